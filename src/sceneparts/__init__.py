@@ -1,0 +1,40 @@
+"""Classify scenes and find places again through their parts."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sceneparts.errors import ScenepartsError
+
+if TYPE_CHECKING:
+    from sceneparts.classify.classifier import SceneClassifier
+    from sceneparts.classify.transformers import BagOfParts, BagOfWords, FisherEncoder, VladEncoder
+    from sceneparts.retrieve.index import PlaceIndex
+    from sceneparts.retrieve.salient import salient_parts
+
+__all__ = [
+    "BagOfParts",
+    "BagOfWords",
+    "FisherEncoder",
+    "PlaceIndex",
+    "SceneClassifier",
+    "ScenepartsError",
+    "VladEncoder",
+    "salient_parts",
+]
+
+# Loaded on first use, so that the command line starts without Numba or scikit-learn.
+_HOMES = {
+    "BagOfParts": "classify.transformers",
+    "BagOfWords": "classify.transformers",
+    "FisherEncoder": "classify.transformers",
+    "PlaceIndex": "retrieve.index",
+    "SceneClassifier": "classify.classifier",
+    "VladEncoder": "classify.transformers",
+    "salient_parts": "retrieve.salient",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sceneparts' has no attribute {name!r}")
+    return getattr(import_module(f"sceneparts.{_HOMES[name]}"), name)

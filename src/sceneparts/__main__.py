@@ -1,0 +1,3 @@
+from sceneparts.cli import main
+
+main()

@@ -1,0 +1,39 @@
+"""Options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sceneparts.errors import SettingsError
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+
+
+Images = Annotated[
+    list[Path], typer.Argument(metavar="IMAGES...", help="Photos, or folders read recursively.")
+]
+Preset = Annotated[str | None, typer.Option("--preset", metavar="NAME", help="default or paper.")]
+Changes = Annotated[
+    list[str] | None, typer.Option("--set", metavar="STAGE.NAME=VALUE", help="Change a setting; may repeat.")
+]
+Seed = Annotated[
+    int, typer.Option("--seed", min=0, max=2**32 - 1, help="The same seed gives the same result.")
+]
+Jobs = Annotated[int, typer.Option("--jobs", "-j", help="Cores to use; -1 for all.")]
+OutputFormat = Annotated[Format, typer.Option("--format", help="How to print the results.")]
+
+
+def parse_changes(changes: list[str] | None) -> dict[str, str]:
+    parsed = {}
+    for change in changes or []:
+        name, equals, value = change.partition("=")
+        if not equals:
+            raise SettingsError(f"--set {change} has no value; write it as stage.name=value.")
+        parsed[name.strip()] = value
+    return parsed

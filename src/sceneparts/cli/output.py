@@ -1,0 +1,59 @@
+"""Results on stdout and messages on stderr. Users' names stay text in both."""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sceneparts.cli.options import Format
+
+# Control characters, line separators, direction overrides, and bytes that were not UTF-8.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def emit(form: Format, document: Any, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Print `document` as JSON, or `rows` as CSV or a table."""
+    if form is Format.JSON:
+        print(json.dumps(document, indent=2, allow_nan=False))
+    elif form is Format.CSV:
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerows([_spreadsheet_cell(value) for value in row] for row in [header, *rows])
+    else:
+        print_table(header, rows)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Aligned columns that never wrap or cut a path."""
+    from rich.cells import cell_len
+
+    lines = [[_table_cell(value) for value in row] for row in [header, *rows]]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+        print("  ".join(padded).rstrip())
+
+
+def _table_cell(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return "" if value is None else printable(str(value))
+
+
+def _spreadsheet_cell(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

@@ -1,0 +1,66 @@
+"""Progress on stderr: a bar on a terminal, and occasional lines in a log."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from sceneparts.cli.output import printable, say
+
+if TYPE_CHECKING:
+    from sceneparts.execution import Run
+
+_SECONDS_BEFORE_LOGGING = 2
+_SECONDS_BETWEEN_LINES = 15
+
+
+@contextmanager
+def reporting(jobs: int) -> Iterator["Run"]:
+    """A `Run` whose progress and warnings reach the user. Print results after leaving it."""
+    from rich import progress
+    from rich.console import Console
+
+    from sceneparts.execution import Run
+
+    if not sys.stderr.isatty():
+        yield Run(jobs, _Log().update, say)
+        return
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True, soft_wrap=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    task = bar.add_task("Starting", total=None)
+
+    def update(stage: str, done: int, total: int | None) -> None:
+        nonlocal task
+        if done == 0:
+            bar.remove_task(task)
+            task = bar.add_task(printable(stage), total=total)
+        bar.update(task, completed=done)
+
+    with bar:
+        yield Run(jobs, update, say)
+
+
+class _Log:
+    def __init__(self) -> None:
+        self._started = self._next_line = time.monotonic()
+
+    def update(self, stage: str, done: int, total: int | None) -> None:
+        now = time.monotonic()
+        if done == 0:
+            self._started, self._next_line = now, now + _SECONDS_BEFORE_LOGGING
+        elif now >= self._next_line:
+            self._next_line = now + _SECONDS_BETWEEN_LINES
+            if total is None:
+                say(f"{stage}: {done} done")
+            else:
+                left = timedelta(seconds=round((now - self._started) * (total - done) / done))
+                say(f"{stage}: {done}/{total}, {left} remaining")

@@ -1,0 +1,25 @@
+"""What the library raises. Each message is one sentence that names the cause and the remedy."""
+
+
+class ScenepartsError(Exception):
+    """The base of every error that a user can put right."""
+
+
+class SettingsError(ScenepartsError, ValueError):
+    """An unknown preset or setting, or a value out of range."""
+
+
+class InputError(ScenepartsError, ValueError):
+    """Folders, labels, tables or arguments that cannot be used."""
+
+
+class UnreadablePhotoError(InputError):
+    """One photo that cannot be decoded. A run over many photos names it and goes on."""
+
+
+class StorageError(ScenepartsError):
+    """A model, index or other file that cannot be read or written."""
+
+
+class ScenepartsWarning(UserWarning):
+    """Something that a run skipped or adjusted before going on."""

@@ -1,0 +1,188 @@
+"""Dense SIFT and RootSIFT (Blocks that Shout, section 3.2), after VLFeat's fast mode.
+
+Each gradient is shared between the two nearest of 8 directions. Each direction's plane is blurred
+by a triangle as wide as two bins and sampled at a descriptor's 4 × 4 bin centres. The Gaussian
+window becomes one weight per bin. SIFT is that vector at unit length, clipped at 0.2, and at unit
+length again; RootSIFT is the square root of SIFT over its sum.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from sceneparts.errors import InputError
+from sceneparts.features.types import LocalFeatures, as_grey
+from sceneparts.images import resize
+from sceneparts.kernels import kernel
+
+_BINS = 4
+_DIRECTIONS = 8
+_DEPTH = _BINS * _BINS * _DIRECTIONS
+_WINDOW_SIGMA = 1.5  # In bins.
+_TINY = np.float32(1e-12)
+# An odd polynomial for atan on 0..1, in eighths of a turn; its error is under 0.01°.
+_ATAN = tuple(np.float32(c * 4 / np.pi) for c in (0.9992150, -0.3211819, 0.1462766, -0.0389929))
+
+
+def dense_sift(
+    grey: np.ndarray, step: int = 4, size: int = 4, *, root: bool = True, min_contrast: float = 0.005
+) -> tuple[np.ndarray, np.ndarray]:
+    """Describe a (height, width) float image in 0..1 every `step` pixels; `size` is one bin's side.
+
+    Returns float32 centres (n, 2) as x, y in pixels, row by row, and descriptors (n, 128) ordered by
+    bin row, bin column and direction. Descriptors have unit length, or are zero where the mean
+    gradient magnitude is at most `min_contrast`. `root=False` gives plain SIFT.
+    """
+    if not all(isinstance(value, int | np.integer) and value >= 1 for value in (step, size)):
+        raise InputError(f"Cannot use step {step!r} and size {size!r}; give whole numbers of at least 1.")
+    grey = as_grey(grey)
+    bin_offsets = np.arange(_BINS) * size
+    ys, xs = (np.arange(0, side - bin_offsets[-1], step) for side in grey.shape)
+    centres = np.empty((len(ys), len(xs), 2), np.float32)
+    centres[..., 0], centres[..., 1] = xs, ys[:, None]
+    descriptors = np.empty((len(ys) * len(xs), _DEPTH), np.float32)
+    if len(descriptors):
+        # Descriptors share bins, so blur only at the distinct rows and columns that they use.
+        (rows, row_of), (columns, column_of) = (
+            np.unique(starts[:, None] + bin_offsets, return_inverse=True) for starts in (ys, xs)
+        )
+        planes = _blurred_planes(grey, int(size), rows, columns)
+        _assemble(
+            planes,
+            row_of.reshape(-1, _BINS),
+            column_of.reshape(-1, _BINS),
+            _bin_weights(size),
+            np.float32(min_contrast),
+            bool(root),
+            descriptors,
+        )
+    return centres.reshape(-1, 2) + np.float32(1.5 * size + 0.5), descriptors
+
+
+def dense_features(
+    grey: np.ndarray,
+    factors: Iterable[float],
+    step: int,
+    size: int,
+    *,
+    root: bool = True,
+    min_contrast: float = 0.005,
+) -> LocalFeatures:
+    """Dense SIFT of the image scaled by each of `factors`."""
+    scales = []
+    for factor in factors:
+        scaled = resize(grey, factor)
+        centres, descriptors = dense_sift(scaled, step, size, root=root, min_contrast=min_contrast)
+        sizes = np.full(len(centres), _BINS * size / np.sqrt(scaled.size), np.float32)
+        scales.append(LocalFeatures(descriptors, centres / np.array(scaled.shape[::-1], np.float32), sizes))
+    return LocalFeatures.join(scales)
+
+
+def _bin_weights(size: int) -> np.ndarray:
+    """(4, 4): the window's mean over each bin, scaled so that a descriptor sums to its mean gradient."""
+    offsets = np.arange(1 - size, size) + size * (np.arange(_BINS)[:, None] - 1.5)
+    along = np.exp(-0.5 * (offsets / (_WINDOW_SIGMA * size)) ** 2).mean(axis=1)
+    return (np.outer(along, along) / (along.sum() * size) ** 2).astype(np.float32)
+
+
+@kernel
+def _row_gradients(grey: np.ndarray, y: int, magnitudes: np.ndarray, angles: np.ndarray) -> None:
+    """Central differences, one-sided at the borders. Angles run from 0 to 8 for a full turn."""
+    height, width = grey.shape
+    up, down = max(y - 1, 0), min(y + 1, height - 1)
+    row, ahead, inner = grey[y], grey[y, 2:], angles[1:]
+    for x in range(width - 2):
+        inner[x] = np.float32(0.5) * (ahead[x] - row[x])
+    angles[0], angles[-1] = row[1] - row[0], row[-1] - row[-2]
+    above, below, per_row = grey[up], grey[down], np.float32(1 / (down - up))
+    for x in range(width):
+        dx, dy = angles[x], (below[x] - above[x]) * per_row
+        ratio = min(abs(dx), abs(dy)) / (max(abs(dx), abs(dy)) + _TINY)
+        square = ratio * ratio
+        angle = ratio * (_ATAN[0] + square * (_ATAN[1] + square * (_ATAN[2] + square * _ATAN[3])))
+        angle = np.float32(2) - angle if abs(dy) > abs(dx) else angle
+        angle = np.float32(4) - angle if dx < 0 else angle
+        angles[x] = np.float32(8) - angle if dy < 0 else angle
+        magnitudes[x] = np.sqrt(dx * dx + dy * dy)
+
+
+@kernel
+def _row_votes(magnitudes: np.ndarray, angles: np.ndarray, votes: np.ndarray) -> None:
+    votes[:] = 0
+    for x in range(len(angles)):
+        below = np.int32(angles[x])
+        onward = magnitudes[x] * (angles[x] - np.float32(below))
+        votes[np.uint32(x * _DIRECTIONS + (below & 7))] = magnitudes[x] - onward
+        votes[np.uint32(x * _DIRECTIONS + ((below + 1) & 7))] = onward
+
+
+@kernel
+def _blurred_planes(grey: np.ndarray, size: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """(rows, columns, 8): direction planes under a triangular blur, with edge pixels repeated outward."""
+    height, width = grey.shape
+    planes = np.zeros((len(rows), len(columns), _DIRECTIONS), np.float32)
+    recent = np.empty((2 * size - 1, width * _DIRECTIONS), np.float32)
+    blurred = np.empty(width * _DIRECTIONS, np.float32)
+    magnitudes, angles = np.empty(width, np.float32), np.empty(width, np.float32)
+    ready = 0
+    for i, row in enumerate(rows):
+        while ready < min(row + size, height):
+            _row_gradients(grey, ready, magnitudes, angles)
+            _row_votes(magnitudes, angles, recent[ready % len(recent)])
+            ready += 1
+        blurred[:] = 0
+        for offset in range(1 - size, size):
+            weight = np.float32(1 - abs(offset) / size)
+            votes = recent[min(max(row + offset, 0), height - 1) % len(recent)]
+            for k in range(len(blurred)):
+                blurred[k] += weight * votes[k]
+        for offset in range(1 - size, size):
+            weight = np.float32(1 - abs(offset) / size)
+            for j in range(len(columns)):
+                start = min(max(columns[j] + offset, 0), width - 1) * _DIRECTIONS
+                for direction in range(_DIRECTIONS):
+                    planes[i, j, direction] += weight * blurred[np.uint32(start + direction)]
+    return planes
+
+
+@kernel
+def _assemble(
+    planes: np.ndarray,
+    row_of: np.ndarray,
+    column_of: np.ndarray,
+    weights: np.ndarray,
+    min_contrast: np.float32,
+    root: bool,
+    descriptors: np.ndarray,
+) -> None:
+    raw = np.empty(_DEPTH, np.float32)
+    for i in range(len(row_of)):
+        for j in range(len(column_of)):
+            for y in range(_BINS):
+                for x in range(_BINS):
+                    row, column, weight = np.uint32(row_of[i, y]), np.uint32(column_of[j, x]), weights[y, x]
+                    for direction in range(_DIRECTIONS):
+                        raw[(y * _BINS + x) * _DIRECTIONS + direction] = (
+                            weight * planes[row, column, direction]
+                        )
+            _normalise(raw, min_contrast, root, descriptors[i * len(column_of) + j])
+
+
+@kernel
+def _normalise(raw: np.ndarray, min_contrast: np.float32, root: bool, descriptor: np.ndarray) -> None:
+    contrast, energy = np.float32(0), np.float32(0)
+    for k in range(len(raw)):
+        contrast += raw[k]
+        energy += raw[k] * raw[k]
+    if contrast <= max(min_contrast, _TINY):
+        descriptor[:] = 0
+        return
+    ceiling, energy = np.float32(0.2) * np.sqrt(energy), np.float32(0)
+    for k in range(len(raw)):
+        value = min(raw[k], ceiling)
+        value = np.sqrt(value) if root else value
+        descriptor[k] = value
+        energy += value * value
+    scale = np.float32(1) / np.sqrt(energy)
+    for k in range(len(raw)):
+        descriptor[k] *= scale

@@ -1,0 +1,132 @@
+"""The 31-channel HOG of Felzenszwalb et al. (2010), with VLFeat's grid and channel order.
+
+Each pixel's gradient votes with its magnitude for the nearest of 18 directions, shared bilinearly
+among the four nearest cells. A cell's histogram h is divided by the energy of each of the four
+2 × 2 blocks that hold it, and clipped at 0.2. With n₁…n₄ those divisors:
+
+    channels  0–17   ½ Σₖ min(h[o] / nₖ, 0.2)                  signed directions, from +x towards +y
+    channels 18–26   ½ Σₖ min((h[o] + h[o + 9]) / nₖ, 0.2)     unsigned directions
+    channels 27–30   Σₒ min((h[o] + h[o + 9]) / nₖ, 0.2) / √18  texture, one for each block
+"""
+
+import numpy as np
+
+from sceneparts.features.types import as_grey
+from sceneparts.kernels import kernel
+
+CELL = 8
+CHANNELS = 31
+_DIRECTIONS = 18
+_CLIP = np.float32(0.2)
+# Tangents of the borders between directions in the first quadrant: 10°, 30°, 50° and 70°.
+_BORDERS = tuple(np.tan(np.radians([10, 30, 50, 70])).astype(np.float32))
+# Where each of a cell's pixels lies between the two nearest cell centres.
+_RAMP = ((np.arange(CELL) + 0.5) / CELL).astype(np.float32)
+
+
+def hog(grey: np.ndarray) -> np.ndarray:
+    """Describe a (height, width) float image in 0..1 as (rows, columns, 31) float32.
+
+    Cells are 8 pixels square and start at the top left corner; a last partial cell counts if it is
+    at least half full.
+    """
+    grey = as_grey(grey)
+    rows, columns = ((side + CELL // 2) // CELL for side in grey.shape)
+    return _normalise(_histograms(grey, rows, columns))
+
+
+@kernel
+def _row_gradients(grey: np.ndarray, y: int, magnitudes: np.ndarray, slots: np.ndarray) -> None:
+    above, below, left, right = grey[y - 1, 1:], grey[y + 1, 1:], grey[y], grey[y, 2:]
+    for x in range(len(magnitudes)):
+        dx, dy = right[x] - left[x], below[x] - above[x]
+        run, rise = abs(dx), abs(dy)
+        direction = 0
+        for border in _BORDERS:
+            direction += rise > run * border
+        # A vertical gradient lies on a border; send it and its opposite to one unsigned direction.
+        direction = 9 - direction if (dx < 0) | ((dx == 0) & (dy < 0)) else direction
+        direction = _DIRECTIONS - direction if (dy < 0) & (direction > 0) else direction
+        magnitudes[x] = np.sqrt(dx * dx + dy * dy)
+        slots[x] = (x + 1 + CELL // 2) * _DIRECTIONS + direction
+
+
+@kernel
+def _histograms(grey: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """Votes go to one histogram per pixel column, so neighbours never wait on each other's sums."""
+    height, width = grey.shape
+    histograms = np.zeros((rows, columns, _DIRECTIONS), np.float32)
+    upper = np.zeros((columns + 2) * CELL * _DIRECTIONS, np.float32)
+    lower = np.zeros_like(upper)
+    magnitudes = np.empty(max(width - 2, 0), np.float32)
+    slots = np.empty(len(magnitudes), np.uint32)
+    for row in range(-1, rows):
+        top = row * CELL + CELL // 2
+        for y in range(max(top, 1), min(top + CELL, height - 1)):
+            _row_gradients(grey, y, magnitudes, slots)
+            share = _RAMP[y - top]
+            for x in range(len(slots)):
+                slot, vote = slots[x], magnitudes[x] * share
+                lower[slot] += vote
+                upper[slot] += magnitudes[x] - vote
+        if row >= 0:
+            _gather_columns(upper, histograms[row])
+        upper, lower = lower, upper
+        lower[:] = 0
+    return histograms
+
+
+@kernel
+def _gather_columns(by_pixel: np.ndarray, cells: np.ndarray) -> None:
+    for column in range(len(cells)):
+        near = by_pixel[column * CELL * _DIRECTIONS :]
+        for direction in range(_DIRECTIONS):
+            total = np.float32(0)
+            for x in range(CELL):
+                rising, falling = x * _DIRECTIONS, (2 * CELL - 1 - x) * _DIRECTIONS
+                total += _RAMP[x] * (near[rising + direction] + near[falling + direction])
+            cells[column, direction] = total
+
+
+@kernel
+def _inverse_block_norms(histograms: np.ndarray) -> np.ndarray:
+    """(rows + 1, columns + 1): one for each corner of a cell. Border cells stand in for those outside."""
+    rows, columns, _ = histograms.shape
+    energy = np.zeros((rows, columns), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            for o in range(9):
+                energy[row, column] += (histograms[row, column, o] + histograms[row, column, o + 9]) ** 2
+    inverse = np.empty((rows + 1, columns + 1), np.float32)
+    for row in range(rows + 1):
+        up, down = max(row - 1, 0), min(row, rows - 1)
+        for column in range(columns + 1):
+            left, right = max(column - 1, 0), min(column, columns - 1)
+            total = energy[up, left] + energy[up, right] + energy[down, left] + energy[down, right]
+            inverse[row, column] = 1 / np.sqrt(total + np.float32(1e-4))
+    return inverse
+
+
+@kernel
+def _normalise(histograms: np.ndarray) -> np.ndarray:
+    rows, columns, _ = histograms.shape
+    cells = np.zeros((rows, columns, CHANNELS), np.float32)
+    if cells.size == 0:
+        return cells
+    inverse = _inverse_block_norms(histograms)
+    half = np.float32(0.5)
+    for row in range(rows):
+        for column in range(columns):
+            for block in range(4):
+                scale = inverse[row + block // 2, column + block % 2]
+                texture = np.float32(0)
+                for o in range(9):
+                    forward = histograms[row, column, o] * scale
+                    backward = histograms[row, column, o + 9] * scale
+                    both = min(forward + backward, _CLIP)
+                    cells[row, column, o] += half * min(forward, _CLIP)
+                    cells[row, column, o + 9] += half * min(backward, _CLIP)
+                    cells[row, column, o + 18] += half * both
+                    texture += both
+                cells[row, column, 27 + block] = texture * np.float32(18**-0.5)
+    return cells

@@ -1,0 +1,18 @@
+"""Finding and decoding photos. No other layer touches an image file."""
+
+from sceneparts.images.decode import Picture, decode, resize, try_photo
+from sceneparts.images.finding import class_folders, find_photos
+from sceneparts.images.photo import ImageLike, Photo, as_photo, as_photos
+
+__all__ = [
+    "ImageLike",
+    "Photo",
+    "Picture",
+    "as_photo",
+    "as_photos",
+    "class_folders",
+    "decode",
+    "find_photos",
+    "resize",
+    "try_photo",
+]

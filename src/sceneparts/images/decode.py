@@ -1,0 +1,128 @@
+"""Turning a `Photo` into pixels at the size that a stage works on."""
+
+import math
+import struct
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import cv2
+import numpy as np
+import pillow_heif
+from PIL import Image, UnidentifiedImageError
+
+from sceneparts.errors import UnreadablePhotoError
+from sceneparts.execution import ProcessWide
+from sceneparts.images.photo import Photo
+from sceneparts.images.pixels import array_rgb, orientation, upright_rgb
+
+Result = TypeVar("Result")
+
+MAX_PIXELS = 250_000_000
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
+# Coarse, fast shrinking stops this far above the wanted size, so that it barely shows in the result.
+_SHRINK_MARGIN = 1.5
+# Below this size a file gives exactly the pixels that its array would.
+_EXACT_PIXELS = 1_000_000
+_DECODER_FAILURES = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, IndexError, struct.error)  # fmt: skip
+
+pillow_heif.register_heif_opener()
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """`rgb` is (height, width, 3) uint8; `original_size` is the upright original's (width, height)."""
+
+    rgb: np.ndarray
+    original_size: tuple[int, int]
+
+    @cached_property
+    def grey(self) -> np.ndarray:
+        """(height, width) float32 in 0..1."""
+        return cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY) * np.float32(1 / 255)
+
+
+def decode(photo: Photo, pixels: int, *, enlarge: bool = False) -> Picture:
+    """The upright photo with about `pixels` pixels. A smaller one keeps its size unless `enlarge`."""
+    try:
+        if isinstance(photo.source, Path):
+            rgb, size = _read_file(photo.source, pixels)
+        else:
+            rgb = array_rgb(photo.source)
+            size = (rgb.shape[1], rgb.shape[0])
+    except _DECODER_FAILURES as error:
+        raise photo.unreadable(_reason(error)) from error
+    factor = math.sqrt(pixels / (size[0] * size[1]))
+    if factor < 1 or enlarge:
+        rgb = _resize_to(rgb, _scaled(size, factor))
+    return Picture(cv2.flip(rgb, 1) if photo.mirrored else rgb, size)
+
+
+def resize(image: np.ndarray, factor: float) -> np.ndarray:
+    """Scale a grey or colour array without aliasing."""
+    return _resize_to(image, _scaled((image.shape[1], image.shape[0]), factor))
+
+
+def try_photo(function: Callable[[Photo], Result], photo: Photo) -> Result | UnreadablePhotoError:
+    """Return an unreadable photo's error in place of its result, so that a run can go on."""
+    try:
+        return function(photo)
+    except UnreadablePhotoError as error:
+        return error
+
+
+@contextmanager
+def _own_pixel_limit() -> Iterator[None]:
+    before, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+    try:
+        yield
+    finally:
+        Image.MAX_IMAGE_PIXELS = before
+
+
+_panoramas_allowed = ProcessWide(_own_pixel_limit)
+
+
+@contextmanager
+def open_image(path: Path) -> Iterator[Image.Image]:
+    """Open a file by its content, whatever its extension, and refuse one past `MAX_PIXELS`."""
+    with _panoramas_allowed, Image.open(path, formats=_FORMATS) as image:
+        if image.width * image.height > MAX_PIXELS:
+            raise ValueError(
+                f"it has {image.width} × {image.height} pixels; shrink it to {MAX_PIXELS // 10**6} megapixels"
+            )
+        yield image
+
+
+def _read_file(path: Path, pixels: int) -> tuple[np.ndarray, tuple[int, int]]:
+    with open_image(path) as image:
+        size = image.size
+        least = max(pixels * _SHRINK_MARGIN**2, _EXACT_PIXELS / 4)
+        if size[0] * size[1] > _EXACT_PIXELS:
+            image.draft(None, _scaled(size, math.sqrt(least / (size[0] * size[1]))))
+        image.load()
+        rgb = upright_rgb(image, reduction=int(math.sqrt(image.width * image.height / (4 * least))))
+        return rgb, (size[1], size[0]) if orientation(image) >= 5 else size
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, UnidentifiedImageError):
+        return "it is empty, damaged or not a photo; replace or remove it"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror.lower()}; check the path and its permissions"
+    detail = " ".join(str(error).split()).rstrip(".")
+    return detail if ";" in detail else f"it is damaged ({detail}); replace or remove it"
+
+
+def _scaled(size: tuple[int, int], factor: float) -> tuple[int, int]:
+    return max(round(size[0] * factor), 1), max(round(size[1] * factor), 1)
+
+
+def _resize_to(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    if size == (image.shape[1], image.shape[0]):
+        return image
+    shrinking = size[0] * size[1] < image.shape[0] * image.shape[1]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)

@@ -1,0 +1,80 @@
+"""A lazy reference to a photo."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from sceneparts.errors import InputError, UnreadablePhotoError
+from sceneparts.images.pixels import upright_rgb
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """Where a photo's pixels are, and how to view them. `name` is its path or the key given to it."""
+
+    source: Path | np.ndarray
+    name: str
+    time: float | None = None
+    mirrored: bool = False
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the file or array. Copies and mirrors share it."""
+        if isinstance(self.source, np.ndarray):
+            digest = hashlib.sha256(f"{self.source.dtype.str} {self.source.shape}".encode())
+            digest.update(self.source.tobytes())
+            return digest.hexdigest()
+        try:
+            with self.source.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+        except OSError as error:
+            raise self.unreadable(f"{error.strerror}; check the path and its permissions") from error
+
+    def mirror(self) -> "Photo":
+        return replace(self, mirrored=not self.mirrored)
+
+    def unreadable(self, reason: str) -> UnreadablePhotoError:
+        return UnreadablePhotoError(f"Cannot read {self.name}: {reason}.")
+
+
+ImageLike = str | os.PathLike[str] | np.ndarray | Image.Image | Photo
+
+
+def as_photo(image: ImageLike, key: str = "the image") -> Photo:
+    """Refer to a path, PIL image or array. `key` names one that has no path."""
+    if isinstance(image, Photo):
+        return image
+    if isinstance(image, str | os.PathLike):
+        return Photo(Path(image), os.fspath(image))
+    if isinstance(image, np.ndarray):
+        return Photo(image, key)
+    if isinstance(image, Image.Image):
+        try:
+            # Pillow loads lazily from a file that threads must not share, so take the pixels now.
+            return Photo(upright_rgb(image), key)
+        except (OSError, ValueError) as error:
+            raise UnreadablePhotoError(f"Cannot read {key}: {error}.") from error
+    raise InputError(f"A {type(image).__name__} is not an image; give a path, a PIL image or a NumPy array.")
+
+
+def as_photos(images: Iterable[ImageLike]) -> list[Photo]:
+    """Refer to each image of a list, array or table column."""
+    if hasattr(images, "to_numpy"):
+        images = images.to_numpy()
+    if isinstance(images, np.ndarray) and images.dtype.kind in "OU" and images.shape[1:] == (1,):
+        images = images[:, 0]
+    if _is_single(images) or isinstance(images, Mapping) or not isinstance(images, Iterable):
+        raise InputError("Expected a list of images; wrap a single one as [image].")
+    return [as_photo(image, f"image {number}") for number, image in enumerate(images)]
+
+
+def _is_single(images: object) -> bool:
+    if isinstance(images, np.ndarray):
+        return images.ndim in (0, 2) or (images.ndim == 3 and images.shape[2] <= 4)
+    return isinstance(images, str | os.PathLike | Image.Image | Photo)

@@ -1,0 +1,108 @@
+"""Files that appear whole or not at all, and arrays stored with a version and a checksum."""
+
+import hashlib
+import json
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from sceneparts.errors import StorageError
+
+_DESCRIPTION = "sceneparts.description"
+_CHECKSUM = "sceneparts.sha256"
+_SQLITE_MAGIC = b"SQLite format 3\0"
+
+
+def check_writable(path: Path) -> None:
+    """Refuse a destination before the long work that would fill it."""
+    if path.is_dir():
+        raise StorageError(f"{path} is a folder; give the name of a file to write.")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise StorageError(f"Cannot write {path} because {folder} is not a writable folder; choose another.")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` only if the block succeeds."""
+    check_writable(path)
+    target = path.resolve()
+    scratch = target.with_name(f".{secrets.token_hex(6)}.partial{target.suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        with scratch.open("r+b") as file:
+            os.fsync(file.fileno())
+        if target.exists():
+            scratch.chmod(target.stat().st_mode)
+        scratch.replace(target)
+    except OSError as error:
+        raise StorageError(
+            f"Cannot write {path} ({error.strerror}); free space or choose another."
+        ) from error
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def is_index(path: Path) -> bool:
+    """Whether a saved file is an index (SQLite) rather than a model (safetensors)."""
+    return _read(path, len(_SQLITE_MAGIC)) == _SQLITE_MAGIC
+
+
+def pack(description: Any, arrays: Mapping[str, np.ndarray]) -> bytes:
+    """A JSON description and named arrays as one safetensors document with a checksum."""
+    # safetensors would scramble an array that is not contiguous.
+    tensors = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    tensors[_DESCRIPTION] = np.frombuffer(json.dumps(description).encode(), np.uint8)
+    return safetensors.numpy.save({**tensors, _CHECKSUM: _checksum(tensors)})
+
+
+def unpack(data: bytes) -> tuple[Any, dict[str, np.ndarray]]:
+    """Undo `pack`. Raises ValueError for anything else, or for a single changed byte."""
+    try:
+        tensors = safetensors.numpy.load(data)
+        stored = tensors.pop(_CHECKSUM)
+    except (safetensors.SafetensorError, KeyError, TypeError) as error:
+        raise ValueError("it is cut short or not of this kind") from error
+    if not np.array_equal(stored, _checksum(tensors)):
+        raise ValueError("its checksum does not match")
+    return json.loads(tensors.pop(_DESCRIPTION).tobytes()), tensors
+
+
+def read_packed(path: Path, kind: str) -> tuple[Any, dict[str, np.ndarray]]:
+    try:
+        return unpack(_read(path))
+    except ValueError as error:
+        raise StorageError(
+            f"{path} is damaged or not a sceneparts {kind} ({error}); restore a copy or make it again."
+        ) from error
+
+
+def check_format(path: Path, found: int, newest: int) -> None:
+    if found > newest:
+        raise StorageError(
+            f"{path} has format {found}, but this sceneparts reads up to {newest}; upgrade sceneparts."
+        )
+
+
+def _read(path: Path, count: int = -1) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(count)
+    except OSError as error:
+        raise StorageError(f"Cannot open {path} ({error.strerror}); check the path.") from error
+
+
+def _checksum(tensors: Mapping[str, np.ndarray]) -> np.ndarray:
+    digest = hashlib.sha256()
+    for name, array in sorted(tensors.items()):
+        digest.update(f"{name} {array.dtype.str} {array.shape}".encode())
+        digest.update(array.reshape(-1).view(np.uint8).data)
+    return np.frombuffer(digest.digest(), np.uint8)

@@ -1,0 +1,29 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real photos; tests that ask for it skip without it."""
+    folder = os.environ.get("SCENEPARTS_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("SCENEPARTS_DATA does not name the folder of real photos")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run the command in a new process, expecting success or else one plain error."""
+
+    def run(*arguments, fails=False, **options):
+        command = [sys.executable, "-m", "sceneparts", *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, text=True, **options)
+        assert "Traceback" not in result.stderr, result.stderr
+        assert (result.returncode != 0) == fails, result.stderr
+        return result
+
+    return run
