@@ -1,5 +1,6 @@
 """The one parallel map, and how long work reports on itself."""
 
+import math
 import numbers
 import threading
 import warnings
@@ -85,6 +86,16 @@ class Run:
 
     def quiet(self) -> "Run":
         return replace(self, progress=None)
+
+    def portion(self, stage: str, start: float, end: float) -> "Run":
+        """Report each step of the returned run as the stretch from `start` to `end` of one longer stage."""
+        if (progress := self.progress) is None:
+            return self
+
+        def report(_: str, done: int, total: int | None) -> None:
+            progress(stage, math.ceil(100 * (start + (end - start) * done / (total or 1)) - 1e-9), 100)
+
+        return replace(self, progress=report)
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item], stage: str = "") -> list[Result]:
         return list(self.stream(function, items, stage))

@@ -27,7 +27,16 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 _SHRINK_MARGIN = 1.5
 # Below this size a file gives exactly the pixels that its array would.
 _EXACT_PIXELS = 1_000_000
-_DECODER_FAILURES = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, IndexError, struct.error)  # fmt: skip
+_DECODER_FAILURES = (
+    OSError,
+    ValueError,
+    SyntaxError,
+    EOFError,
+    RuntimeError,
+    TypeError,
+    IndexError,
+    struct.error,
+)
 
 pillow_heif.register_heif_opener()
 
