@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TypeVar
 
@@ -16,6 +16,7 @@ import cv2
 import joblib
 from threadpoolctl import threadpool_limits
 
+from sceneparts.cache import Cache
 from sceneparts.errors import ScenepartsWarning, SettingsError
 
 Item = TypeVar("Item")
@@ -72,6 +73,7 @@ class Run:
     jobs: int | None = -1
     progress: Progress | None = None
     warn: Callable[[str], None] = _warn
+    cache: Cache = field(default_factory=Cache)
 
     def __post_init__(self) -> None:
         if self.jobs is not None and (not isinstance(self.jobs, numbers.Integral) or self.jobs == 0):

@@ -22,10 +22,11 @@ def reporting(jobs: int) -> Iterator["Run"]:
     from rich import progress
     from rich.console import Console
 
+    from sceneparts.cache import Cache
     from sceneparts.execution import Run
 
     if not sys.stderr.isatty():
-        yield Run(jobs, _Log().update, say)
+        yield Run(jobs, _Log().update, say, Cache.of_user())
         return
     bar = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
@@ -46,7 +47,7 @@ def reporting(jobs: int) -> Iterator["Run"]:
         bar.update(task, completed=done)
 
     with bar:
-        yield Run(jobs, update, say)
+        yield Run(jobs, update, say, Cache.of_user())
 
 
 class _Log:

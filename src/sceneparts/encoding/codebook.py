@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sceneparts.execution import serial_libraries, spans
+from sceneparts.execution import serial_libraries
 from sceneparts.kernels import kernel
-
-# Rows of distances at a time, so that they are still in cache when they are searched.
-_DISTANCES_IN_CACHE = 2**17
+from sceneparts.lanes import BATCH, LANES, copy_rows, multiply_packed, pack_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +18,9 @@ class Projection:
     axes: np.ndarray
 
     def __call__(self, descriptors: np.ndarray) -> np.ndarray:
-        projected = descriptors @ self.axes
-        projected -= self.mean @ self.axes
+        projected = np.empty((len(descriptors), self.axes.shape[1]), np.float32)
+        affine = pack_columns(np.vstack([self.axes, -self.mean @ self.axes]))
+        _project(_rows_of(descriptors, len(self.mean)), affine, projected)
         return projected
 
 
@@ -52,28 +51,48 @@ def learn_words(sample: np.ndarray, count: int, seed: int, rounds: int = 20) -> 
 def nearest_words(descriptors: np.ndarray, words: np.ndarray, count: int = 1) -> np.ndarray:
     """(n, count) int32: each descriptor's nearest words by Euclidean distance, nearest first."""
     nearest = np.empty((len(descriptors), min(count, len(words))), np.int32)
-    half_norms = np.einsum("ij,ij->i", words, words) / 2
-    for span in spans(len(descriptors), max(_DISTANCES_IN_CACHE // len(words), 256)):
-        _pick_nearest(descriptors[span] @ words.T, half_norms, nearest[span])
+    # |w|²/2 − x · w orders words as their distance from x does.
+    affine = pack_columns(np.vstack([-words.T, np.einsum("ij,ij->i", words, words) / 2]))
+    _pick_nearest(_rows_of(descriptors, words.shape[1]), affine, len(words), nearest)
     return nearest
 
 
+def _rows_of(descriptors: np.ndarray, depth: int) -> np.ndarray:
+    if descriptors.shape[1:] != (depth,):
+        raise ValueError(f"Expected descriptors of {depth} values, not an array of shape {descriptors.shape}.")
+    return np.ascontiguousarray(descriptors, np.float32)
+
+
 @kernel
-def _pick_nearest(products: np.ndarray, half_norms: np.ndarray, nearest: np.ndarray) -> None:
-    """Minimise |w|²/2 − x·w. As integers packed above their word's number, the minimum vectorises."""
-    word_count = products.shape[1]
-    distances = np.empty(word_count, np.float32)
+def _project(descriptors: np.ndarray, affine: np.ndarray, projected: np.ndarray) -> None:
+    rows = np.ones((BATCH, affine.shape[1]), np.float32)
+    products = np.empty((BATCH, len(affine) * LANES), np.float32)
+    for start in range(0, len(descriptors), BATCH):
+        count = copy_rows(descriptors, start, rows)
+        multiply_packed(rows, affine, products)
+        for i in range(count):
+            target = projected[start + i]
+            for k in range(len(target)):
+                target[k] = products[i, k]
+
+
+@kernel
+def _pick_nearest(descriptors: np.ndarray, affine: np.ndarray, word_count: int, nearest: np.ndarray) -> None:
+    """As integers packed above their word's number, the search for the least distance vectorises."""
+    rows = np.ones((BATCH, affine.shape[1]), np.float32)
+    distances = np.empty((BATCH, len(affine) * LANES), np.float32)
     bits = distances.view(np.int32)
     keys = np.empty(word_count, np.int64)
-    for row in range(len(products)):
-        for word in range(word_count):
-            distances[word] = half_norms[word] - products[row, word]
-        for word in range(word_count):
-            ordered = bits[word] ^ ((bits[word] >> 31) & 0x7FFFFFFF)
-            keys[word] = (np.int64(ordered) << 32) | word
-        for rank in range(nearest.shape[1]):
-            least = keys[0]
+    for start in range(0, len(descriptors), BATCH):
+        count = copy_rows(descriptors, start, rows)
+        multiply_packed(rows, affine, distances)
+        for i in range(count):
             for word in range(word_count):
-                least = min(least, keys[word])
-            nearest[row, rank] = least & 0xFFFFFFFF
-            keys[least & 0xFFFFFFFF] = np.iinfo(np.int64).max
+                ordered = bits[i, word] ^ ((bits[i, word] >> 31) & 0x7FFFFFFF)
+                keys[word] = (np.int64(ordered) << 32) | word
+            for rank in range(nearest.shape[1]):
+                least = keys[0]
+                for word in range(word_count):
+                    least = min(least, keys[word])
+                nearest[start + i, rank] = least & 0xFFFFFFFF
+                keys[least & 0xFFFFFFFF] = np.iinfo(np.int64).max

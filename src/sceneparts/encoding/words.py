@@ -14,13 +14,24 @@ class Histogram(Encoder):
 
     words: np.ndarray
 
-    def code(self, descriptors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The (n, neighbours) words that each descriptor votes for, and the weights of its votes."""
-        nearest = nearest_words(descriptors, self.words)
-        return nearest, np.ones(nearest.shape, np.float32)
+    @property
+    def votes(self) -> int:
+        """How many words each descriptor votes for."""
+        return 1
+
+    def weigh(self, descriptors: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+        """(n, votes) float32: the weight of each descriptor's vote for each of its `nearest` words."""
+        return np.ones(nearest.shape, np.float32)
 
     def accumulate(self, descriptors: np.ndarray, cells: np.ndarray, cell_count: int) -> np.ndarray:
-        nearest, weights = self.code(descriptors)
+        return self.count_votes(descriptors, nearest_words(descriptors, self.words, self.votes), cells, cell_count)
+
+    def count_votes(
+        self, descriptors: np.ndarray, nearest: np.ndarray, cells: np.ndarray, cell_count: int
+    ) -> np.ndarray:
+        """`accumulate`, given at least `votes` nearest words, which several encoders can share."""
+        nearest = np.ascontiguousarray(nearest[:, : self.votes])
+        weights = self.weigh(np.ascontiguousarray(descriptors), nearest)
         pooled = np.zeros(cell_count * len(self.words), np.float32)
         slots = cells[:, None].astype(np.int64) * len(self.words) + nearest
         (np.add if self.pooling == "sum" else np.maximum).at(pooled, slots.ravel(), weights.ravel())

@@ -47,6 +47,12 @@ class FeatureGrid:
         corners = np.stack([columns, rows, columns + block, rows + block], axis=-1)
         return (corners * np.tile(self.stride, 2) + np.tile(self.origin, 2)).astype(np.float32)
 
+    def block_around(self, centres: np.ndarray, block: int) -> tuple[np.ndarray, np.ndarray]:
+        """The first row and column of the whole block nearest to each of (n, 2) x, y centres."""
+        corners = np.rint((centres - self.origin) / self.stride - block / 2).astype(np.int32)
+        rows, columns, _ = self.cells.shape
+        return np.clip(corners[:, 1], 0, rows - block), np.clip(corners[:, 0], 0, columns - block)
+
 
 def as_grey(grey: np.ndarray) -> np.ndarray:
     """Check a public kernel's input, and fix its type and layout so that the kernel compiles once."""

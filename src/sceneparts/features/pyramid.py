@@ -1,0 +1,54 @@
+"""A photo as feature grids at several scales, on which parts are learned and found."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from sceneparts.features.hog import CELL, hog
+from sceneparts.features.types import FeatureGrid
+from sceneparts.images import Photo, Picture, decode, resize
+from sceneparts.settings import setting
+
+Pyramid = list[FeatureGrid]
+
+# Red against green, yellow against blue, and brightness.
+_OPPONENTS = np.array([[1, -1, 0], [0.5, 0.5, -1], [1 / 6, 1 / 6, 1 / 6]], np.float32).T / 255
+
+
+@dataclass(frozen=True)
+class GridSettings:
+    pixels: int = setting(500_000, "Photos are scaled to this area.", least=4096, most=4_000_000)
+    scales: int = setting(4, "Levels of the pyramid.", least=1, most=12)
+    per_octave: float = setting(3.0, "Levels for each halving of size.", least=0.5, most=12)
+    colour: float = setting(0.0, "Weight of each cell's mean colour beside its HOG; 0 for none.", most=10)
+
+    @property
+    def factors(self) -> list[float]:
+        return [2 ** (-level / self.per_octave) for level in range(self.scales)]
+
+
+def grid_picture(photo: Photo, settings: GridSettings) -> Picture:
+    return decode(photo, settings.pixels, enlarge=True)
+
+
+def photo_pyramid(photo: Photo, settings: GridSettings) -> Pyramid:
+    return picture_pyramid(grid_picture(photo, settings), settings)
+
+
+def picture_pyramid(picture: Picture, settings: GridSettings) -> Pyramid:
+    return [_grid(picture, factor, settings.colour) for factor in settings.factors]
+
+
+def _grid(picture: Picture, factor: float, colour: float) -> FeatureGrid:
+    grey = resize(picture.grey, factor)
+    cells = hog(grey)
+    if colour:
+        cells = np.concatenate([cells, colour * _mean_colours(picture.rgb, *cells.shape[:2])], axis=2)
+    return FeatureGrid(cells, (CELL / grey.shape[1], CELL / grey.shape[0]))
+
+
+def _mean_colours(rgb: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    if rows * columns == 0:
+        return np.zeros((rows, columns, 3), np.float32)
+    return cv2.resize(rgb, (columns, rows), interpolation=cv2.INTER_AREA) @ _OPPONENTS

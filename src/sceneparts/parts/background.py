@@ -1,0 +1,95 @@
+"""One model of all blocks, against which every detector is fitted (section 2.2, LDA acceleration).
+
+A detector is w = Σ⁻¹(x̄ − μ₀), for the mean x̄ of its exemplars and the background's mean μ₀ and
+covariance Σ. Standardised, it scores w · (x − μ₀) / √(wᵀΣw).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from sceneparts.errors import InputError
+from sceneparts.execution import Run, spans
+from sceneparts.features.pyramid import photo_pyramid
+from sceneparts.images import Photo
+from sceneparts.parts.settings import PartsSettings
+
+_BLOCKS_PER_TASK = 4000
+_FEWEST_BLOCKS_PER_PHOTO = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """`mean` (d,) and `precision` (d, d), float32, for blocks of d values."""
+
+    mean: np.ndarray
+    precision: np.ndarray
+    standardise: bool
+
+    def detectors(self, exemplar_means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Filters (n, d) and biases (n,) from (n, d) means."""
+        offsets = exemplar_means - self.mean
+        filters = offsets @ self.precision
+        if not self.standardise:
+            return filters, np.zeros(len(filters), np.float32)
+        variances = np.einsum("ij,ij->i", filters, offsets)
+        filters /= np.sqrt(np.maximum(variances, np.float32(1e-12)))[:, None]
+        return filters, -(filters @ self.mean)
+
+
+def fit_background(
+    photos: Sequence[Photo], settings: PartsSettings, rng: np.random.Generator, run: Run
+) -> Background:
+    wanted = settings.background
+    chosen = rng.permutation(len(photos))[: wanted.blocks // _FEWEST_BLOCKS_PER_PHOTO]
+    per_photo = -(-wanted.blocks // len(chosen))
+    tasks = [
+        ([photos[i] for i in chosen[span]], rng.spawn(1)[0])
+        for span in spans(len(chosen), max(_BLOCKS_PER_TASK // per_photo, 1))
+    ]
+    count, total, products = 0, np.zeros(1), np.zeros(1)
+    for more, sums, outer in run.stream(partial(_moments, settings, per_photo), tasks, "Modelling the background"):
+        count, total, products = count + more, total + sums, products + outer
+    if count == 0:
+        raise InputError("No photo has room for a part; use photos of an ordinary shape or raise grid.pixels.")
+    mean = total / count
+    covariance = products / count - np.outer(mean, mean)
+    if wanted.stationary:
+        mean, covariance = _stationary(mean, covariance, settings.parts.block)
+    # Averaging over offsets can leave slightly negative variances, which a plain inverse would keep.
+    variances, axes = np.linalg.eigh(covariance.astype(np.float32))
+    axes /= np.sqrt(np.maximum(variances, 0) + np.float32(wanted.ridge))
+    return Background(mean.astype(np.float32), axes @ axes.T, wanted.standardise)
+
+
+def _moments(
+    settings: PartsSettings, per_photo: int, task: tuple[list[Photo], np.random.Generator]
+) -> tuple[int, np.ndarray, np.ndarray]:
+    photos, rng = task
+    blocks = np.concatenate([_random_blocks(photo, settings, per_photo, rng) for photo in photos])
+    return len(blocks), blocks.sum(axis=0, dtype=np.float64), blocks.T @ blocks
+
+
+def _random_blocks(photo: Photo, settings: PartsSettings, count: int, rng: np.random.Generator) -> np.ndarray:
+    block = settings.parts.block
+    grids = [grid.cells for grid in photo_pyramid(photo, settings.grid)]
+    shape = (block, block, grids[0].shape[2])
+    levels = [sliding_window_view(cells, shape)[:, :, 0] for cells in grids if min(cells.shape[:2]) >= block]
+    share = min(count / max(sum(level.shape[0] * level.shape[1] for level in levels), 1), 1)
+    blocks = [level[rng.random(level.shape[:2]) < share] for level in levels]
+    return np.concatenate([np.empty((0, *shape), np.float32), *blocks]).reshape(-1, np.prod(shape))
+
+
+def _stationary(mean: np.ndarray, covariance: np.ndarray, block: int) -> tuple[np.ndarray, np.ndarray]:
+    """Average over all pairs of cells with the same offset (Hariharan et al. 2012)."""
+    cells, depth = block**2, len(mean) // block**2
+    rows, columns = np.divmod(np.arange(cells), block)
+    offsets = (rows[:, None] - rows) * 2 * block + (columns[:, None] - columns)
+    pairs = covariance.reshape(cells, depth, cells, depth).transpose(0, 2, 1, 3).copy()
+    for offset in np.unique(offsets):
+        pairs[offsets == offset] = pairs[offsets == offset].mean(axis=0)
+    cell_mean = mean.reshape(cells, depth).mean(axis=0)
+    return np.tile(cell_mean, cells), pairs.transpose(0, 2, 1, 3).reshape(covariance.shape)

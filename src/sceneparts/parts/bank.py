@@ -1,0 +1,74 @@
+"""Learned parts, as users hold them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sceneparts.execution import Run, serial_libraries, spans
+from sceneparts.features.pyramid import Pyramid, grid_picture, photo_pyramid, picture_pyramid
+from sceneparts.geometry import pyramid_membership, to_pixels
+from sceneparts.images import ImageLike, Photo, as_photo, as_photos
+from sceneparts.parts.gallery import Gallery
+from sceneparts.parts.responses import PHOTOS_PER_SCAN, Responses, respond
+from sceneparts.parts.settings import PartsSettings
+
+
+@dataclass(frozen=True)
+class Detection:
+    """Where part number `part`, of class `label`, fits best. `box` is in pixels of the upright original."""
+
+    part: int
+    label: Any
+    box: list[float]
+    score: float
+
+
+@dataclass(frozen=True, eq=False)
+class PartBank:
+    """Part detectors, grouped by class with each class's most distinctive first.
+
+    A window x scores filters[i] · x + biases[i], with `filters` (parts, block, block, depth).
+    `labels` is the class that each was mined from, `rounds` the round of expansion that made it, and
+    `curves` (parts, rank) its entropy-rank curve in bits.
+    """
+
+    settings: PartsSettings
+    filters: np.ndarray
+    biases: np.ndarray
+    labels: np.ndarray
+    rounds: np.ndarray
+    curves: np.ndarray
+    gallery: Gallery
+
+    def __len__(self) -> int:
+        return len(self.filters)
+
+    def detect(self, image: ImageLike) -> list[Detection]:
+        """Each part's best place in the image, highest score first."""
+        picture = grid_picture(as_photo(image), self.settings.grid)
+        with serial_libraries:
+            responses = self.respond([picture_pyramid(picture, self.settings.grid)])
+        scores, boxes = responses.scores[0, 0], to_pixels(responses.boxes[0, 0], picture.original_size)
+        labels = self.labels.tolist()
+        return [
+            Detection(part, labels[part], boxes[part].tolist(), float(scores[part]))
+            for part in np.argsort(-scores, kind="stable").tolist()
+            if responses.found[0, 0, part]
+        ]
+
+    def transform(self, images: Iterable[ImageLike], run: Run | None = None) -> np.ndarray:
+        """(images, regions × parts) float32: each part's best score in the whole, then in each quarter."""
+        photos = as_photos(images)
+        tasks = [photos[span] for span in spans(len(photos), PHOTOS_PER_SCAN)]
+        width = len(pyramid_membership(self.settings.parts.levels)) * len(self)
+        rows = (run or Run()).map(self._pooled_scores, tasks, "Finding parts")
+        return np.concatenate([np.empty((0, width), np.float32), *rows])
+
+    def respond(self, pyramids: Sequence[Pyramid]) -> Responses:
+        return respond(pyramids, self.filters, self.biases, self.settings.parts.levels)
+
+    def _pooled_scores(self, photos: Sequence[Photo]) -> np.ndarray:
+        pyramids = [photo_pyramid(photo, self.settings.grid) for photo in photos]
+        return self.respond(pyramids).scores.reshape(len(photos), -1)
