@@ -2,6 +2,8 @@
 
 import typer
 
+from sceneparts.cli import places
+
 app = typer.Typer(
     help="Classify scenes and find places again through their parts.",
     no_args_is_help=True,
@@ -14,3 +16,7 @@ app = typer.Typer(
 @app.callback()
 def _commands() -> None:
     pass
+
+
+for command in (places.index, places.remove, places.search, places.pairs, places.export):
+    app.command()(command)

@@ -18,6 +18,7 @@ from sceneparts.errors import UnreadablePhotoError
 from sceneparts.execution import ProcessWide
 from sceneparts.images.photo import Photo
 from sceneparts.images.pixels import array_rgb, orientation, upright_rgb
+from sceneparts.images.video import frame_at
 
 Result = TypeVar("Result")
 
@@ -57,11 +58,14 @@ class Picture:
 def decode(photo: Photo, pixels: int, *, enlarge: bool = False) -> Picture:
     """The upright photo with about `pixels` pixels. A smaller one keeps its size unless `enlarge`."""
     try:
-        if isinstance(photo.source, Path):
+        if isinstance(photo.source, Path) and photo.time is None:
             rgb, size = _read_file(photo.source, pixels)
         else:
-            rgb = array_rgb(photo.source)
+            source = photo.source
+            rgb = frame_at(source, photo.time or 0) if isinstance(source, Path) else array_rgb(source)
             size = (rgb.shape[1], rgb.shape[0])
+    except UnreadablePhotoError:
+        raise
     except _DECODER_FAILURES as error:
         raise photo.unreadable(_reason(error)) from error
     factor = math.sqrt(pixels / (size[0] * size[1]))

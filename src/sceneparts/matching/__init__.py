@@ -1,0 +1,1 @@
+"""Comparing photos: a shortlist from compact summaries, then geometric verification."""

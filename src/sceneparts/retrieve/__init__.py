@@ -1,0 +1,1 @@
+"""Place search: indexing unlabelled photos, and finding the same place again."""

@@ -1,0 +1,127 @@
+"""Where a photo was taken: from its EXIF, its name or a table."""
+
+import math
+import struct
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags
+
+from sceneparts.errors import InputError
+from sceneparts.images.decode import open_image
+from sceneparts.tables import read_table
+
+EARTH_RADIUS = 6_371_009.0
+_NAME = (
+    "file",
+    "filename",
+    "path",
+    "filepath",
+    "image",
+    "imagename",
+    "imagepath",
+    "photo",
+    "sourcefile",
+    "name",
+    "key",
+)
+_LAYOUTS = (
+    {
+        "name": _NAME,
+        "latitude": ("latitude", "lat", "gpslatitude"),
+        "longitude": ("longitude", "lon", "lng", "long", "gpslongitude"),
+    },
+    {
+        "name": _NAME,
+        "east": ("east", "easting", "utmeast", "utmeasting", "x"),
+        "north": ("north", "northing", "utmnorth", "utmnorthing", "y"),
+    },
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Position:
+    """Either `latitude` and `longitude` in degrees, or `east` and `north` in metres on a flat map."""
+
+    latitude: float | None = None
+    longitude: float | None = None
+    east: float | None = None
+    north: float | None = None
+
+    def __post_init__(self) -> None:
+        given = self.document()
+        if set(given) not in ({"latitude", "longitude"}, {"east", "north"}):
+            raise InputError("A position needs latitude and longitude, or east and north; give one pair.")
+        limits = {"latitude": 90, "longitude": 180}
+        for name, value in given.items():
+            if not abs(value) <= limits.get(name, 1e12):
+                raise InputError(f"The {name} {value} is out of range; check the columns and their units.")
+
+    @staticmethod
+    def at(x: float, y: float, geographic: bool) -> "Position":
+        return Position(longitude=x, latitude=y) if geographic else Position(east=x, north=y)
+
+    @property
+    def geographic(self) -> bool:
+        return self.latitude is not None
+
+    @property
+    def xy(self) -> tuple[float, float]:
+        given = self.document()
+        return (given["longitude"], given["latitude"]) if self.geographic else (given["east"], given["north"])
+
+    def document(self) -> dict[str, float]:
+        return {name: float(value) for name, value in asdict(self).items() if value is not None}
+
+    def metres_to(self, points: np.ndarray) -> np.ndarray:
+        """Distances to (n, 2) points that are `xy` of the same kind. Degrees use the haversine formula."""
+        if not self.geographic:
+            return np.hypot(*(points - self.xy).T)
+        across, up = np.sin(np.radians(points - self.xy) / 2).T ** 2
+        chord = up + math.cos(math.radians(self.xy[1])) * np.cos(np.radians(points[:, 1])) * across
+        return 2 * EARTH_RADIUS * np.arcsin(np.sqrt(np.minimum(chord, 1)))
+
+
+def position_in_name(name: str) -> Position | None:
+    """Read `@east@north@…`, the naming of place recognition datasets."""
+    fields = Path(name).name.split("@")
+    try:
+        return Position(east=float(fields[1]), north=float(fields[2])) if len(fields) > 3 else None
+    except ValueError:
+        return None
+
+
+def position_in_exif(path: Path) -> Position | None:
+    """A photo's GPS fix. A damaged one is none, and so is the 0, 0 that cameras write without a fix."""
+    tags = ExifTags.GPS
+    try:
+        with open_image(path) as image:
+            gps = image.getexif().get_ifd(ExifTags.IFD.GPSInfo)
+        latitude = _degrees(gps[tags.GPSLatitude]) * {"N": 1, "S": -1}[gps[tags.GPSLatitudeRef][0].upper()]
+        longitude = _degrees(gps[tags.GPSLongitude]) * {"E": 1, "W": -1}[gps[tags.GPSLongitudeRef][0].upper()]
+        return Position(latitude=latitude, longitude=longitude) if latitude or longitude else None
+    except (OSError, LookupError, ValueError, TypeError, SyntaxError, ArithmeticError, struct.error):
+        return None
+
+
+def read_positions(path: Path) -> list[tuple[str, Position]]:
+    """Each name in a table with its position. Rows with both coordinates blank are skipped."""
+    table = read_table(path, _LAYOUTS, "file,latitude,longitude or file,east,north")
+    geographic = "latitude" in table.columns
+    xs, ys = table.numbers(("longitude", "latitude") if geographic else ("east", "north"), small=geographic)
+    found = []
+    for row, (name, x, y) in enumerate(zip(table.columns["name"], xs, ys, strict=True)):
+        if x is None and y is None:
+            continue
+        if not name or x is None or y is None:
+            raise table.fault(row, "lacks a name or a coordinate; fill it in or delete the row")
+        try:
+            found.append((name, Position.at(x, y, geographic)))
+        except InputError as error:
+            raise table.fault(row, f"is no position: {str(error).lower().rstrip('.')}") from error
+    return found
+
+
+def _degrees(parts: tuple[float, ...]) -> float:
+    return sum(float(part) / 60**place for place, part in enumerate(parts))

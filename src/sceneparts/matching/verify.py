@@ -1,0 +1,80 @@
+"""Geometric verification: whether two photos' local codes match in a consistent arrangement."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sceneparts.matching.codes import LocalCodes
+from sceneparts.matching.hamming import mutual_matches
+from sceneparts.matching.motions import MOTIONS, group_by_motion, match_weights
+from sceneparts.settings import setting
+
+_STRAY_PERCENT = 4
+_MINOR_MOTION = 0.15  # Beside the strongest motion, one this weak is not worth showing.
+_MARGIN, _LEAST_SUPPORT, _CERTAIN_SUPPORT = 32, 50, 150
+# With fewer candidates than this, the missing ones count as look-alike streets.
+_ENOUGH_CANDIDATES, _ASSUMED_CHANCE = 20, 10
+
+
+@dataclass(frozen=True)
+class VerificationSettings:
+    candidates: int = setting(0, "Shortlisted photos to verify; 0 stores no local codes.", most=100_000)
+    finalists: int = setting(20, "The best candidates, verified again with all the query's codes.")
+    spacing: float = setting(0.5, "Distance between stored codes, in patch sides.", least=0.05, most=4)
+    caution: float = setting(1.0, "Multiplies the support that a same_place claim needs.", least=0.01)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The matches between two photos: their (3, n) points in each, their weights and their motions."""
+
+    query_points: np.ndarray
+    points: np.ndarray
+    weights: np.ndarray
+    motions: np.ndarray
+    extents: np.ndarray
+
+    @property
+    def votes(self) -> np.ndarray:
+        """The weight of the matches that follow each motion."""
+        return np.bincount(self.motions, self.weights, MOTIONS + 1)[:MOTIONS]
+
+    @property
+    def support(self) -> float:
+        return float(self.votes.sum())
+
+    def box_pairs(self) -> np.ndarray:
+        """(pairs, 2, 4): where each main motion's patches lie in the query and in the other photo."""
+        votes = self.votes
+        pairs = [
+            [_bounds(points[:, self.motions == motion]) for points in (self.query_points, self.points)]
+            for motion in np.flatnonzero(votes > _MINOR_MOTION * votes.max())
+        ]
+        return np.reshape(pairs, (-1, 2, 4)) / np.tile(self.extents, 2)
+
+
+def verify(query: LocalCodes, stored: LocalCodes) -> Evidence:
+    """Match codes, weigh each match by its neighbours, and group the matches into a few motions."""
+    query_rows, stored_rows = mutual_matches(query.codes, stored.codes)
+    source, target = query.points(query_rows), stored.points(stored_rows)
+    weights = match_weights(source, target)
+    motions = group_by_motion(source, target, weights)
+    return Evidence(source, target, weights, motions, np.array([query.extent, stored.extent]))
+
+
+def same_place_threshold(supports: np.ndarray, caution: float) -> float:
+    """The support that a claim needs, given the first-round supports of all of a query's candidates.
+
+    Most candidates are other places, so their median shows what look-alikes get by chance: much
+    for a street among streets, little for a landmark. The ceiling lets a place be claimed even
+    when every candidate shows it.
+    """
+    missing = max(_ENOUGH_CANDIDATES - len(supports), 0)
+    chance = np.median(np.pad(supports, (0, missing), constant_values=_ASSUMED_CHANCE))
+    return caution * float(np.clip(_MARGIN * np.sqrt(chance), _LEAST_SUPPORT, _CERTAIN_SUPPORT))
+
+
+def _bounds(points: np.ndarray) -> np.ndarray:
+    reach = 2 ** points[2] / 2
+    low = np.percentile(points[:2] - reach, _STRAY_PERCENT, axis=1)
+    return np.concatenate([low, np.percentile(points[:2] + reach, 100 - _STRAY_PERCENT, axis=1)])

@@ -1,0 +1,64 @@
+"""Superpixels, and the regions made by merging them (Salient Part Discovery, section 2.1)."""
+
+import numpy as np
+
+from sceneparts.kernels import kernel
+
+_FAR = 1e9  # Further than any two colours.
+
+
+def superpixels(rgb: np.ndarray, count: int) -> np.ndarray:
+    """(height, width) int32: about `count` connected SLIC superpixels, numbered from 0 without gaps."""
+    from skimage.segmentation import slic
+
+    labels = slic(rgb, n_segments=count, start_label=0, max_num_iter=5)
+    return np.unique(labels, return_inverse=True)[1].reshape(labels.shape).astype(np.int32)
+
+
+def merge_tree(rgb: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(2N − 1, N) bool: the superpixels in each region, from the N single ones to the whole photo.
+
+    Each step joins the two neighbouring regions whose mean colours are nearest in RGB.
+    """
+    count = int(labels.max()) + 1
+    areas = np.bincount(labels.ravel()).astype(np.float64)
+    colours = np.stack([np.bincount(labels.ravel(), rgb[..., c].ravel()) for c in range(3)], axis=1)
+    touching = np.zeros((count, count), np.bool_)
+    touching[labels[:, :-1], labels[:, 1:]] = touching[labels[:-1], labels[1:]] = True
+    members = np.eye(2 * count - 1, count, dtype=np.bool_)
+    _merge(colours / areas[:, None], areas, touching | touching.T, members)
+    return members
+
+
+def superpixel_boxes(labels: np.ndarray) -> np.ndarray:
+    """(N, 4) float32 boxes, as fractions of the photo."""
+    from scipy.ndimage import find_objects
+
+    boxes = [(x.start, y.start, x.stop, y.stop) for y, x in find_objects(labels + 1)]
+    return (np.array(boxes) / np.tile(labels.shape[::-1], 2)).astype(np.float32)
+
+
+@kernel
+def _merge(colours: np.ndarray, areas: np.ndarray, touching: np.ndarray, members: np.ndarray) -> None:
+    """A merged region takes the slot of its first half; `region_in` says which region each slot holds."""
+    count = len(areas)
+    region_in = np.arange(count)
+    for merged in range(count, 2 * count - 1):
+        least, kept, gone = _FAR, 0, 0
+        for a in range(count):
+            for b in range(a + 1, count):
+                if touching[a, b]:
+                    distance = 0.0
+                    for c in range(3):
+                        distance += (colours[a, c] - colours[b, c]) ** 2
+                    if distance < least:
+                        least, kept, gone = distance, a, b
+        share = areas[gone] / (areas[kept] + areas[gone])
+        for c in range(3):
+            colours[kept, c] += share * (colours[gone, c] - colours[kept, c])
+        areas[kept] += areas[gone]
+        for k in range(count):
+            members[merged, k] = members[region_in[kept], k] | members[region_in[gone], k]
+            touching[kept, k] = touching[k, kept] = touching[kept, k] | touching[gone, k]
+            touching[gone, k] = touching[k, gone] = False
+        region_in[kept] = merged

@@ -1,0 +1,131 @@
+"""From a photo to what an index stores of it, or searches with."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sceneparts.errors import InputError
+from sceneparts.features import LocalFeatures
+from sceneparts.images import Photo, Picture, decode, resize
+from sceneparts.matching.codes import LocalCodes
+from sceneparts.matching.shortlist import PartPool, Ranker, TfIdf, WordSigns
+from sceneparts.regions.saliency import Regions, RegionSettings, discover_parts, labels_at
+from sceneparts.retrieve.extract import local_features
+from sceneparts.retrieve.presets import PlaceSettings
+from sceneparts.retrieve.vocabulary import Vocabulary
+
+WHOLE = np.array([0, 0, 1, 1], np.float32)
+_MOST_HALF_OCTAVES = 2  # A boxed region is enlarged at most twofold.
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """The `Ranker`'s rows and the (regions, 4) boxes of the scene and its parts, and the local codes."""
+
+    summary: np.ndarray
+    boxes: np.ndarray
+    codes: LocalCodes | None
+    size: tuple[int, int]
+
+
+class Describer:
+    """The stages up to matching, with one vocabulary."""
+
+    def __init__(self, settings: PlaceSettings, vocabulary: Vocabulary) -> None:
+        self.settings, self.vocabulary = settings, vocabulary
+        self.ranker = _ranker(settings, vocabulary)
+
+    def for_index(self, photo: Photo) -> Description:
+        description = self._describe(self._decode(photo), self.ranker.stores_parts)
+        spacing = self.settings.verification.spacing
+        return replace(description, codes=description.codes and description.codes.thinned(spacing))
+
+    def for_query(self, photo: Photo, box: Sequence[float] | None = None) -> Description:
+        """Describe the photo, or the `box` of it that is given in pixels of the upright original."""
+        picture = self._decode(photo)
+        if box is None:
+            return self._describe(picture, self.settings.parts > 0)
+        window = _window(box, photo, picture.original_size)
+        # Finer scales find close-ups of the region, while the usual ones still find its whole scene.
+        extra = min(int(-math.log2(np.prod(window[2:] - window[:2])) + 0.5), _MOST_HALF_OCTAVES)
+        return self._describe(self._decode(photo, 2**extra), self.settings.parts > 0, window, extra)
+
+    def for_every_turn(self, photo: Photo) -> list[Description]:
+        """Queries for the photo as it is and after each quarter turn."""
+        picture = self._decode(photo)
+        turned = (
+            replace(picture, rgb=np.ascontiguousarray(np.rot90(picture.rgb, turn))) for turn in range(4)
+        )
+        return [self._describe(view, self.settings.parts > 0) for view in turned]
+
+    def _decode(self, photo: Photo, times: int = 1) -> Picture:
+        return decode(photo, self.settings.features.pixels * times, enlarge=self.settings.features.enlarge)
+
+    def _describe(
+        self, picture: Picture, with_parts: bool, window: np.ndarray = WHOLE, extra_scales: int = 0
+    ) -> Description:
+        height, width = picture.rgb.shape[:2]
+        picture, window = _cropped(picture, window)
+        settings = self.settings.features
+        features = local_features(picture, replace(settings, scales=settings.scales + extra_scales))
+        features = replace(features, descriptors=self.vocabulary.embed(features.descriptors))
+
+        cells, membership, boxes = np.zeros(len(features), np.int32), np.ones((1, 1), bool), WHOLE[None]
+        if with_parts:
+            parts = salient_regions(picture, features, self.settings.regions)
+            cells, boxes = labels_at(parts.labels, features.centres), np.vstack([WHOLE, parts.boxes])
+            membership = np.vstack([np.ones(parts.members.shape[1], bool), parts.members])
+        summary = self.ranker.summarise(features.descriptors, cells, membership)
+
+        corner, extent = window[:2], window[2:] - window[:2]
+        codes = None
+        if self.settings.verification.candidates:
+            placed = replace(
+                features,
+                centres=corner + features.centres * extent,
+                sizes=features.sizes * np.sqrt(extent.prod()),
+            )
+            codes = LocalCodes.of(placed, self.vocabulary.hashing, width / height)
+        return Description(
+            summary, np.tile(corner, 2) + boxes * np.tile(extent, 2), codes, picture.original_size
+        )
+
+
+def salient_regions(picture: Picture, features: LocalFeatures, settings: RegionSettings) -> Regions:
+    shrink = min(math.sqrt(settings.pixels / picture.grey.size), 1)
+    return discover_parts(resize(picture.rgb, shrink), features, settings)
+
+
+def checked_box(box: Sequence[float] | str) -> np.ndarray:
+    try:
+        corners = np.array(box.split(",") if isinstance(box, str) else box, np.float64).reshape(4)
+    except (TypeError, ValueError):
+        corners = np.full(4, np.nan)
+    if not (np.isfinite(corners).all() and (corners[:2] < corners[2:]).all()):
+        raise InputError(f"Cannot use the box {box}; give X0,Y0,X1,Y1 in pixels, with X0 < X1 and Y0 < Y1.")
+    return corners
+
+
+def _ranker(settings: PlaceSettings, vocabulary: Vocabulary) -> Ranker:
+    if settings.bag_of_words:
+        return TfIdf(vocabulary.words)
+    if settings.shortlist.coding == "signs":
+        return WordSigns(vocabulary.words)
+    return PartPool(vocabulary.words, settings.parts, settings.shortlist.scene_weight)
+
+
+def _window(box: Sequence[float], photo: Photo, size: tuple[int, int]) -> np.ndarray:
+    window = np.clip(checked_box(box) / np.tile(size, 2), 0, 1)
+    if (window[:2] >= window[2:]).any():
+        raise photo.unreadable(f"the box lies outside its {size[0]} × {size[1]} pixels; give one within them")
+    return window
+
+
+def _cropped(picture: Picture, window: np.ndarray) -> tuple[Picture, np.ndarray]:
+    """The whole pixels that cover `window`, and the window that they make."""
+    size = np.array(picture.rgb.shape[1::-1])
+    (x0, y0), (x1, y1) = np.floor(window[:2] * size).astype(int), np.ceil(window[2:] * size).astype(int)
+    covered = np.array([x0, y0, x1, y1]) / np.tile(size, 2)
+    return replace(picture, rgb=picture.rgb[y0:y1, x0:x1]), covered.astype(np.float32)

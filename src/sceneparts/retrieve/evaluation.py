@@ -1,0 +1,114 @@
+"""Measuring an index against ground truth."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sceneparts.errors import UnreadablePhotoError
+from sceneparts.execution import Run
+from sceneparts.images import Photo
+from sceneparts.retrieve.index import PlaceIndex
+from sceneparts.retrieve.queries import Images, Query
+from sceneparts.retrieve.truth import find_truth
+
+RECALL_DEPTHS = (1, 5, 10, 20)
+
+
+@dataclass(frozen=True)
+class QueryOutcome:
+    """`ranks` (from 1, rising) of the `correct` entries among `ranked` ones, and the first match.
+
+    `claimed` is that match's `same_place`.
+    """
+
+    photo: Photo
+    correct: list[int]
+    ranks: list[int]
+    ranked: int
+    best: int | None
+    claimed: bool | None
+
+    @property
+    def average_precision(self) -> float:
+        return float(np.mean(np.arange(1, len(self.ranks) + 1) / self.ranks))
+
+
+@dataclass(frozen=True)
+class PlaceEvaluation:
+    """Rates cover the `scored` queries, which are those with a correct photo in the index."""
+
+    outcomes: list[QueryOutcome]
+    truth: str
+    skipped: int
+
+    @property
+    def scored(self) -> list[QueryOutcome]:
+        return [outcome for outcome in self.outcomes if outcome.ranks]
+
+    def recall_at(self, depth: int) -> float | None:
+        return _mean([outcome.ranks[0] <= depth for outcome in self.scored])
+
+    def document(self) -> dict[str, Any]:
+        scored, unmatched = self.scored, [outcome for outcome in self.outcomes if not outcome.ranks]
+        verified = any(outcome.claimed is not None for outcome in self.outcomes)
+        claims = {
+            "same_place_precision": _mean([o.ranks[:1] == [1] for o in self.outcomes if o.claimed]),
+            "same_place_recall": _mean([bool(o.claimed) and o.ranks[0] == 1 for o in scored]),
+            "same_place_false_rate": _mean([bool(o.claimed) for o in unmatched]),
+        }
+        return {
+            **{f"recall_at_{depth}": self.recall_at(depth) for depth in RECALL_DEPTHS},
+            "mean_ap": _mean([outcome.average_precision for outcome in scored]),
+            "anr": _mean([outcome.ranks[0] / outcome.ranked for outcome in scored]),
+            "queries": len(scored),
+            "queries_without_match": len(unmatched),
+            "queries_skipped": self.skipped,
+            **{name: rate if verified else None for name, rate in claims.items()},
+            "truth": self.truth,
+        }
+
+
+def evaluate(
+    index: PlaceIndex,
+    queries: Images,
+    truth: str | os.PathLike[str] | None = None,
+    positions: str | os.PathLike[str] | None = None,
+    radius: float | None = None,
+) -> PlaceEvaluation:
+    """Rank the whole index for each query, leaving out the query's own entry.
+
+    The ground truth is a table of `truth` pairs; or positions within `radius` metres, from the
+    table `positions`, the index or the files; or else the names of the photos' folders.
+    """
+    photos = index.queries_in(queries)
+    known = find_truth(
+        index, photos, Path(truth) if truth else None, Path(positions) if positions else None, radius
+    )
+    searcher = index.searcher
+    snapshot = searcher.summaries.current()
+
+    def judge(query: Query, run: Run) -> QueryOutcome:
+        if (correct := known.correct(query)) is None:
+            raise UnreadablePhotoError(
+                f"{query.photo.name} has no position in the units of the indexed photos; "
+                "list it with --positions."
+            )
+        description = searcher.describer.for_query(query.photo)
+        ranking = searcher.rank([description], snapshot, ~np.isin(snapshot.ids, query.own_entries), run)
+        hits = np.flatnonzero(np.isin(ranking.ids, correct))
+        best = int(ranking.ids[0]) if len(ranking.ids) else None
+        claimed = None if best is None else ranking.same_place(best)
+        return QueryOutcome(
+            query.reference, ranking.ids[hits].tolist(), (hits + 1).tolist(), len(ranking.ids), best, claimed
+        )
+
+    results = [result for _, result in searcher.each(judge, photos, index.run, "Evaluating")]
+    outcomes = [result for result in results if isinstance(result, QueryOutcome)]
+    return PlaceEvaluation(outcomes, known.kind, len(results) - len(outcomes))
+
+
+def _mean(values: list[Any]) -> float | None:
+    return float(np.mean(values)) if values else None

@@ -1,0 +1,264 @@
+"""`PlaceIndex`: a file of photos' descriptions that follows a collection and answers queries."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from sceneparts.errors import InputError, SettingsError, UnreadablePhotoError
+from sceneparts.execution import Run
+from sceneparts.images import ImageLike, Photo, as_photo, as_photos
+from sceneparts.images.positions import Position, read_positions
+from sceneparts.images.video import check_fps
+from sceneparts.retrieve.adding import jobs_for
+from sceneparts.retrieve.database import is_vacant
+from sceneparts.retrieve.describe import Describer
+from sceneparts.retrieve.ingest import ingest
+from sceneparts.retrieve.names import Names, listed_positions, sources_named
+from sceneparts.retrieve.opening import create_index, stored_settings, stored_vocabulary, vocabulary_from
+from sceneparts.retrieve.queries import Images, Query, as_query, gather, is_whole_video, query_name
+from sceneparts.retrieve.results import Match, SearchResult
+from sceneparts.retrieve.searching import Excluded, Searcher, Wanted
+from sceneparts.retrieve.sources import Entry
+from sceneparts.retrieve.store import Store
+from sceneparts.retrieve.sync import Changes, Listing, nothing_readable, synchronise
+from sceneparts.settings import flatten
+
+PathLike = str | os.PathLike[str]
+
+
+class PlaceIndex:
+    """Open the index at `path` with its stored settings, or create it.
+
+    `preset`, `settings` (by dotted name), `method` and `random_state` shape a new index; given for
+    an existing one, they must agree with it. `run` replaces `n_jobs`, to hear of progress. Threads
+    may share an index, and other processes may read and write its file meanwhile.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        preset: str | None = None,
+        settings: Mapping[str, Any] | None = None,
+        *,
+        method: str | None = None,
+        random_state: int | None = None,
+        n_jobs: int | None = -1,
+        run: Run | None = None,
+        create: bool = True,
+    ) -> None:
+        self.path, self.run = Path(path), run or Run(n_jobs)
+        changes = requested_changes(settings, method, random_state)
+        if create and is_vacant(self.path):
+            create_index(self.path, preset, changes, None, self.run)
+        self.store = Store(self.path)
+        self._searcher: Searcher | None = None
+        try:
+            self.settings = stored_settings(self.store, preset, changes)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __len__(self) -> int:
+        return self.store.count()
+
+    def close(self) -> None:
+        """Release the file and the memory. Every change has been committed already."""
+        self._searcher = None
+        self.store.close()
+
+    def add(
+        self,
+        images: Iterable[ImageLike],
+        keys: Iterable[object] | None = None,
+        positions: Iterable[Position | None] | None = None,
+    ) -> list[int | None]:
+        """Index paths, PIL images or arrays, and return their ids: None for an unreadable one.
+
+        Keys are kept as text. A path or key that is already indexed keeps its entry, unless the
+        file has been edited.
+        """
+        photos = as_photos(images)
+        if not (jobs := jobs_for(photos, keys, positions, self.store)):
+            return []
+        outcomes = list(ingest(jobs, len(jobs), self._describer_for(photos), self.store, self.run))
+        errors = [outcome for outcome in outcomes if isinstance(outcome, UnreadablePhotoError)]
+        if len(errors) == len(outcomes) == 1:
+            raise errors[0]
+        for error in errors:
+            self.run.warn(str(error))
+        if len(errors) == len(outcomes):
+            raise nothing_readable()
+        return [outcome if isinstance(outcome, int) else None for outcome in outcomes]
+
+    def sync(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        positions: PathLike | None = None,
+        fps: float | None = None,
+        prune: bool = False,
+    ) -> Changes:
+        """Add new photos and videos, redo edited ones, relink moved ones, and drop deleted ones.
+
+        Entries are dropped only under folders among `paths`. Dropping more than half of a folder's,
+        or those of a subfolder that is now empty, needs `prune`.
+        """
+        return self._sync(Listing.of(_several(paths), self.run), positions, fps, prune)
+
+    def remove(self, images: PathLike | Iterable[PathLike]) -> int:
+        """Remove the entries of these files, folders and keys, and return how many. Photos are untouched."""
+        return self.store.delete(sources_named(self.store, _several(images)))
+
+    def search(
+        self,
+        image: ImageLike,
+        top: int = 5,
+        exclude: Excluded | Iterable[Excluded] = (),
+        skip_recent: int = 0,
+        *,
+        box: Sequence[float] | None = None,
+        same_place: bool = False,
+        within: float | None = None,
+        position: Position | None = None,
+    ) -> list[Match]:
+        """The best `top` matches, leaving out a file's own entry.
+
+        `exclude` holds ids, keys, paths or matches, and `skip_recent` leaves out that many of the
+        newest entries. `box` searches for one region, in pixels. `same_place` keeps only confident
+        matches. `within` keeps those so many metres from `position`, or else from the photo's own.
+        """
+        wanted = Wanted(top, _several(exclude), skip_recent, box, same_place, within)
+        query = as_query(as_photo(image), self.store)
+        if is_whole_video(query.photo):
+            raise InputError(f"{query.photo.name} is a video; give it to search_all().")
+        if not self._has_vocabulary():
+            return []
+        position = position or (query.position(self.store, {}) if within is not None else None)
+        return self.searcher.answer(query, wanted, position, self.run).matches
+
+    def search_all(
+        self,
+        images: Images,
+        top: int = 5,
+        *,
+        box: Sequence[float] | None = None,
+        same_place: bool = False,
+        within: float | None = None,
+        positions: PathLike | None = None,
+        fps: float | None = None,
+    ) -> Iterator[SearchResult]:
+        """Search with every image, photo under a folder and video frame. Unreadable ones get an `error`."""
+        wanted = Wanted(top, box=box, same_place=same_place, within=within)
+        photos = self.queries_in(images)
+        if not self._has_vocabulary():
+            yield from map(SearchResult, photos)
+            return
+        listed = self.positions_in(positions, photos)
+
+        def answer(query: Query, run: Run) -> SearchResult:
+            position = query.position(self.store, listed) if within is not None else None
+            return self.searcher.answer(query, wanted, position, run)
+
+        for query, result in self.searcher.each(answer, photos, self.run, "Searching", fps):
+            yield (
+                result
+                if isinstance(result, SearchResult)
+                else SearchResult(query.reference, error=str(result))
+            )
+
+    def entries(self, after: int = 0) -> Iterator[Entry]:
+        """Every entry with an id above `after`, oldest first."""
+        return self.store.entries(after)
+
+    def entry(self, entry_id: int) -> Entry | None:
+        return self.store.entry(entry_id)
+
+    def info(self) -> dict[str, Any]:
+        return {
+            "kind": "index",
+            "format": self.store.format,
+            "preset": self.store.meta("preset"),
+            "settings": flatten(self.settings),
+            "images": len(self),
+            "classes": None,
+        }
+
+    def tune(self, changes: Mapping[str, Any]) -> Self:
+        """Change settings that affect only searching, such as `verification.candidates`. Nothing is saved."""
+        self.settings, self._searcher = self.settings.for_searching(changes), None
+        return self
+
+    @property
+    def searcher(self) -> Searcher:
+        with self.store.reading():  # Its lock lets only one thread make it.
+            if self._searcher is None:
+                if (vocabulary := stored_vocabulary(self.store)) is None:
+                    raise InputError(f"{self.path} holds no photos; index some first.")
+                self._searcher = Searcher(self.store, Describer(self.settings, vocabulary))
+            return self._searcher
+
+    def queries_in(self, images: Images) -> list[Photo]:
+        return gather(images, lambda _, message: self.run.warn(message))
+
+    def positions_in(self, table: PathLike | None, queries: Sequence[Photo]) -> dict[str, Position]:
+        """A table's positions, by the names of these queries and of the entries."""
+        if table is None:
+            return {}
+        names = [*map(query_name, queries), *(entry.image for entry in self.entries())]
+        return listed_positions(Path(table), Names(names), self.run)
+
+    def _sync(self, listing: Listing, positions: PathLike | None, fps: float | None, prune: bool) -> Changes:
+        table = None if positions is None else Path(positions)
+        return synchronise(listing, self.store, self._describer_for, table, fps, prune, self.run)
+
+    def _has_vocabulary(self) -> bool:
+        return self._searcher is not None or self.store.meta("vocabulary") is not None
+
+    def _describer_for(self, photos: list[Photo]) -> Describer:
+        if not self._has_vocabulary():
+            self.store.settle("vocabulary", vocabulary_from(photos, self.settings, self.run).to_bytes())
+        return self.searcher.describer
+
+
+def update_index(
+    path: Path,
+    images: Sequence[Path],
+    preset: str | None,
+    changes: Mapping[str, Any],
+    positions: Path | None,
+    fps: float | None,
+    prune: bool,
+    run: Run,
+) -> Changes:
+    """Create or open an index and sync it. Input that cannot be used leaves no new file behind."""
+    check_fps(fps)
+    listing = Listing.of(images, run)
+    if is_vacant(path):
+        if not listing.files:
+            raise listing.empty("check the paths")
+        if positions:
+            read_positions(positions)
+        create_index(path, preset, changes, as_photos(listing.files), run)
+    with PlaceIndex(path, preset, changes, run=run) as index:
+        return index._sync(listing, positions, fps, prune)
+
+
+def requested_changes(
+    settings: Mapping[str, Any] | None, method: str | None, seed: int | None
+) -> dict[str, Any]:
+    """Settings by dotted name, including the two that have options of their own."""
+    if not isinstance(settings, Mapping | None):
+        raise SettingsError("Settings must be a dict such as {'stage.name': value}.")
+    own = {"shortlist.method": method, "vocabulary.seed": seed}
+    return {**(settings or {}), **{name: value for name, value in own.items() if value is not None}}
+
+
+def _several(items: Any) -> list[Any]:
+    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]

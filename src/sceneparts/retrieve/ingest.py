@@ -1,0 +1,93 @@
+"""Describing photos in parallel and committing them in small batches, so that little work is ever lost."""
+
+import math
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sceneparts.errors import UnreadablePhotoError
+from sceneparts.execution import Run
+from sceneparts.images import Photo
+from sceneparts.images.positions import Position
+from sceneparts.images.video import frames
+from sceneparts.retrieve.describe import Describer
+from sceneparts.retrieve.queries import position_of
+from sceneparts.retrieve.sources import Source
+from sceneparts.retrieve.store import Content, Record, Store
+
+_BATCH_ENTRIES = 128
+_BATCH_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Job:
+    """A photo to index. A file's `source` is left out, so that the workers do the hashing."""
+
+    photo: Photo
+    source: Source | None = None
+    position: Position | None = None
+
+
+Step = Job | Record | UnreadablePhotoError
+
+
+def ingest(
+    steps: Iterable[Step], total: int | None, describer: Describer, store: Store, run: Run
+) -> Iterator[int | UnreadablePhotoError]:
+    """For each job in order, its entry's id once that is committed, or its error."""
+
+    def work(step: Step) -> Record | UnreadablePhotoError:
+        try:
+            return _record(step, describer, store) if isinstance(step, Job) else step
+        except UnreadablePhotoError as error:
+            return error
+
+    inner = replace(run, jobs=1) if total == 1 else run
+    for batch in _batches(run.track(inner.stream(work, steps), "Indexing", total)):
+        ids = iter(store.put([item for item in batch if isinstance(item, Record)]))
+        for item in batch:
+            if isinstance(item, UnreadablePhotoError):
+                yield item
+            elif (entry_id := next(ids)) is not None:
+                yield entry_id
+
+
+def video_steps(path: Path, fps: float, store: Store) -> Iterator[Step]:
+    """A job for each frame that is not in yet, and then the record that the video is complete."""
+    try:
+        source = Source.of_file(path, store.home, fps)
+        begun = [
+            old
+            for old in store.sources_like(source.name or "")
+            if (old.digest, old.fps) == (source.digest, fps)
+        ]
+        done = [shown or 0 for old in begun for _, shown in store.frames_of(old)]
+        for frame in frames(path, fps, after=max(done, default=-math.inf)):
+            yield Job(frame, source)
+        yield Record(replace(source, complete=True), None)
+    except UnreadablePhotoError as error:
+        yield error
+
+
+def _record(job: Job, describer: Describer, store: Store) -> Record:
+    photo = job.photo
+    path = photo.source if isinstance(photo.source, Path) else None
+    source = job.source or Source.of_file(Path(photo.name), store.home)
+    content = store.content_like(source.digest) if photo.time is None else None
+    if content is None:
+        found = describer.for_index(photo)
+        summary, boxes = describer.ranker.to_bytes(found.summary), found.boxes.astype("<f4").tobytes()
+        content = Content(found.size, summary, boxes, found.codes.to_bytes() if found.codes else None)
+    return Record(source, content, photo.time, job.position or position_of(store, source.name or "", path))
+
+
+def _batches(items: Iterable[Record | UnreadablePhotoError]) -> Iterator[list[Record | UnreadablePhotoError]]:
+    batch, due = [], time.monotonic() + _BATCH_SECONDS
+    for item in items:
+        batch.append(item)
+        if len(batch) >= _BATCH_ENTRIES or time.monotonic() >= due:
+            yield batch
+            batch, due = [], time.monotonic() + _BATCH_SECONDS
+    if batch:
+        yield batch

@@ -1,0 +1,114 @@
+"""Matching the names that users give, in tables and as arguments, with photos."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from sceneparts.errors import InputError
+from sceneparts.execution import Run
+from sceneparts.images.positions import Position, read_positions
+from sceneparts.retrieve.sources import Source, absolute, is_under, unnamed
+from sceneparts.retrieve.store import Store
+
+
+class Names:
+    """Absolute paths and keys, to be found however a table spells them."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = dict.fromkeys(names)
+
+    def find(self, text: str, table: Path) -> str | None:
+        """A key; a path from the table's folder or the current one; or the end of just one path."""
+        if text in self._names:
+            return text
+        for path in spelt_paths(text, table):
+            if found := path if path in self._names else self._by_real_path.get(os.path.realpath(path)):
+                return found
+        ending = _folded(text)
+        fits = [
+            name for name, parts in self._by_file_name.get(ending[-1], []) if parts[-len(ending) :] == ending
+        ]
+        if len(fits) > 1:
+            raise InputError(
+                f"{text} in {table} could be {fits[0]} or {fits[1]}; give its path from the table's folder."
+            )
+        return fits[0] if fits else None
+
+    def through_links(self, path: str) -> list[str]:
+        """The names that lead to this file, or into this folder, once links are followed."""
+        real = os.path.realpath(path)
+        return [
+            name for target, name in self._by_real_path.items() if target == real or is_under(target, real)
+        ]
+
+    @cached_property
+    def _by_real_path(self) -> dict[str, str]:
+        return {os.path.realpath(name): name for name in self._names if Path(name).is_absolute()}
+
+    @cached_property
+    def _by_file_name(self) -> dict[str, list[tuple[str, list[str]]]]:
+        grouped = defaultdict(list)
+        for name in self._names:
+            parts = _folded(name)
+            grouped[parts[-1]].append((name, parts))
+        return grouped
+
+
+def spelt_paths(text: str, table: Path) -> list[str]:
+    if "\0" in text:
+        return []
+    spellings = dict.fromkeys([text, text.replace("\\", "/")])
+    return [absolute(folder / spelling) for folder in (table.parent, Path()) for spelling in spellings]
+
+
+def existing_file(text: str, table: Path) -> str | None:
+    return next(filter(os.path.isfile, spelt_paths(text, table)), None)
+
+
+def listed_positions(table: Path, names: Names, run: Run) -> dict[str, Position]:
+    """A table's positions by name, with those of files outside `names`, which may be queries later."""
+    positions: dict[str, Position] = {}
+    unknown, used = [], False
+    for text, position in read_positions(table):
+        found = names.find(text, table)
+        used |= found is not None
+        if (name := found or existing_file(text, table)) is None:
+            unknown.append(text)
+        elif positions.setdefault(name, position) != position:
+            raise InputError(f"{table} gives two positions for {name}; keep only one.")
+    if not used:
+        raise InputError(f"No name in {table} matches these photos; give paths from the table's folder.")
+    report_names(unknown, table, "match no photo", run)
+    return positions
+
+
+def sources_named(store: Store, images: Iterable[str | os.PathLike[str]]) -> list[Source]:
+    """The sources of these keys, files and folders, whether or not they still exist. Each must have one."""
+    named = defaultdict(list)
+    for source in store.sources():
+        for name in source.places(store.home) or [source.name or unnamed(store.frames_of(source)[0][0])]:
+            named[name].append(source)
+    spellings, chosen = Names(named), []
+    for image in map(os.fsdecode, images):
+        path = absolute(image)
+        names = [name for name in (image, path) if name in named]
+        names = names or [name for name in named if is_under(name, path)] or spellings.through_links(path)
+        if not names:
+            raise InputError(f"{image} is not in {store.path}, so nothing was removed; check the name.")
+        chosen += [source for name in names for source in named[name]]
+    return chosen
+
+
+def report_names(names: Sequence[str], table: Path, problem: str, run: Run) -> None:
+    if distinct := list(dict.fromkeys(names)):
+        more = f" and {len(distinct) - 5} more" if len(distinct) > 5 else ""
+        run.warn(f"Names in {table} that {problem} were left out: {', '.join(distinct[:5])}{more}.")
+
+
+def _folded(name: str) -> list[str]:
+    """A path's parts, ignoring case and how accents are composed."""
+    parts = unicodedata.normalize("NFC", name).casefold().replace("\\", "/").split("/")
+    return [part for part in parts if part not in ("", ".")] or [""]

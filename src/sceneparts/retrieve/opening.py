@@ -1,0 +1,100 @@
+"""An index's settings and vocabulary: chosen when it is created, and read back ever after."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from sceneparts.errors import SettingsError, StorageError, UnreadablePhotoError
+from sceneparts.execution import Run
+from sceneparts.images import Photo, decode, try_photo
+from sceneparts.images.video import spread_frames
+from sceneparts.retrieve.database import create_database
+from sceneparts.retrieve.presets import PRESETS, PlaceSettings
+from sceneparts.retrieve.queries import is_whole_video
+from sceneparts.retrieve.store import Store
+from sceneparts.retrieve.sync import nothing_readable
+from sceneparts.retrieve.vocabulary import Vocabulary, learn_vocabulary, shipped_vocabulary
+from sceneparts.settings import flatten, from_preset, override
+
+_SAMPLED_PHOTOS = 200
+_FEW_PHOTOS = 10
+
+
+def create_index(
+    path: Path, preset: str | None, changes: Mapping[str, Any], first: Sequence[Photo] | None, run: Run
+) -> None:
+    """Create an index. Given its `first` photos, create nothing unless they can be used."""
+    preset = "default" if preset is None else preset
+    settings = from_preset(PRESETS, preset, changes)
+    meta: dict[str, str | bytes] = {"preset": preset, "settings": json.dumps(flatten(settings))}
+    if first is not None:
+        _check_readable(first, run)
+    if settings.vocabulary.source == "shipped":
+        meta["vocabulary"] = shipped_vocabulary(settings.vocabulary, settings.bag_of_words).to_bytes()
+    elif first is not None:
+        meta["vocabulary"] = vocabulary_from(first, settings, run).to_bytes()
+    create_database(path, meta)
+
+
+def stored_settings(store: Store, preset: str | None, changes: Mapping[str, Any]) -> PlaceSettings:
+    """Read them, and refuse a preset or a setting that is asked for and differs."""
+    try:
+        settings = override(PlaceSettings(), json.loads(store.meta("settings")))
+    except SettingsError as error:
+        raise StorageError(
+            f"{store.path} has settings that this version lacks; upgrade sceneparts."
+        ) from error
+    except (ValueError, TypeError) as error:
+        raise store.damaged("its settings are unreadable") from error
+    if preset not in (None, made_with := store.meta("preset")):
+        raise SettingsError(
+            f"{store.path} was made with the {made_with} preset, not {preset}; leave that out, "
+            "or make a new index."
+        )
+    settings.check_same(override(settings, changes))
+    return settings
+
+
+def stored_vocabulary(store: Store) -> Vocabulary | None:
+    """None while an index that learns its own has had no photos."""
+    try:
+        return None if (data := store.meta("vocabulary")) is None else Vocabulary.from_bytes(data)
+    except ValueError as error:
+        raise store.damaged("its vocabulary is unreadable") from error
+
+
+def vocabulary_from(photos: Sequence[Photo], settings: PlaceSettings, run: Run) -> Vocabulary:
+    """Learn from photos and frames spread evenly through those given."""
+    spread = photos[:: -(-len(photos) // _SAMPLED_PHOTOS)]
+    found = [
+        try_photo(lambda photo: _stills(photo, _SAMPLED_PHOTOS // len(spread)), photo) for photo in spread
+    ]
+    sample = [still for stills in found if isinstance(stills, list) for still in stills]
+    vocabulary = learn_vocabulary(sample, settings.features, settings.vocabulary, settings.bag_of_words, run)
+    if len(sample) < _FEW_PHOTOS:
+        run.warn(
+            f"This index keeps the vocabulary of its first {len(sample)} photos; "
+            "start with more for better results."
+        )
+    return vocabulary
+
+
+def _stills(photo: Photo, count: int) -> list[Photo]:
+    return spread_frames(Path(photo.name), count) if is_whole_video(photo) else [photo]
+
+
+def _check_readable(photos: Sequence[Photo], run: Run) -> None:
+    errors = []
+    for photo in photos:
+        try:
+            decode(_stills(photo, 1)[0], 64)
+        except UnreadablePhotoError as error:
+            errors.append(error)
+        else:
+            return
+    if len(errors) == 1:
+        raise errors[0]
+    for failure in errors:
+        run.warn(str(failure))
+    raise nothing_readable()

@@ -1,0 +1,71 @@
+"""The settings of place search. The stages' own defaults are the paper's."""
+
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from sceneparts.errors import SettingsError
+from sceneparts.matching.hamming import BITS
+from sceneparts.matching.shortlist import ShortlistSettings
+from sceneparts.matching.verify import VerificationSettings
+from sceneparts.regions.saliency import RegionSettings
+from sceneparts.retrieve.extract import FeatureSettings
+from sceneparts.retrieve.vocabulary import VocabularySettings
+from sceneparts.settings import flatten, override
+
+
+@dataclass(frozen=True)
+class PlaceSettings:
+    features: FeatureSettings = field(default_factory=FeatureSettings)
+    vocabulary: VocabularySettings = field(default_factory=VocabularySettings)
+    regions: RegionSettings = field(default_factory=RegionSettings)
+    shortlist: ShortlistSettings = field(default_factory=ShortlistSettings)
+    verification: VerificationSettings = field(default_factory=VerificationSettings)
+
+    def __post_init__(self) -> None:
+        if self.shortlist.coding == "signs" and self.vocabulary.dimensions != BITS:
+            raise SettingsError(
+                f"Sign coding needs vocabulary.dimensions={BITS}; or set shortlist.coding=floats."
+            )
+        if self.regions.min_area > self.regions.max_area:
+            raise SettingsError("Setting regions.min_area is above regions.max_area; lower it.")
+
+    @property
+    def bag_of_words(self) -> bool:
+        return self.shortlist.method == "bow"
+
+    @property
+    def parts(self) -> int:
+        return self.regions.count if self.shortlist.method == "psd" else 0
+
+    def for_searching(self, changes: Mapping[str, Any]) -> "PlaceSettings":
+        """Apply changes to an index's settings, refusing those that its stored entries rule out."""
+        changed = override(self, changes)
+        free = {"shortlist.scene_weight", "verification.finalists", "verification.caution"}
+        if self.verification.candidates:
+            free.add("verification.candidates")
+        if self.shortlist.coding == "signs":  # Then only queries are cut into parts.
+            free.update(name for name in flatten(self) if name.startswith("regions."))
+        self.check_same(changed, but=free)
+        return changed
+
+    def check_same(self, wanted: "PlaceSettings", but: Container[str] = ()) -> None:
+        for (name, stored), value in zip(flatten(self).items(), flatten(wanted).values(), strict=True):
+            if value != stored and name not in but:
+                raise SettingsError(
+                    f"The index was made with {name}={stored}, not {value}; leave that out, "
+                    "or make a new index."
+                )
+
+
+PRESETS = {
+    "default": PlaceSettings(
+        FeatureSettings(kind="dense", pixels=120_000, enlarge=True, root=True),
+        # 240 words of 8 bytes, or 960 counts of 2, leave room for an id within 2 KB.
+        VocabularySettings(source="shipped", words=240, bow_words=960, dimensions=64, whitening=0.5),
+        RegionSettings(count=16, superpixels=60, pixels=10_000, min_area=0.1, max_overlap=0.6),
+        ShortlistSettings(coding="signs"),
+        VerificationSettings(candidates=200),
+    ),
+    "paper": PlaceSettings(),
+}

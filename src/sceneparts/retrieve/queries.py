@@ -1,0 +1,117 @@
+"""The photos and video frames that a run searches with, and what the index knows of each."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sceneparts.errors import InputError, UnreadablePhotoError
+from sceneparts.images import ImageLike, Photo, as_photo, find_photos
+from sceneparts.images.finding import PHOTO_SUFFIXES, OnUnlisted
+from sceneparts.images.positions import Position, position_in_exif, position_in_name
+from sceneparts.images.video import DEFAULT_FPS, VIDEO_SUFFIXES, check_fps, frames, is_video
+from sceneparts.retrieve.sources import absolute, relative_to
+from sceneparts.retrieve.store import Store
+
+Images = ImageLike | Iterable[ImageLike]
+
+
+@dataclass(frozen=True)
+class Query:
+    """`path` is the file that the photo is or came from. A video that fails part way has an `error`."""
+
+    photo: Photo
+    path: Path | None
+    own_entries: tuple[int, ...] = ()
+    error: UnreadablePhotoError | None = None
+
+    @property
+    def name(self) -> str:
+        return query_name(self.reference)
+
+    @property
+    def reference(self) -> Photo:
+        """The photo without a video frame's pixels, so that results stay small."""
+        return replace(self.photo, source=self.path) if self.path else self.photo
+
+    def position(self, store: Store, listed: Mapping[str, Position]) -> Position | None:
+        """From this run's table, else as the index has it, else from the file."""
+        entry = store.entry(self.own_entries[0]) if self.own_entries else None
+        known = listed.get(self.name) or (entry and entry.position)
+        return known or position_of(store, self.name, self.path)
+
+
+def query_name(photo: Photo) -> str:
+    return absolute(photo.source) if isinstance(photo.source, Path) else photo.name
+
+
+def position_of(store: Store, name: str, path: Path | None) -> Position | None:
+    """A table outranks a file's name, which outranks its EXIF."""
+    return store.surveyed(name) or position_in_name(name) or (position_in_exif(path) if path else None)
+
+
+def find_media(paths: Iterable[str | os.PathLike[str]], on_unlisted: OnUnlisted) -> list[Path]:
+    return find_photos(paths, on_unlisted, PHOTO_SUFFIXES | VIDEO_SUFFIXES)
+
+
+def gather(images: Images, on_unlisted: OnUnlisted) -> list[Photo]:
+    """Refer to each image, and to each photo and video under any folder. There must be one."""
+    single = (
+        isinstance(images, str | os.PathLike)
+        or getattr(images, "ndim", 4) < 4
+        or not isinstance(images, Iterable)
+    )
+    photos: list[Photo] = []
+    for image in [images] if single else images:  # type: ignore[union-attr]
+        if isinstance(image, str | os.PathLike):
+            photos += map(as_photo, find_media([image], on_unlisted))
+        else:
+            photos.append(as_photo(image, f"image {len(photos)}"))  # type: ignore[arg-type]
+    if not photos:
+        raise InputError("There are no photos or videos among the queries; check the paths.")
+    return photos
+
+
+def as_query(photo: Photo, store: Store) -> Query:
+    path = photo.source if isinstance(photo.source, Path) else None
+    return Query(photo, path, _own_frames(photo, store).get(photo.time, ()))
+
+
+def expand(photos: list[Photo], store: Store, fps: float | None = None) -> Iterator[Query]:
+    """A query for each photo and for each video's frames."""
+    check_fps(fps)
+    for photo in photos:
+        if not (isinstance(photo.source, Path) and is_whole_video(photo)):
+            yield as_query(photo, store)
+            continue
+        own = _own_frames(photo, store)
+        try:
+            for frame in frames(photo.source, fps or DEFAULT_FPS):
+                yield Query(frame, photo.source, own.get(frame.time, ()))
+        except UnreadablePhotoError as error:
+            yield Query(photo, photo.source, error=error)
+
+
+def is_whole_video(photo: Photo) -> bool:
+    return isinstance(photo.source, Path) and photo.time is None and is_video(photo.source)
+
+
+def count_known(photos: list[Photo]) -> int | None:
+    """How many queries or entries these give, unless that depends on a video's frames."""
+    return None if any(map(is_whole_video, photos)) else len(photos)
+
+
+def _own_frames(photo: Photo, store: Store) -> dict[float | None, tuple[int, ...]]:
+    """By time, the entries of this very file under any name for it, but not those of its copies."""
+    own: dict[float | None, tuple[int, ...]] = {}
+    if isinstance(photo.source, Path):
+        name, real = absolute(photo.source), os.path.realpath(photo.source)
+        with suppress(UnreadablePhotoError):  # Decoding will report it.
+            for source in store.sources_like(
+                name, relative_to(name, store.home), bytes.fromhex(photo.digest)
+            ):
+                if source.is_file and os.path.realpath(source.location(store.home)) == real:
+                    for entry_id, time in store.frames_of(source):
+                        own[time] = (*own.get(time, ()), entry_id)
+    return own

@@ -1,0 +1,53 @@
+"""What a search returns, and its JSON. Boxes are x0, y0, x1, y1 in pixels of the upright original."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from sceneparts.images import Photo
+from sceneparts.images.positions import Position
+
+Box = list[float]
+
+
+@dataclass(frozen=True)
+class PartPair:
+    """A region of the query and the region of a match that it corresponds to."""
+
+    query_box: Box
+    box: Box
+
+
+@dataclass(frozen=True)
+class Match:
+    """`image` is an absolute path or a key. `same_place` is None where the match was not verified."""
+
+    id: int
+    image: str
+    score: float
+    same_place: bool | None
+    time: float | None
+    position: Position | None
+    available: bool
+    parts: list[PartPair]
+
+    def document(self) -> dict[str, Any]:
+        return {**asdict(self), "position": self.position and self.position.document()}
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    """One query's matches, or its `error`. `regions` are the boxes of the salient parts searched with."""
+
+    photo: Photo
+    matches: list[Match] = field(default_factory=list)
+    regions: list[Box] = field(default_factory=list)
+    error: str | None = None
+
+    @property
+    def query(self) -> str:
+        return self.photo.name
+
+    def document(self) -> dict[str, Any]:
+        optional = {"time": self.photo.time, "error": self.error}
+        given = {name: value for name, value in optional.items() if value is not None}
+        return {"query": self.query, **given, "matches": [match.document() for match in self.matches]}

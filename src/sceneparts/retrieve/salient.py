@@ -1,0 +1,42 @@
+"""The salient parts of one photo, as place search finds them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sceneparts.execution import serial_libraries
+from sceneparts.geometry import to_pixels
+from sceneparts.images import ImageLike, as_photo, decode
+from sceneparts.retrieve.describe import salient_regions
+from sceneparts.retrieve.extract import local_features
+from sceneparts.retrieve.presets import PRESETS
+from sceneparts.settings import from_preset
+
+
+@dataclass(frozen=True, eq=False)
+class SalientPart:
+    """`box` is in pixels of the upright original, and `saliency` is a share of the whole photo's.
+
+    `mask` is a bool array that covers the whole photo, at the size at which it was segmented.
+    """
+
+    box: list[float]
+    saliency: float
+    mask: np.ndarray
+
+
+def salient_parts(
+    image: ImageLike, preset: str = "default", settings: Mapping[str, Any] | None = None
+) -> list[SalientPart]:
+    """A photo's parts, most salient first. One without texture has none."""
+    chosen = from_preset(PRESETS, preset, settings)
+    with serial_libraries:
+        picture = decode(as_photo(image), chosen.features.pixels, enlarge=chosen.features.enlarge)
+        parts = salient_regions(picture, local_features(picture, chosen.features), chosen.regions)
+    boxes = to_pixels(parts.boxes, picture.original_size).tolist()
+    return [
+        SalientPart(box, float(saliency), members[parts.labels])
+        for box, saliency, members in zip(boxes, parts.saliency, parts.members, strict=True)
+    ]

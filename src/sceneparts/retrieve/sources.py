@@ -1,0 +1,106 @@
+"""What entries come from (a photo, a video or an array), and finding a file again after a move."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from sceneparts.images import Photo
+from sceneparts.images.positions import Position
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """`name` is a file's absolute path or an array's key, and `nearby` a file's path from the index.
+
+    `stamp` changes whenever a file may have. A video has an `fps`, and is not `complete` until its
+    last frame is in.
+    """
+
+    name: str | None
+    nearby: str | None
+    digest: bytes
+    size: int = 0
+    stamp: str = ""
+    fps: float | None = None
+    complete: bool = True
+    id: int = 0
+
+    @staticmethod
+    def of_file(path: Path, home: Path, fps: float | None = None) -> "Source":
+        photo = Photo(path, str(path))
+        size, stamp = file_state(path)  # Before the digest, so that an edit during it shows next time.
+        name = absolute(path)
+        return Source(
+            name, relative_to(name, home), bytes.fromhex(photo.digest), size, stamp, fps, fps is None
+        )
+
+    @property
+    def is_file(self) -> bool:
+        return self.nearby is not None
+
+    def places(self, home: Path) -> list[str]:
+        """Where the file is if it moved together with the index, and if it did not."""
+        if self.name is None or self.nearby is None:
+            return []
+        return list(dict.fromkeys([absolute(home / self.nearby), self.name]))
+
+    def location(self, home: Path) -> str:
+        """The likelier of a file's `places`, or an array's key."""
+        places = self.places(home)
+        if len(places) < 2:
+            return self.name or ""
+        sizes = [file_state(Path(place))[0] for place in places]
+        return places[0] if sizes[0] == self.size or (sizes[0] >= 0 > sizes[1]) else places[1]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One indexed photo or frame. `image` is its absolute path or key, and `size` its width and height."""
+
+    id: int
+    image: str
+    time: float | None
+    position: Position | None
+    size: tuple[int, int]
+    is_file: bool
+
+    @property
+    def available(self) -> bool:
+        """Whether its file is in reach. An array's pixels are not kept, so it never is."""
+        return self.is_file and file_state(Path(self.image))[0] >= 0
+
+    @property
+    def photo(self) -> Photo | None:
+        """What `images.decode` needs to show it, while it is available."""
+        return Photo(Path(self.image), self.image, self.time) if self.available else None
+
+
+def unnamed(entry_id: int) -> str:
+    """What an array that was given no key is called."""
+    return f"image {entry_id}"
+
+
+def absolute(path: str | os.PathLike[str]) -> str:
+    """Links are not followed, so that a photo keeps the name that its owner gave it."""
+    return os.path.abspath(path)  # noqa: PTH100
+
+
+def relative_to(name: str, folder: Path) -> str:
+    try:
+        return os.path.relpath(name, folder).replace(os.sep, "/")
+    except ValueError:  # Another drive on Windows.
+        return name
+
+
+def file_state(path: Path) -> tuple[int, str]:
+    """A file's size, or −1 if it is out of reach, and its stamp."""
+    try:
+        status = path.stat()
+    except OSError:
+        return -1, ""
+    # The change time also shows edits by tools that put the modification time back.
+    return status.st_size, f"{status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def is_under(name: str, folder: str) -> bool:
+    return name.startswith(folder.rstrip(os.sep) + os.sep)
