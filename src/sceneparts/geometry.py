@@ -4,7 +4,13 @@ A box is x0, y0, x1, y1 and a point is x, y. Inside the library both are fractio
 width and height, so they mean the same at every scale. `to_pixels` makes them public.
 """
 
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
+
+LAYOUTS = ("1x1", "1x1+2x2", "1x1+3x1", "1x1+2x2+3x1", "1x1+2x2+4x4")
 
 
 def to_pixels(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -23,21 +29,38 @@ def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return shared / np.maximum(area(a) + area(b) - shared, 1e-12)
 
 
-def grid_cells(points: np.ndarray, side: int) -> np.ndarray:
-    """The row-major square of a `side` × `side` grid that holds each of (..., 2) points."""
-    cells = np.clip((points * side).astype(np.int32), 0, side - 1)
-    return cells[..., 1] * side + cells[..., 0]
+@dataclass(frozen=True)
+class Layout:
+    """Pooling regions: `grids` of (rows, columns), all made of the cells of one finer grid of `shape`."""
+
+    grids: tuple[tuple[int, int], ...]
+    shape: tuple[int, int]
+
+    @classmethod
+    def of(cls, name: str, fineness: int = 1) -> "Layout":
+        """Read a name such as 1x1+2x2. The cells are as few as will do, but `fineness` or more each way."""
+        grids = tuple((int(grid.split("x")[0]), int(grid.split("x")[1])) for grid in name.split("+"))
+        rows, columns = (math.lcm(*sides) for sides in zip(*grids, strict=True))
+        return cls(grids, (rows * math.ceil(fineness / rows), columns * math.ceil(fineness / columns)))
+
+    @property
+    def cell_count(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    def cells(self, points: np.ndarray) -> np.ndarray:
+        """The cell, counted row by row, that holds each of (..., 2) points."""
+        return _grid_cells(points, *self.shape)
+
+    @cached_property
+    def membership(self) -> np.ndarray:
+        """(regions, cells) bool, with each grid's regions counted row by row."""
+        rows, columns = np.divmod(np.arange(self.cell_count), self.shape[1])
+        centres = (np.stack([columns, rows], axis=1) + 0.5) / self.shape[::-1]
+        return np.concatenate(
+            [_grid_cells(centres, r, c) == np.arange(r * c)[:, None] for r, c in self.grids]
+        )
 
 
-def pyramid_side(levels: int) -> int:
-    """Squares along one side of the finest grid of a spatial pyramid."""
-    return 2 ** (levels - 1)
-
-
-def pyramid_membership(levels: int) -> np.ndarray:
-    """(regions, cells) bool: the finest squares in each region of grids 1 × 1, 2 × 2, 4 × 4, …"""
-    side = pyramid_side(levels)
-    centres = (np.mgrid[:side, :side].reshape(2, -1).T[:, ::-1] + 0.5) / side
-    return np.concatenate(
-        [grid_cells(centres, 2**level) == np.arange(4**level)[:, None] for level in range(levels)]
-    )
+def _grid_cells(points: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    row = np.clip((points[..., 1] * rows).astype(np.int32), 0, rows - 1)
+    return row * columns + np.clip((points[..., 0] * columns).astype(np.int32), 0, columns - 1)

@@ -5,7 +5,7 @@ through memory would take much of the time. Numba cannot be told to keep sums in
 module gives it a vector type. LLVM maps that to whatever the processor has.
 """
 
-# mypy: disable-error-code="call-arg"
+# mypy: disable-error-code="call-arg, var-annotated"
 # Numba supplies the first argument of each intrinsic itself.
 
 from typing import Any
@@ -111,7 +111,7 @@ def pack_columns(matrix: np.ndarray) -> np.ndarray:
 
 @kernel
 def multiply_packed(rows: np.ndarray, packed: np.ndarray, target: np.ndarray) -> None:
-    """Set `target` (n, groups × LANES) to `rows` (n, depth) times packed columns; n is a multiple of `ROWS`."""
+    """Set `target` (n, groups × LANES) to `rows` (n, depth) times packed columns; `ROWS` divides n."""
     for group in range(len(packed)):
         multiply(rows, packed, group * packed.shape[1], target, group, len(packed))
 

@@ -1,0 +1,1 @@
+"""Scene classification (Blocks that Shout, section 3)."""

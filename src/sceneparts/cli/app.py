@@ -2,7 +2,7 @@
 
 import typer
 
-from sceneparts.cli import places
+from sceneparts.cli import caching, places, saved, scenes
 
 app = typer.Typer(
     help="Classify scenes and find places again through their parts.",
@@ -12,11 +12,17 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-
-@app.callback()
-def _commands() -> None:
-    pass
-
-
-for command in (places.index, places.remove, places.search, places.pairs, places.export):
+for command in (
+    scenes.train,
+    scenes.classify,
+    scenes.parts,
+    places.index,
+    places.remove,
+    places.search,
+    places.pairs,
+    places.export,
+    saved.evaluate,
+    saved.info,
+):
     app.command()(command)
+app.add_typer(caching.commands, name="cache")

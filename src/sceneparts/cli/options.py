@@ -25,6 +25,10 @@ Changes = Annotated[
 Seed = Annotated[
     int, typer.Option("--seed", min=0, max=2**32 - 1, help="The same seed gives the same result.")
 ]
+Listing = Annotated[
+    Path | None,
+    typer.Option("--list", metavar="FILE", help="Use only these photos: one class/photo.jpg a line."),
+]
 Jobs = Annotated[int, typer.Option("--jobs", "-j", help="Cores to use; -1 for all.")]
 OutputFormat = Annotated[Format, typer.Option("--format", help="How to print the results.")]
 

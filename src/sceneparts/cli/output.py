@@ -53,7 +53,7 @@ def _table_cell(value: Any) -> str:
 
 
 def _spreadsheet_cell(value: Any) -> Any:
-    if not isinstance(value, str):
+    if value is None or isinstance(value, int | float):
         return value
-    text = printable(value)
+    text = printable(str(value))
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

@@ -18,4 +18,6 @@ def chi2_map(values: np.ndarray) -> np.ndarray:
     sizes = np.abs(values)
     roots = np.copysign(np.sqrt(sizes * _INTERVAL), values)
     phases = _INTERVAL * np.log(np.maximum(sizes, np.float32(1e-30)))
-    return np.stack([roots, _WAVE_GAIN * roots * np.cos(phases), _WAVE_GAIN * roots * np.sin(phases)], axis=-1)
+    return np.stack(
+        [roots, _WAVE_GAIN * roots * np.cos(phases), _WAVE_GAIN * roots * np.sin(phases)], axis=-1
+    )

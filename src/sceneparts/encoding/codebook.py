@@ -59,7 +59,9 @@ def nearest_words(descriptors: np.ndarray, words: np.ndarray, count: int = 1) ->
 
 def _rows_of(descriptors: np.ndarray, depth: int) -> np.ndarray:
     if descriptors.shape[1:] != (depth,):
-        raise ValueError(f"Expected descriptors of {depth} values, not an array of shape {descriptors.shape}.")
+        raise ValueError(
+            f"Expected descriptors of {depth} values, not an array of shape {descriptors.shape}."
+        )
     return np.ascontiguousarray(descriptors, np.float32)
 
 

@@ -20,7 +20,9 @@ from sceneparts.kernels import kernel
 from sceneparts.lanes import BATCH, LANES, copy_rows, multiply_packed, pack_columns
 
 _NEGLIGIBLE = np.float32(np.log(1e-4))
-_VARIANCE_FLOOR = 0.01  # Of the sample's own. Blank patches are all alike, and would collapse a Gaussian.
+_VARIANCE_FLOOR = (
+    0.01  # Of the sample's mean variance. Blank patches are all alike, and would collapse a Gaussian.
+)
 _SAMPLES_PER_TASK = 10_000
 
 
@@ -49,7 +51,13 @@ class Fisher(Encoder):
         descriptors = np.ascontiguousarray(descriptors, np.float32)
         inverse_deviations = 1 / np.sqrt(self.variances)
         _add_statistics(
-            descriptors, cells.astype(np.int32), self._log_terms, self.means, inverse_deviations, masses, moments
+            descriptors,
+            cells.astype(np.int32),
+            self._log_terms,
+            self.means,
+            inverse_deviations,
+            masses,
+            moments,
         )
         return masses, moments
 
@@ -64,7 +72,11 @@ def learn_fisher(sample: np.ndarray, gaussians: int, seed: int, run: Run, rounds
     """Fit a mixture to (n, D) descriptors by EM, whose statistics are the Fisher vector's own."""
     spread = sample.var(axis=0) + np.float32(1e-8)
     means = learn_words(sample[: 100 * gaussians], gaussians, seed, rounds=5)
-    mixture = Fisher(means, np.tile(spread / 2, (len(means), 1)), np.full(len(means), 1 / len(means), np.float32))
+    mixture = Fisher(
+        means,
+        np.tile(spread / 2 + _VARIANCE_FLOOR * spread.mean(), (len(means), 1)),
+        np.full(len(means), 1 / len(means), np.float32),
+    )
     pieces = [sample[span] for span in spans(len(sample), _SAMPLES_PER_TASK)]
     for _ in run.track(range(rounds), "Fitting Gaussians"):
         statistics = run.map(partial(_whole_statistics, mixture), pieces)
@@ -73,7 +85,7 @@ def learn_fisher(sample: np.ndarray, gaussians: int, seed: int, run: Run, rounds
         shift, stretch = moments[0] / masses[:, None]
         mixture = Fisher(
             mixture.means + shift * np.sqrt(mixture.variances),
-            np.maximum(mixture.variances * (1 + stretch - shift**2), _VARIANCE_FLOOR * spread),
+            np.maximum(mixture.variances * (1 + stretch - shift**2), _VARIANCE_FLOOR * spread.mean()),
             masses / masses.sum(),
         )
     return mixture

@@ -24,7 +24,7 @@ class _SoftHistogram(Histogram):
 class KernelCodebook(_SoftHistogram):
     """Votes add up to 1, in proportion to exp(−d² / 2σ²) at distance d (van Gemert et al. 2008)."""
 
-    sigma: float = 0.1
+    sigma: float = 0.2
 
     def weigh(self, descriptors: np.ndarray, nearest: np.ndarray) -> np.ndarray:
         squares = np.einsum("nkk->nk", _offset_products(descriptors, self.words, nearest))

@@ -24,7 +24,9 @@ class Histogram(Encoder):
         return np.ones(nearest.shape, np.float32)
 
     def accumulate(self, descriptors: np.ndarray, cells: np.ndarray, cell_count: int) -> np.ndarray:
-        return self.count_votes(descriptors, nearest_words(descriptors, self.words, self.votes), cells, cell_count)
+        return self.count_votes(
+            descriptors, nearest_words(descriptors, self.words, self.votes), cells, cell_count
+        )
 
     def count_votes(
         self, descriptors: np.ndarray, nearest: np.ndarray, cells: np.ndarray, cell_count: int

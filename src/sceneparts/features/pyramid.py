@@ -2,18 +2,15 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
+from sceneparts.features.colour import cell_colours
 from sceneparts.features.hog import CELL, hog
 from sceneparts.features.types import FeatureGrid
 from sceneparts.images import Photo, Picture, decode, resize
 from sceneparts.settings import setting
 
 Pyramid = list[FeatureGrid]
-
-# Red against green, yellow against blue, and brightness.
-_OPPONENTS = np.array([[1, -1, 0], [0.5, 0.5, -1], [1 / 6, 1 / 6, 1 / 6]], np.float32).T / 255
 
 
 @dataclass(frozen=True)
@@ -44,11 +41,5 @@ def _grid(picture: Picture, factor: float, colour: float) -> FeatureGrid:
     grey = resize(picture.grey, factor)
     cells = hog(grey)
     if colour:
-        cells = np.concatenate([cells, colour * _mean_colours(picture.rgb, *cells.shape[:2])], axis=2)
+        cells = np.concatenate([cells, colour * cell_colours(picture.rgb, *cells.shape[:2])], axis=2)
     return FeatureGrid(cells, (CELL / grey.shape[1], CELL / grey.shape[0]))
-
-
-def _mean_colours(rgb: np.ndarray, rows: int, columns: int) -> np.ndarray:
-    if rows * columns == 0:
-        return np.zeros((rows, columns, 3), np.float32)
-    return cv2.resize(rgb, (columns, rows), interpolation=cv2.INTER_AREA) @ _OPPONENTS

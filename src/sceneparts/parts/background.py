@@ -51,10 +51,14 @@ def fit_background(
         for span in spans(len(chosen), max(_BLOCKS_PER_TASK // per_photo, 1))
     ]
     count, total, products = 0, np.zeros(1), np.zeros(1)
-    for more, sums, outer in run.stream(partial(_moments, settings, per_photo), tasks, "Modelling the background"):
+    for more, sums, outer in run.stream(
+        partial(_moments, settings, per_photo), tasks, "Modelling the background"
+    ):
         count, total, products = count + more, total + sums, products + outer
     if count == 0:
-        raise InputError("No photo has room for a part; use photos of an ordinary shape or raise grid.pixels.")
+        raise InputError(
+            "No photo has room for a part; use photos of an ordinary shape or raise grid.pixels."
+        )
     mean = total / count
     covariance = products / count - np.outer(mean, mean)
     if wanted.stationary:

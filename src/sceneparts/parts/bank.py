@@ -8,7 +8,7 @@ import numpy as np
 
 from sceneparts.execution import Run, serial_libraries, spans
 from sceneparts.features.pyramid import Pyramid, grid_picture, photo_pyramid, picture_pyramid
-from sceneparts.geometry import pyramid_membership, to_pixels
+from sceneparts.geometry import Layout, to_pixels
 from sceneparts.images import ImageLike, Photo, as_photo, as_photos
 from sceneparts.parts.gallery import Gallery
 from sceneparts.parts.responses import PHOTOS_PER_SCAN, Responses, respond
@@ -45,6 +45,20 @@ class PartBank:
     def __len__(self) -> int:
         return len(self.filters)
 
+    @property
+    def layout(self) -> Layout:
+        return Layout.of(self.settings.parts.regions)
+
+    def document(self) -> list[dict[str, Any]]:
+        """The JSON that `parts` prints. `entropy` is the mean of the entropy-rank curve; lower is better."""
+        facts = zip(
+            self.labels.tolist(), self.rounds.tolist(), self.curves.mean(axis=1).tolist(), strict=True
+        )
+        return [
+            {"part": part, "label": label, "round": round_, "entropy": entropy}
+            for part, (label, round_, entropy) in enumerate(facts)
+        ]
+
     def detect(self, image: ImageLike) -> list[Detection]:
         """Each part's best place in the image, highest score first."""
         picture = grid_picture(as_photo(image), self.settings.grid)
@@ -59,15 +73,15 @@ class PartBank:
         ]
 
     def transform(self, images: Iterable[ImageLike], run: Run | None = None) -> np.ndarray:
-        """(images, regions × parts) float32: each part's best score in the whole, then in each quarter."""
+        """(images, regions × parts) float32: each part's best score in the whole, then in each region."""
         photos = as_photos(images)
         tasks = [photos[span] for span in spans(len(photos), PHOTOS_PER_SCAN)]
-        width = len(pyramid_membership(self.settings.parts.levels)) * len(self)
+        width = len(self.layout.membership) * len(self)
         rows = (run or Run()).map(self._pooled_scores, tasks, "Finding parts")
         return np.concatenate([np.empty((0, width), np.float32), *rows])
 
     def respond(self, pyramids: Sequence[Pyramid]) -> Responses:
-        return respond(pyramids, self.filters, self.biases, self.settings.parts.levels)
+        return respond(pyramids, self.filters, self.biases, self.layout)
 
     def _pooled_scores(self, photos: Sequence[Photo]) -> np.ndarray:
         pyramids = [photo_pyramid(photo, self.settings.grid) for photo in photos]

@@ -10,7 +10,9 @@ import numpy as np
 from sceneparts.kernels import kernel
 
 
-def entropy_curves(scores: np.ndarray, labels: np.ndarray, own: int, rank: int) -> tuple[np.ndarray, np.ndarray]:
+def entropy_curves(
+    scores: np.ndarray, labels: np.ndarray, own: int, rank: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Curves (detectors, rank) in bits, and class `own`'s share at the last rank (detectors,).
 
     `scores` is (photos, regions, detectors) and `labels` (photos,) numbers each photo's class.

@@ -6,14 +6,15 @@ from functools import partial
 import numpy as np
 
 from sceneparts.execution import Run, spans
+from sceneparts.geometry import Layout
 from sceneparts.kernels import kernel
 from sceneparts.parts.background import Background
 from sceneparts.parts.scan import scan
 from sceneparts.parts.settings import ExpansionSettings
 from sceneparts.parts.tiles import Tiles
 
-MINING_SIDE = 4
-"""Each square of a grid this fine offers its best window, so a photo can give several exemplars."""
+MINING_LAYOUT = Layout.of("4x4")
+"""Each cell of this grid offers its best window, so a photo can give several exemplars."""
 
 _SEEDS_PER_TASK = 32
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from sceneparts.execution import Run, spans
 from sceneparts.features.pyramid import GridSettings, Pyramid, grid_picture
+from sceneparts.geometry import Layout
 from sceneparts.images import Photo
 from sceneparts.images.thumbnails import crop, from_jpeg, to_jpeg
 from sceneparts.parts.responses import PHOTOS_PER_SCAN, respond
@@ -49,7 +50,9 @@ def best_detections(
 ) -> np.ndarray:
     """Sightings of each filter's best few photos among `pyramids`, which are photos `numbers`."""
     tasks = [pyramids[span] for span in spans(len(pyramids), PHOTOS_PER_SCAN)]
-    scanning = partial(respond, filters=filters, biases=np.zeros(len(filters), np.float32), levels=1)
+    scanning = partial(
+        respond, filters=filters, biases=np.zeros(len(filters), np.float32), layout=Layout.of("1x1")
+    )
     responses = run.map(scanning, tasks, "Finding the best detections")
     scores = np.concatenate([np.where(r.found, r.scores, -np.inf)[:, 0] for r in responses])
     boxes = np.concatenate([r.boxes[:, 0] for r in responses])
@@ -65,7 +68,9 @@ def best_detections(
 
 def make_gallery(sightings: np.ndarray, photos: Sequence[Photo], grid: GridSettings, run: Run) -> Gallery:
     sightings = sightings[np.argsort(sightings["part"], kind="stable")]
-    rows_by_photo = {photo: np.flatnonzero(sightings["photo"] == photo) for photo in np.unique(sightings["photo"])}
+    rows_by_photo = {
+        photo: np.flatnonzero(sightings["photo"] == photo) for photo in np.unique(sightings["photo"])
+    }
     tasks = [(photos[photo], sightings["box"][rows]) for photo, rows in rows_by_photo.items()]
     thumbnails = np.empty((len(sightings), SIDE, SIDE, 3), np.uint8)
     cut = run.stream(partial(_crops, grid), tasks, "Cutting thumbnails")

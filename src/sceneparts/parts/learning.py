@@ -13,7 +13,7 @@ from sceneparts.features.pyramid import Pyramid, photo_pyramid
 from sceneparts.images import Photo
 from sceneparts.parts.background import Background, fit_background
 from sceneparts.parts.bank import PartBank
-from sceneparts.parts.expansion import MINING_SIDE, Candidates, expand_seeds
+from sceneparts.parts.expansion import MINING_LAYOUT, Candidates, expand_seeds
 from sceneparts.parts.gallery import EXEMPLARS_PER_ROUND, SIGHTING, best_detections, make_gallery
 from sceneparts.parts.seeding import propose_seeds
 from sceneparts.parts.selection import Selected, Validation, select_parts
@@ -72,7 +72,7 @@ class _Miner:
         places = np.flatnonzero(self.labels[self.split.mining] == label)
         photos = [self.photos[i] for i in self.split.mining[places]]
         pyramids = self._pyramids(self.split.mining[places])
-        tiles = Tiles(pyramids, settings.parts.block, MINING_SIDE)
+        tiles = Tiles(pyramids, settings.parts.block, MINING_LAYOUT)
         # 2.1 Seeding: blocks on mid-sized superpixels.
         seeds = propose_seeds(photos, pyramids, tiles, settings, rng, run.portion(_STAGE, 0, 0.1))
         if len(seeds) == 0:
@@ -97,22 +97,38 @@ class _Miner:
         counts = np.array([len(parts.get("filters", ())) for parts in learned])
         classes = [parts for parts in learned if parts]
         if not classes:
-            raise InputError("No photo has enough detail to seed a part; train on sharper, more detailed photos.")
+            raise InputError(
+                "No photo has enough detail to seed a part; train on sharper, more detailed photos."
+            )
         joined = {name: np.concatenate([parts[name] for parts in classes]) for name in classes[0]}
         first_parts = (np.cumsum(counts) - counts)[counts > 0]
         exemplars = np.empty(len(joined["exemplar_parts"]), SIGHTING)
-        exemplars["part"] = np.concatenate([p["exemplar_parts"] + n for p, n in zip(classes, first_parts, strict=True)])
+        exemplars["part"] = np.concatenate(
+            [p["exemplar_parts"] + n for p, n in zip(classes, first_parts, strict=True)]
+        )
         exemplars["round"], exemplars["box"] = joined["exemplar_rounds"], joined["exemplar_boxes"]
         exemplars["photo"] = self.split.mining[joined["exemplar_places"]]
-        detections = best_detections(self.validation.pyramids, self.split.validation, joined["filters"], self.run)
-        gallery = make_gallery(np.concatenate([exemplars, detections]), self.photos, self.settings.grid, self.run)
+        detections = best_detections(
+            self.validation.pyramids, self.split.validation, joined["filters"], self.run
+        )
+        gallery = make_gallery(
+            np.concatenate([exemplars, detections]), self.photos, self.settings.grid, self.run
+        )
         labels = np.repeat(np.arange(len(counts)), counts)
         return PartBank(
-            self.settings, joined["filters"], joined["biases"], labels, joined["rounds"], joined["curves"], gallery
+            self.settings,
+            joined["filters"],
+            joined["biases"],
+            labels,
+            joined["rounds"],
+            joined["curves"],
+            gallery,
         )
 
     def _pyramids(self, numbers: np.ndarray) -> list[Pyramid]:
-        return self.run.map(partial(photo_pyramid, settings=self.settings.grid), [self.photos[i] for i in numbers])
+        return self.run.map(
+            partial(photo_pyramid, settings=self.settings.grid), [self.photos[i] for i in numbers]
+        )
 
 
 def _shown_exemplars(

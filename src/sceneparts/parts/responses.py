@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sceneparts.features.pyramid import Pyramid
-from sceneparts.geometry import pyramid_membership, pyramid_side
+from sceneparts.geometry import Layout
 from sceneparts.parts.scan import scan
 from sceneparts.parts.tiles import Tiles
 
@@ -25,10 +25,16 @@ class Responses:
     boxes: np.ndarray
     found: np.ndarray
 
+    def by_photo(self) -> list["Responses"]:
+        """The same without the first axis."""
+        return [Responses(*arrays) for arrays in zip(self.scores, self.boxes, self.found, strict=True)]
 
-def respond(pyramids: Sequence[Pyramid], filters: np.ndarray, biases: np.ndarray, levels: int) -> Responses:
-    tiles = Tiles(pyramids, filters.shape[1], pyramid_side(levels))
-    peaks = scan(tiles, filters).over(pyramid_membership(levels))
+
+def respond(
+    pyramids: Sequence[Pyramid], filters: np.ndarray, biases: np.ndarray, layout: Layout
+) -> Responses:
+    tiles = Tiles(pyramids, filters.shape[1], layout)
+    peaks = scan(tiles, filters).over(layout.membership)
     found = peaks.windows >= 0
     boxes = np.zeros((*found.shape, 4), np.float32)
     boxes[found] = tiles.boxes[peaks.windows[found]]

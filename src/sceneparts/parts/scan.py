@@ -23,13 +23,14 @@ class Peaks:
     def over(self, membership: np.ndarray) -> "Peaks":
         """The peaks of larger regions, given as a (new regions, regions) bool matrix."""
         best = np.stack(
-            [np.flatnonzero(members)[self.scores[:, members].argmax(axis=1)] for members in membership], axis=1
+            [np.flatnonzero(members)[self.scores[:, members].argmax(axis=1)] for members in membership],
+            axis=1,
         )
         return Peaks(np.take_along_axis(self.scores, best, 1), np.take_along_axis(self.windows, best, 1))
 
 
 def scan(tiles: Tiles, filters: np.ndarray) -> Peaks:
-    """The highest w · x of each (block, block, depth) filter w in each square of each photo."""
+    """The highest w · x of each (block, block, depth) filter w in each layout cell of each photo."""
     scores = np.empty((*tiles.shape, len(filters)), np.float32)
     windows = np.empty(scores.shape, np.int32)
     down, across = inverse_matrices(tiles.reach)
@@ -80,7 +81,9 @@ def _scan_lanes(
 
 
 @kernel
-def _keep_peaks(scores: np.ndarray, slots: np.ndarray, first: int, best: np.ndarray, where: np.ndarray) -> None:
+def _keep_peaks(
+    scores: np.ndarray, slots: np.ndarray, first: int, best: np.ndarray, where: np.ndarray
+) -> None:
     for column, slot in enumerate(slots):
         if slot < 0:
             break

@@ -15,7 +15,7 @@ import numpy as np
 from sceneparts.encoding.pooling import unit_length
 from sceneparts.execution import Run, spans
 from sceneparts.features.pyramid import Pyramid
-from sceneparts.geometry import pyramid_membership
+from sceneparts.geometry import Layout
 from sceneparts.parts.entropy import entropy_curves
 from sceneparts.parts.expansion import Candidates
 from sceneparts.parts.responses import PHOTOS_PER_SCAN
@@ -23,6 +23,7 @@ from sceneparts.parts.scan import scan
 from sceneparts.parts.settings import PartsSettings, SelectionSettings
 from sceneparts.parts.tiles import Tiles
 
+_FIVE_REGIONS = Layout.of("1x1+2x2")
 _FILTERS_AT_ONCE = 2048
 _FEWEST_SURVIVORS_PER_PART = 4
 
@@ -31,7 +32,7 @@ _FEWEST_SURVIVORS_PER_PART = 4
 class Validation:
     """Pyramids of photos that were not mined, and their (photos,) class numbers."""
 
-    pyramids: Sequence[Pyramid]
+    pyramids: list[Pyramid]
     labels: np.ndarray
 
     def places_in_class(self) -> np.ndarray:
@@ -70,7 +71,8 @@ def select_parts(
             passed = _survivors(order, racing // candidates.biases.shape[1], count)
             racing, scores = racing[passed], scores[..., passed]
     best = order[distinct(filters[racing[order]], wanted, race.max_cosine)]
-    return Selected(*np.divmod(racing[best], candidates.biases.shape[1]), curves[best])
+    seeds, rounds = np.divmod(racing[best], candidates.biases.shape[1])
+    return Selected(seeds, rounds, curves[best])
 
 
 def occurrence_scores(pyramids: Sequence[Pyramid], filters: np.ndarray, run: Run) -> np.ndarray:
@@ -95,8 +97,10 @@ def distinct(filters: np.ndarray, count: int, max_cosine: float) -> list[int]:
 
 
 def _five_peaks(filters: np.ndarray, pyramids: Sequence[Pyramid]) -> np.ndarray:
-    tiles, regions = Tiles(pyramids, filters.shape[1], side=2), pyramid_membership(2)
-    pieces = [scan(tiles, filters[span]).over(regions).scores for span in spans(len(filters), _FILTERS_AT_ONCE)]
+    tiles, regions = Tiles(pyramids, filters.shape[1], _FIVE_REGIONS), _FIVE_REGIONS.membership
+    pieces = [
+        scan(tiles, filters[span]).over(regions).scores for span in spans(len(filters), _FILTERS_AT_ONCE)
+    ]
     return np.concatenate(pieces, axis=2)
 
 

@@ -1,8 +1,9 @@
 """Settings of each stage of part learning. The defaults are the paper's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sceneparts.features.pyramid import GridSettings
+from sceneparts.geometry import LAYOUTS
 from sceneparts.settings import setting
 
 
@@ -37,10 +38,14 @@ class ExpansionSettings:
 class SelectionSettings:
     share: float = setting(0.2, "Share of each class kept for validation.", least=0.01, most=0.9)
     photos: int = setting(16, "The most validation photos of a class.", least=1)
-    rank: float = setting(2.0, "Entropy is summed up to this rank per validation photo of a class.", least=0.1, most=100)
+    rank: float = setting(
+        2.0, "Entropy is summed up to this rank per validation photo of a class.", least=0.1, most=100
+    )
     stages: int = setting(3, "Stages of the race; 1 scores every candidate on every photo.", least=1, most=8)
     survivors: float = setting(0.3, "Share of candidates that pass each stage.", least=0.01, most=1)
-    duplicate_cosine: float = setting(0.9, "A race skips a round's detector this close to one that it has.", most=1)
+    duplicate_cosine: float = setting(
+        0.9, "A race skips a round's detector this close to one that it has.", most=1
+    )
     max_cosine: float = setting(0.5, "A part is skipped if it is closer than this to a better one.", most=1)
 
 
@@ -48,12 +53,12 @@ class SelectionSettings:
 class BankSettings:
     per_class: int = setting(50, "Parts kept for each class.", least=1, most=2000)
     block: int = setting(8, "Cells along a part's side.", least=1, most=16)
-    levels: int = setting(2, "Pooling grids: 1 for 1 × 1, 2 adds 2 × 2, 3 adds 4 × 4.", least=1, most=3)
+    regions: str = setting("1x1+2x2", "The grids over which scores are max-pooled.", choices=LAYOUTS)
 
 
 @dataclass(frozen=True)
 class PartsSettings:
-    grid: GridSettings = GridSettings()
+    grid: GridSettings = field(default_factory=GridSettings)
     seeding: SeedingSettings = SeedingSettings()
     background: BackgroundSettings = BackgroundSettings()
     expansion: ExpansionSettings = ExpansionSettings()

@@ -10,21 +10,21 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sceneparts.features.pyramid import Pyramid
-from sceneparts.geometry import grid_cells
+from sceneparts.geometry import Layout
 from sceneparts.lanes import ROWS
 from sceneparts.parts.spectra import TILE, tile_spectra
 
 
 class Tiles:
-    """All `block` × `block` windows of some photos, each photo divided into `side` × `side` squares.
+    """All `block` × `block` windows of some photos, each photo divided into the cells of a layout.
 
     `photos` (windows,) and `boxes` (windows, 4) say where each window is. `slots` (tiles, reach,
-    reach) numbers the photo and square that hold its centre, or is −1 where it hangs over the edge.
+    reach) numbers the photo and cell that hold its centre, or is −1 where it hangs over the edge.
     """
 
-    def __init__(self, pyramids: Sequence[Pyramid], block: int, side: int) -> None:
+    def __init__(self, pyramids: Sequence[Pyramid], block: int, layout: Layout) -> None:
         self.block, self.reach = block, TILE - block + 1
-        self.shape = (len(pyramids), side * side)
+        self.shape = (len(pyramids), layout.cell_count)
         self._first_tile: dict[tuple[int, int], tuple[int, int]] = {}
         corners = self._lay_out(pyramids)
         depth = pyramids[0][0].cells.shape[2]
@@ -37,9 +37,11 @@ class Tiles:
             cells = grid.cells[row : row + TILE, column : column + TILE]
             self._cells[tile, : cells.shape[0], : cells.shape[1]] = cells
             boxes[tile] = grid.boxes(row + down, column + across, block)
-            self.slots[tile, : cells.shape[0] - block + 1, : cells.shape[1] - block + 1] = photo * side * side
-        squares = grid_cells((boxes[..., :2] + boxes[..., 2:]) / 2, side)
-        self.slots += np.where(self.slots >= 0, squares, 0)
+            self.slots[tile, : cells.shape[0] - block + 1, : cells.shape[1] - block + 1] = (
+                photo * layout.cell_count
+            )
+        within = layout.cells((boxes[..., :2] + boxes[..., 2:]) / 2)
+        self.slots += np.where(self.slots >= 0, within, 0)
         self.boxes = boxes.reshape(-1, 4)
         self.photos = np.repeat(np.array([corner[0] for corner in corners], np.int32), self.reach**2)
         self.spectra = tile_spectra(self._cells)
@@ -53,7 +55,7 @@ class Tiles:
         """(n, block × block × depth) float32: the cells under each of (n,) windows."""
         count, _, _, depth = self._cells.shape
         rows = self._cells.reshape(count, TILE, TILE * depth)
-        views = sliding_window_view(rows, (self.block, self.block * depth), axis=(1, 2))[:, :, ::depth]  # type: ignore[call-overload]
+        views = sliding_window_view(rows, (self.block, self.block * depth), axis=(1, 2))[:, :, ::depth]
         return views[np.unravel_index(windows, self.slots.shape)].reshape(len(windows), self.block**2 * depth)
 
     def _lay_out(self, pyramids: Sequence[Pyramid]) -> list[tuple[int, int, int, int]]:

@@ -1,0 +1,138 @@
+"""Labelled photos: checking them before long work, and giving each a role in training."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sceneparts.classify.settings import ClassifierSettings
+from sceneparts.errors import InputError, UnreadablePhotoError
+from sceneparts.execution import Run
+from sceneparts.images import Photo, decode, try_photo
+from sceneparts.parts.learning import Split
+
+FEWEST_PHOTOS = 4
+_NAMES_IN_A_MESSAGE = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Distinct, readable photos. `labels` (photos,) index the sorted `classes`."""
+
+    photos: list[Photo]
+    labels: np.ndarray
+    classes: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Roles:
+    """`split` is for the parts. `judges` choose C and calibrate, so the parts were not mined from them."""
+
+    split: Split
+    judges: np.ndarray
+
+
+def checked_dataset(photos: Sequence[Photo], given_labels: Iterable[Any], run: Run) -> Dataset:
+    """Skip unreadable photos, count copies within a class once, and refuse classes too small to train.
+
+    With copies gone, none can stand on both sides of a validation split.
+    """
+    classes, labels = number_labels(given_labels)
+    if len(labels) != len(photos):
+        raise InputError(f"There are {len(photos)} images but {len(labels)} labels; give one label for each.")
+    if len(classes) < 2:
+        found = f"only {classes.tolist()[0]!r}" if len(classes) else "none"
+        raise InputError(f"Training needs at least two classes but found {found}; add photos of another.")
+    _check_sizes(labels, classes)
+    first_copies: dict[tuple[str, int], int] = {}
+    for number in readable(photos, run):
+        first_copies.setdefault((photos[number].digest, labels[number]), number)
+    kept = list(first_copies.values())
+    _check_sizes(labels[kept], classes)
+    return Dataset([photos[number] for number in kept], labels[kept], classes)
+
+
+def readable(photos: Sequence[Photo], run: Run) -> list[int]:
+    """The numbers of the photos that decode. The others are named through `run.warn`."""
+    numbers = []
+    for number, outcome in enumerate(run.stream(partial(try_photo, _inspect), photos, "Reading photos")):
+        if isinstance(outcome, UnreadablePhotoError):
+            run.warn(f"{outcome} It is left out.")
+        else:
+            numbers.append(number)
+    if not numbers:
+        raise InputError("None of the photos can be read; check the paths and the files.")
+    return numbers
+
+
+def number_labels(given: Iterable[Any]) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, each of the type that it was given as, and each label's place among them."""
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise InputError("Expected a list of labels; give one label for each image.")
+    if hasattr(given, "to_numpy"):
+        given = given.to_numpy()
+    if isinstance(given, np.ndarray) and given.shape[1:] == (1,):
+        given = given[:, 0]
+    values = list(given)
+    try:
+        distinct = list(dict.fromkeys(values))
+    except TypeError:
+        raise InputError("Each image needs a single label; give strings, numbers or tuples.") from None
+    if any(
+        value is None or (isinstance(value, float | np.floating) and np.isnan(value)) for value in distinct
+    ):
+        raise InputError("Some labels are missing (None or NaN); label those images or leave them out.")
+    try:
+        distinct = sorted(distinct)
+    except TypeError:
+        distinct = sorted(distinct, key=repr)
+    places = {value: place for place, value in enumerate(distinct)}
+    return label_array(distinct), np.array([places[value] for value in values], np.int64)
+
+
+def label_array(values: list[Any]) -> np.ndarray:
+    """A plain array where the labels share a plain type. NumPy would turn [1, "a"] into strings."""
+    kinds = {type(value) for value in values}
+    if len(kinds) == 1 and all(k in (str, int, float, bool) or issubclass(k, np.generic) for k in kinds):
+        return np.array(values)
+    return np.fromiter(values, object, len(values))
+
+
+def assign_roles(labels: np.ndarray, settings: ClassifierSettings, seed: int) -> Roles:
+    rng = np.random.default_rng(seed)
+    mining, validation, judges = [], [], []
+    for label in range(labels.max() + 1):
+        members = rng.permutation(np.flatnonzero(labels == label))
+        share = max(round(settings.selection.share * len(members)), 1)
+        validated, rest = np.split(members, [min(share, settings.selection.photos, len(members) - 2)])
+        unseen = int(np.ceil(settings.svm.unseen * len(members)))
+        mined, rest = np.split(rest, [np.clip(len(rest) - unseen, 1, settings.expansion.photos)])
+        mining.append(mined)
+        validation.append(validated)
+        judges.append(rest if unseen else np.concatenate([validated, rest]))
+    split = Split(np.concatenate(mining), np.concatenate(validation))
+    return Roles(split, np.concatenate(judges) if "bop" in settings.stack.names else np.arange(len(labels)))
+
+
+def name_some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMES_IN_A_MESSAGE} more" if len(names) > _NAMES_IN_A_MESSAGE else ""
+    return ", ".join(names[:_NAMES_IN_A_MESSAGE]) + more
+
+
+def _inspect(photo: Photo) -> str:
+    decode(photo, 1)
+    return photo.digest
+
+
+def _check_sizes(labels: np.ndarray, classes: np.ndarray) -> None:
+    counts = np.bincount(labels, minlength=len(classes))
+    small = [
+        f"{name!r} has {n}" for name, n in zip(classes.tolist(), counts, strict=True) if n < FEWEST_PHOTOS
+    ]
+    if small:
+        raise InputError(
+            f"Each class needs at least {FEWEST_PHOTOS} different, readable photos, but {name_some(small)}; "
+            "add photos or remove the class."
+        )

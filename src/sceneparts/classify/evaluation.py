@@ -1,0 +1,115 @@
+"""Measuring a classifier on labelled photos (section 4)."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sceneparts.classify.dataset import name_some
+from sceneparts.classify.model import Model
+from sceneparts.errors import InputError, UnreadablePhotoError
+from sceneparts.execution import Run
+from sceneparts.images import Photo
+
+_CALIBRATION_BINS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """The true `labels` (photos,) as places in `classes`, and `probabilities` (photos, classes).
+
+    Means are over the classes that have test photos.
+    """
+
+    photos: list[Photo]
+    classes: list[Any]
+    labels: np.ndarray
+    probabilities: np.ndarray
+    seen_in_training: int = 0
+
+    @property
+    def confusion(self) -> np.ndarray:
+        """Counts, with a row for each true class and a column for each predicted one."""
+        count = len(self.classes)
+        pairs = self.labels * count + self.probabilities.argmax(axis=1)
+        return np.bincount(pairs, minlength=count**2).reshape(count, count)
+
+    @property
+    def per_class(self) -> dict[Any, float]:
+        confusion = self.confusion
+        return {self.classes[i]: float(confusion[i, i] / confusion[i].sum()) for i in np.unique(self.labels)}
+
+    @property
+    def per_class_ap(self) -> dict[Any, float]:
+        from sklearn.metrics import average_precision_score
+
+        return {
+            self.classes[i]: float(average_precision_score(self.labels == i, self.probabilities[:, i]))
+            for i in np.unique(self.labels)
+        }
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.mean(list(self.per_class.values())))
+
+    @property
+    def mean_ap(self) -> float:
+        return float(np.mean(list(self.per_class_ap.values())))
+
+    @property
+    def calibration_error(self) -> float:
+        """The mean gap between the top probability and how often it is right, over ten equal bins."""
+        confidence = self.probabilities.max(axis=1)
+        gaps = confidence - (self.probabilities.argmax(axis=1) == self.labels)
+        bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
+        return float(np.abs(np.bincount(bins, gaps)).sum() / len(gaps))
+
+    def document(self) -> dict[str, Any]:
+        """The JSON that `evaluate` prints."""
+        return {
+            "accuracy": self.accuracy,
+            "mean_ap": self.mean_ap,
+            "calibration_error": self.calibration_error,
+            "images": len(self.photos),
+            "seen_in_training": self.seen_in_training,
+            "classes": self.classes,
+            "per_class": self.per_class,
+            "per_class_ap": self.per_class_ap,
+            "confusion": self.confusion.tolist(),
+        }
+
+
+def evaluate(model: Model, photos: Sequence[Photo], labels: Iterable[Any], run: Run) -> Evaluation:
+    classes = model.classes.tolist()
+    numbers = known_labels(classes, labels)
+    if len(numbers) != len(photos):
+        raise InputError(
+            f"There are {len(photos)} images but {len(numbers)} labels; give one label for each."
+        )
+    kept, probabilities = [], []
+    for number, answer in enumerate(model.answers(photos, run)):
+        if isinstance(answer, UnreadablePhotoError):
+            run.warn(f"{answer} It is left out.")
+        else:
+            kept.append(number)
+            probabilities.append(answer.probabilities)
+    if not kept:
+        raise InputError("None of the photos can be read; check the paths and the files.")
+    tested = [photos[number] for number in kept]
+    if seen := sum(run.map(model.trained_on, tested)):
+        run.warn(
+            f"{seen} of the {len(tested)} test photos were in the training set, so the figures are too high."
+        )
+    return Evaluation(tested, classes, numbers[kept], np.stack(probabilities), seen)
+
+
+def known_labels(classes: list[Any], labels: Iterable[Any]) -> np.ndarray:
+    """Each label's place in `classes`. A folder's name also matches a number that prints the same."""
+    places = {str(name): place for place, name in enumerate(classes)} | {n: p for p, n in enumerate(classes)}
+    labels = list(labels)
+    if unknown := [repr(label) for label in dict.fromkeys(labels) if label not in places]:
+        raise InputError(
+            f"The model has no class {name_some(unknown)}; rename or remove those test photos' folders."
+        )
+    return np.array([places[label] for label in labels], np.int64)

@@ -1,0 +1,148 @@
+"""A trained classifier, and its answers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sceneparts.cache import Arrays
+from sceneparts.classify.calibration import Calibration
+from sceneparts.classify.describer import Describer, Description, batches
+from sceneparts.classify.evidence import HEAT_SIDE, PartEvidence, heat_map, strongest_parts
+from sceneparts.errors import InputError, UnreadablePhotoError
+from sceneparts.execution import Run
+from sceneparts.images import Photo
+
+
+@dataclass(frozen=True)
+class LabelProbability:
+    label: Any
+    probability: float
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """The answer for one photo, with the evidence for class `label`.
+
+    `labels` runs from the most probable down; `probabilities` and `scores` follow the model's
+    classes. `baseline` and the `contributions` of the encodings add up to `score`. Those of the
+    parts (parts,) and of the `heat` map's cells add up to their encodings'.
+    """
+
+    photo: Photo
+    model: "Model"
+    size: tuple[int, int]
+    labels: list[LabelProbability]
+    probabilities: np.ndarray
+    scores: np.ndarray
+    label: Any
+    score: float
+    baseline: float
+    contributions: dict[str, float]
+    parts: list[PartEvidence]
+    part_contributions: np.ndarray
+    heat: np.ndarray | None = None
+
+    @property
+    def image(self) -> str:
+        return self.photo.name
+
+    @property
+    def part_share(self) -> float:
+        """The parts' share of the evidence, for or against, from 0 to 1."""
+        return abs(self.contributions.get("bop", 0)) / max(sum(map(abs, self.contributions.values())), 1e-12)
+
+    def __repr__(self) -> str:
+        return f"Explanation(image={self.image!r}, labels={self.labels[:3]}, parts={self.parts})"
+
+
+Answer = Explanation | UnreadablePhotoError
+
+
+def answer_document(photo: Photo, answer: Answer, top: int) -> dict[str, Any]:
+    """One entry of the JSON that `classify` prints."""
+    if isinstance(answer, UnreadablePhotoError):
+        return {"image": photo.name, "labels": [], "parts": [], "error": str(answer)}
+    labels, parts = ([asdict(item) for item in items] for items in (answer.labels[:top], answer.parts))
+    return {"image": photo.name, "labels": labels, "parts": parts}
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """For each encoding, `weights` (classes, width) and the training `means` (width,).
+
+    `digests` (photos,) uint64 begin the training photos' SHA-256, and `c` is the SVMs' C.
+    """
+
+    describer: Describer
+    classes: np.ndarray
+    weights: Arrays
+    means: Arrays
+    baselines: np.ndarray
+    calibration: Calibration
+    c: float
+    digests: np.ndarray
+
+    def answers(
+        self, photos: Sequence[Photo], run: Run, *, heat: bool = False, label: Any = None
+    ) -> Iterator[Answer]:
+        """Explain the most probable class of each photo, or `label`. A heat map takes longer."""
+        classes = self.classes.tolist()
+        if label is not None and label not in classes:
+            raise InputError(f"The model has no class {label!r}; choose one of its classes.")
+        answering = partial(self._answer_batch, heat, None if label is None else classes.index(label))
+        answers = (answer for batch in run.stream(answering, batches(photos, run)) for answer in batch)
+        return run.track(answers, "Classifying", len(photos))
+
+    def trained_on(self, photo: Photo) -> bool:
+        return short_digest(photo) in self.digests
+
+    def _answer_batch(self, heat: bool, target: int | None, photos: Sequence[Photo]) -> list[Answer]:
+        if heat and len(photos) > 1:  # Fine statistics are large, so hold one photo's at a time.
+            return [answer for photo in photos for answer in self._answer_batch(heat, target, [photo])]
+        outcomes = self.describer.describe(photos, HEAT_SIDE if heat else 1)
+        return [
+            self._explain(photo, outcome, heat, target) if isinstance(outcome, Description) else outcome
+            for photo, outcome in zip(photos, outcomes, strict=True)
+        ]
+
+    def _explain(self, photo: Photo, description: Description, heat: bool, target: int | None) -> Explanation:
+        mapped = {name: description.mapped(name) for name in self.weights}
+        offsets = {name: values - self.means[name].reshape(values.shape) for name, values in mapped.items()}
+        by_encoding = {name: self.weights[name] @ offset.ravel() for name, offset in offsets.items()}
+        scores = self.baselines + np.sum(list(by_encoding.values()), axis=0)
+        probabilities, classes = self.calibration.probabilities(scores), self.classes.tolist()
+        order = np.argsort(-probabilities, kind="stable").tolist()
+        target = order[0] if target is None else target
+
+        def terms(name: str, values: np.ndarray) -> np.ndarray:
+            return (self.weights[name][target].reshape(values.shape) * values).sum(axis=2)
+
+        parts, by_part = [], np.zeros(0, np.float32)
+        if (bank := self.describer.bank) and (responses := description.responses):
+            by_part, present = terms("bop", offsets["bop"]).sum(axis=0), offsets["bop"][0, :, 0] > 0
+            parts = strongest_parts(by_part, present, responses, bank.labels, description.original_size)
+        explanation = Explanation(
+            photo=photo,
+            model=self,
+            size=description.original_size,
+            labels=[LabelProbability(classes[i], float(probabilities[i])) for i in order],
+            probabilities=probabilities,
+            scores=scores,
+            label=classes[target],
+            score=float(scores[target]),
+            baseline=float(self.baselines[target]),
+            contributions={name: float(values[target]) for name, values in by_encoding.items()},
+            parts=parts,
+            part_contributions=by_part,
+        )
+        if not (heat and (dense := description.accumulated)):
+            return explanation
+        total = sum(explanation.contributions[name] for name in dense)
+        return replace(explanation, heat=heat_map(dense, {n: terms(n, mapped[n]) for n in dense}, total))
+
+
+def short_digest(photo: Photo) -> np.uint64:
+    return np.uint64(int(photo.digest[:16], 16))

@@ -1,0 +1,47 @@
+"""Named values for the classifier's stages."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sceneparts.classify.settings import ClassifierSettings
+from sceneparts.settings import from_preset, override
+
+PRESETS = {
+    "default": override(
+        ClassifierSettings(),
+        {
+            "grid.pixels": 80_000,
+            "grid.colour": 0.5,
+            "seeding.min_area": 200,
+            "seeding.per_class": 192,
+            "background.blocks": 20_000,
+            "background.stationary": True,
+            "background.standardise": True,
+            "expansion.photos": 36,
+            "selection.photos": 12,
+            "parts.per_class": 40,
+            "sift.pixels": 80_000,
+            "sift.min_contrast": 0.0005,
+            "sift.fold": True,
+            "sift.samples": 100_000,
+            "fisher.step": 4,
+            "fisher.dimensions": 64,
+            "fisher.whitening": 0.5,
+            "fisher.colour": 2,
+            "fisher.position": 0.7,
+            "fisher.regions": "1x1+3x1",
+            "stack.part_weight": 0.25,
+            "stack.mirror": False,
+            "svm.calibration": "softmax",
+            "svm.unseen": 0.25,
+        },
+    ),
+    "paper": ClassifierSettings(),
+}
+
+
+def classifier_settings(
+    preset: str, changes: Mapping[str, Any] | None = None, encoding: str | None = None
+) -> ClassifierSettings:
+    settings = from_preset(PRESETS, preset, changes)
+    return settings if encoding is None else override(settings, {"stack.encoding": encoding})

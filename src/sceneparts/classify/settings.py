@@ -1,0 +1,91 @@
+"""Settings of the classifier's stages, beside those of the parts. The defaults are the paper's."""
+
+from dataclasses import dataclass
+
+from sceneparts.errors import SettingsError
+from sceneparts.geometry import LAYOUTS
+from sceneparts.parts.settings import PartsSettings
+from sceneparts.settings import setting
+
+HISTOGRAMS = ("vq", "kcb", "llc")
+ENCODINGS = ("bop", *HISTOGRAMS, "fisher", "vlad")
+
+
+@dataclass(frozen=True)
+class SiftSettings:
+    pixels: int = setting(500_000, "Photos are scaled to this area.", least=4096, most=4_000_000)
+    scales: int = setting(6, "Scales, each √2 smaller than the last.", least=1, most=12)
+    size: int = setting(4, "The side of one of a descriptor's 4 × 4 bins, in pixels.", least=1, most=32)
+    root: bool = setting(True, "RootSIFT rather than plain SIFT.")
+    min_contrast: float = setting(
+        0.005, "A patch with a lower mean gradient gives a zero descriptor.", most=1
+    )
+    fold: bool = setting(False, "Give a patch and its mirror image the same descriptor.")
+    samples: int = setting(200_000, "Descriptors from which a vocabulary is learned.", least=100, most=10**7)
+
+
+@dataclass(frozen=True)
+class WordsSettings:
+    step: int = setting(4, "Pixels between descriptors for vq, kcb and llc.", least=1, most=64)
+    count: int = setting(2000, "Visual words.", least=2, most=65536)
+    neighbours: int = setting(5, "Words that a descriptor votes for in kcb and llc.", least=1, most=32)
+    sigma: float = setting(0.2, "Width of kcb's Gaussian, for descriptors of unit length.", least=1e-3)
+    regions: str = setting("1x1+2x2+4x4", "The grids over which words are pooled.", choices=LAYOUTS)
+
+
+@dataclass(frozen=True)
+class FisherSettings:
+    step: int = setting(5, "Pixels between descriptors for fisher and vlad.", least=1, most=64)
+    gaussians: int = setting(256, "Gaussians in the mixture; vlad uses their means.", least=1, most=4096)
+    dimensions: int = setting(80, "PCA dimensions of a descriptor.", least=1, most=128)
+    whitening: float = setting(0.0, "0 for plain PCA; up to 1 whitens, then gives unit length.", most=1)
+    colour: float = setting(0.0, "Weight of a patch's colour beside its descriptor.", most=100)
+    position: float = setting(0.0, "Weight of a patch's position and size beside its descriptor.", most=100)
+    regions: str = setting("1x1+2x2", "The grids over which statistics are pooled.", choices=LAYOUTS)
+
+
+@dataclass(frozen=True)
+class StackSettings:
+    encoding: str = setting("bop+fisher", f"Any of {', '.join(ENCODINGS)}, joined by +.")
+    part_weight: float = setting(1.0, "Variance of the parts, where each other encoding has 1.", least=1e-3)
+    mirror: bool = setting(True, "In a stack with parts, train on mirrored photos too.")
+
+    def __post_init__(self) -> None:
+        if unknown := self._named - set(ENCODINGS):
+            raise SettingsError(
+                f"There is no encoding {min(unknown)!r}; join any of {', '.join(ENCODINGS)} with +."
+            )
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in ENCODINGS if name in self._named]
+
+    @property
+    def mirrored(self) -> bool:
+        return self.mirror and "bop" in self.names
+
+    def weight(self, name: str) -> float:
+        return self.part_weight if name == "bop" else 1.0
+
+    @property
+    def _named(self) -> set[str]:
+        return {name.strip().lower() for name in self.encoding.split("+")}
+
+
+@dataclass(frozen=True)
+class SvmSettings:
+    c: float = setting(0.0, "The SVM's C; 0 chooses it by cross-validation.", most=10**6)
+    folds: int = setting(4, "Folds of that cross-validation.", least=2, most=20)
+    calibration: str = setting("sigmoid", "How scores become probabilities.", choices=("sigmoid", "softmax"))
+    unseen: float = setting(
+        0.0, "Share of each class hidden from the parts, to choose C and calibrate.", most=0.9
+    )
+
+
+@dataclass(frozen=True)
+class ClassifierSettings(PartsSettings):
+    sift: SiftSettings = SiftSettings()
+    words: WordsSettings = WordsSettings()
+    fisher: FisherSettings = FisherSettings()
+    stack: StackSettings = StackSettings()
+    svm: SvmSettings = SvmSettings()

@@ -1,0 +1,43 @@
+"""Copying photos into a folder for each class. Nothing is ever moved or overwritten."""
+
+import filecmp
+import itertools
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+from sceneparts.storage import check_writable, replacing
+
+UNSURE = "_unsure"
+
+_NOT_IN_A_NAME = re.compile(r'[/\\:*?"<>|\x00-\x1f]')
+
+
+def check_sorting_folder(into: Path) -> None:
+    check_writable(into / UNSURE / "photo")
+
+
+def sort_photo(source: Path, into: Path, label: Any, unsure: bool) -> Path:
+    """Copy a photo into its class's folder, or the one for unsure photos, and return the copy's path."""
+    return _copy_into(source, into / (UNSURE if unsure else _folder_name(label)))
+
+
+def _folder_name(label: Any) -> str:
+    """A label as one harmless path component, which is never hidden and never the unsure folder."""
+    name = re.sub(r"^\.", "_", _NOT_IN_A_NAME.sub("_", str(label))) or "_"
+    return f"{name}_" if name.lower() == UNSURE else name
+
+
+def _copy_into(source: Path, folder: Path) -> Path:
+    """Copy under the same name, or a numbered one if that is taken. An identical copy is reused."""
+    for number in itertools.count(1):
+        target = folder / (source.name if number == 1 else f"{source.stem} ({number}){source.suffix}")
+        if not target.exists() and not target.is_symlink():
+            with replacing(target) as scratch:
+                shutil.copyfile(source, scratch)
+            shutil.copystat(source, target)
+            break
+        if target.is_file() and filecmp.cmp(source, target, shallow=False):
+            break
+    return target

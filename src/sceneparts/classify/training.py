@@ -1,0 +1,142 @@
+"""Training a scene classifier (sections 2 and 3)."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sceneparts.cache import Arrays
+from sceneparts.classify.calibration import Calibration
+from sceneparts.classify.dataset import Dataset, Roles, assign_roles, checked_dataset
+from sceneparts.classify.describer import Describer
+from sceneparts.classify.model import Model, short_digest
+from sceneparts.classify.settings import ClassifierSettings, StackSettings
+from sceneparts.classify.svm import cross_validate, fit_machines
+from sceneparts.classify.vectors import Vectors
+from sceneparts.classify.vocabulary import learn_vocabulary
+from sceneparts.execution import Run, serial_libraries
+from sceneparts.images import Photo
+from sceneparts.parts.learning import learn_parts
+
+MOST_ROWS_AT_ONCE = 14_000
+"""A Gram matrix grows with the square of its rows, so larger sets are solved in equal shares."""
+
+
+def train(
+    photos: Sequence[Photo], labels: Iterable[Any], settings: ClassifierSettings, seed: int, run: Run
+) -> Model:
+    dataset = checked_dataset(photos, labels, run)
+    roles = assign_roles(dataset.labels, settings, seed)
+    rows = training_rows(dataset, roles, settings, seed)
+    with serial_libraries:
+        describer = learn_describer(dataset, roles, settings, seed, run)
+        with stored_vectors(describer, rows.photos, run) as vectors:
+            weights, means, baselines, calibration, c = solve(vectors, rows, settings, run)
+    digests = np.array([short_digest(photo) for photo in dataset.photos])
+    return Model(describer, dataset.classes, weights, means, baselines, calibration, c, digests)
+
+
+def learn_describer(
+    dataset: Dataset, roles: Roles, settings: ClassifierSettings, seed: int, run: Run
+) -> Describer:
+    bank = None
+    if "bop" in settings.stack.names:
+        bank = learn_parts(dataset.photos, dataset.labels, roles.split, settings, seed, run)
+        bank = replace(bank, labels=dataset.classes[bank.labels])
+        if barren := [repr(name) for name in dataset.classes.tolist() if name not in bank.labels.tolist()]:
+            run.warn(f"No parts were learned for {', '.join(barren)}, whose photos have too little detail.")
+    return Describer(settings, bank, learn_vocabulary(dataset.photos, settings, seed, run))
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """What the SVMs train on: the photos, then any mirrors. See `cross_validate` for the arrays."""
+
+    photos: list[Photo]
+    labels: np.ndarray
+    folds: np.ndarray
+    judged: np.ndarray
+    originals: np.ndarray
+
+
+def training_rows(dataset: Dataset, roles: Roles, settings: ClassifierSettings, seed: int) -> Rows:
+    count = len(dataset.photos)
+    judges = _by_class(np.random.default_rng(seed).permutation(roles.judges), dataset.labels)
+    folds = np.full(count, -1)
+    folds[judges] = np.arange(len(judges)) % settings.svm.folds
+    photos = dataset.photos + [photo.mirror() for photo in dataset.photos if settings.stack.mirrored]
+    originals = np.arange(len(photos)) % count  # A mirror is held out with its original, and never judged.
+    judged = (folds[originals] >= 0) & (np.arange(len(photos)) < count)
+    return Rows(photos, dataset.labels[originals], folds[originals], judged, originals)
+
+
+@contextmanager
+def stored_vectors(describer: Describer, photos: Sequence[Photo], run: Run) -> Iterator[dict[str, Vectors]]:
+    with ExitStack() as files:
+        vectors = {name: files.enter_context(closing(Vectors())) for name in describer.settings.stack.names}
+        for batch in describer.stream_vectors(photos, run, np.float16):
+            for name, values in batch.items():
+                vectors[name].append(values)
+        yield vectors
+
+
+def stack_grams(
+    grams: Iterable[tuple[str, np.ndarray]], count: int, stack: StackSettings
+) -> tuple[np.ndarray, dict[str, float]]:
+    """Sum centred Gram matrices, scaled so that the first `count` rows have a total variance of 1.
+
+    Returns the sum and each encoding's scale. The given matrices are overwritten.
+    """
+    total, scales = None, {}
+    for name, gram in grams:
+        variance = max(float(gram.diagonal()[:count].mean()), 1e-8)
+        scales[name] = stack.weight(name) / sum(map(stack.weight, stack.names)) / variance
+        gram *= scales[name]
+        total = gram if total is None else np.add(total, gram, out=total)
+    assert total is not None
+    return total, scales
+
+
+def solve(
+    vectors: Mapping[str, Vectors], rows: Rows, settings: ClassifierSettings, run: Run
+) -> tuple[Arrays, Arrays, np.ndarray, Calibration, float]:
+    """Weights and means for each encoding, baselines, calibration and C. Shares' weights are averaged."""
+    shares = _shares(rows)
+    weights: Arrays = {}
+    means: Arrays = {}
+    baselines, chosen = np.zeros(rows.labels.max() + 1), None
+    for share in shares:
+        grams = ((name, stored.gram(share, len(share), run)) for name, stored in vectors.items())
+        gram, scales = stack_grams(grams, len(share), settings.stack)
+        labels = rows.labels[share]
+        chosen = chosen or cross_validate(
+            gram, labels, rows.folds[share], rows.judged[share], settings.svm, run
+        )
+        machines = fit_machines(gram, labels, chosen[0], run)
+        baselines += machines.biases / len(shares)
+        for name, stored in vectors.items():
+            # Each class's coefficients add up to zero, so the rows need no centring here.
+            mixing = np.vstack([machines.coefficients * scales[name], np.full(len(share), 1 / len(share))])
+            sums = stored.combine(share, mixing, run)
+            means.setdefault(name, sums[-1].copy())
+            baselines += sums[:-1] @ (means[name] - sums[-1]) / len(shares)
+            weights[name] = weights.get(name, 0) + sums[:-1] / len(shares)
+    assert chosen is not None
+    return weights, means, baselines, chosen[1], chosen[0]
+
+
+def _by_class(numbers: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return numbers[np.argsort(labels[numbers], kind="stable")]
+
+
+def _shares(rows: Rows) -> list[np.ndarray]:
+    """Deal each class's photos out in turn. A small class goes whole into every share."""
+    count = -(-len(rows.labels) // MOST_ROWS_AT_ONCE)
+    photo_count = rows.originals.max() + 1
+    labels = rows.labels[:photo_count]
+    dealt = np.empty(photo_count, int)
+    dealt[np.lexsort((rows.folds[:photo_count], labels))] = np.arange(photo_count) % count
+    small = np.bincount(rows.labels[rows.judged])[rows.labels] < 4 * count
+    return [np.flatnonzero((dealt[rows.originals] == share) | small) for share in range(count)]

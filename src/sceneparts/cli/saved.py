@@ -1,0 +1,73 @@
+"""The commands that take either a model or an index."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sceneparts.cli import places, scenes
+from sceneparts.cli.options import Changes, Format, Jobs, Listing, OutputFormat
+from sceneparts.cli.output import emit
+from sceneparts.errors import InputError
+
+Saved = Annotated[Path, typer.Argument(metavar="MODEL_OR_INDEX", help="A file made by train or index.")]
+
+
+def evaluate(
+    path: Saved,
+    images: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="FOLDER_OR_QUERIES...", help="Class folders for a model; queries for an index."
+        ),
+    ],
+    listing: Listing = None,
+    truth: Annotated[
+        Path | None, typer.Option("--truth", metavar="CSV", help="A table of correct query,database pairs.")
+    ] = None,
+    positions: places.Positions = None,
+    radius: Annotated[
+        float | None,
+        typer.Option("--radius", metavar="METRES", help="A photo this near the query is correct."),
+    ] = None,
+    changes: Changes = None,
+    jobs: Jobs = -1,
+    form: OutputFormat = Format.TABLE,
+) -> None:
+    """Measure a model on labelled photos, or an index on queries with known answers."""
+    from sceneparts.storage import is_index
+
+    if is_index(path):
+        if listing is not None:
+            raise InputError(f"--list is for a model, but {path} is an index; use --truth or --positions.")
+        places.evaluate_index(path, images, truth, positions, radius, changes, jobs, form)
+        return
+    for option, value in {
+        "--truth": truth,
+        "--positions": positions,
+        "--radius": radius,
+        "--set": changes,
+    }.items():
+        if value is not None:
+            raise InputError(f"{option} is for an index, which {path} is not; leave it out.")
+    if len(images) > 1:
+        raise InputError("A model is evaluated on one folder; give the one that holds the class folders.")
+    scenes.evaluate_model(path, images[0], listing, jobs, form)
+
+
+def info(path: Saved, form: OutputFormat = Format.TABLE) -> None:
+    """Show what a model or an index holds, and its settings."""
+    from sceneparts.storage import is_index
+
+    if is_index(path):
+        document = places.describe_index(path)
+    else:
+        from sceneparts.classify.model_file import describe_model, load_model
+
+        document = describe_model(load_model(path))
+    facts = {name: value for name, value in document.items() if name != "settings"} | document["settings"]
+    rows = [
+        [name, ", ".join(map(str, value)) if isinstance(value, list) else str(value)]
+        for name, value in facts.items()
+    ]
+    emit(form, document, ["name", "value"], [row for row in rows if row[1] not in ("", "None")])

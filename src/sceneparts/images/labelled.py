@@ -1,0 +1,67 @@
+"""Labelled photos as users keep them: one folder for each class, perhaps with a list of the ones to use."""
+
+import os
+import unicodedata
+from collections.abc import Callable
+from pathlib import Path
+
+from sceneparts.errors import InputError
+from sceneparts.images.finding import PHOTO_SUFFIXES, class_folders
+from sceneparts.images.photo import Photo, as_photo
+
+
+def labelled_photos(
+    folder: Path, listing: Path | None, warn: Callable[[str], None]
+) -> tuple[list[Photo], list[str]]:
+    """The photos under `folder` and their classes, in sorted order; only those in `listing` if given."""
+    classes = class_folders(folder)
+    labels = {path: name for name, paths in classes.items() for path in paths}
+    if listing is not None:
+        listed = _listed(folder, listing, list(labels))
+        labels = {path: name for path, name in labels.items() if path in listed}
+    elif empty := [name for name, paths in classes.items() if not paths]:
+        if len(classes) - len(empty) < 2:
+            raise InputError(f"The class folder {folder / empty[0]} holds no photos; add some, or remove it.")
+        warn(f"There are no photos in {', '.join(empty)}; an empty folder is not a class, so it is left out.")
+    return [as_photo(path) for path in labels], list(labels.values())
+
+
+def _listed(folder: Path, listing: Path, paths: list[Path]) -> set[Path]:
+    """Read one class/photo on each line, as in the MIT Indoor 67 split files."""
+    try:
+        lines = listing.read_text(encoding="utf-8-sig", errors="surrogateescape").split("\n")
+    except OSError as error:
+        raise InputError(f"Cannot open {listing} ({error.strerror}); check the path.") from error
+    exact = {path.relative_to(folder).as_posix(): path for path in paths}
+    loose: dict[str, list[Path]] = {}
+    for name, path in exact.items():
+        loose.setdefault(_folded(name), []).append(path)
+    listed: set[Path] = set()
+    missing: list[str] = []
+    for number, line in enumerate(lines, 1):
+        name = line.strip(' \t\xa0",;').replace("\\", "/")
+        if not name or (not listed and not missing and Path(name).suffix.lower() not in PHOTO_SUFFIXES):
+            continue  # A blank line, or a title above the names.
+        relative = Path(os.path.relpath(folder / name, folder)).as_posix()
+        matches = [exact[relative]] if relative in exact else loose.get(_folded(relative), [])
+        if len(matches) > 1:
+            raise InputError(
+                f"Line {number} of {listing} fits several photos; spell {name} in its exact case."
+            )
+        listed.update(matches)
+        if not matches and not name.startswith("#"):
+            missing.append(f"line {number}, {name}")
+    if missing:
+        raise InputError(
+            f"{len(missing)} of the names in {listing} match no photo in {folder} (first on "
+            f"{missing[0]}); give the folder that holds the class folders, or correct the list."
+        )
+    if not listed:
+        raise InputError(
+            f"{listing} names no photos; write one class/photo.jpg on each line and save it as UTF-8."
+        )
+    return listed
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
