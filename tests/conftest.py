@@ -27,3 +27,10 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SCENEPARTS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
