@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from sceneparts.cli.output import printable, say
+from sceneparts.cli.output import say
+from sceneparts.text import printable
 
 if TYPE_CHECKING:
     from sceneparts.execution import Run
