@@ -48,19 +48,17 @@ class Layout:
         return self.shape[0] * self.shape[1]
 
     def cells(self, points: np.ndarray) -> np.ndarray:
-        """The cell, counted row by row, that holds each of (..., 2) points."""
-        return _grid_cells(points, *self.shape)
+        return grid_cells(points, *self.shape)
 
     @cached_property
     def membership(self) -> np.ndarray:
         """(regions, cells) bool, with each grid's regions counted row by row."""
         rows, columns = np.divmod(np.arange(self.cell_count), self.shape[1])
         centres = (np.stack([columns, rows], axis=1) + 0.5) / self.shape[::-1]
-        return np.concatenate(
-            [_grid_cells(centres, r, c) == np.arange(r * c)[:, None] for r, c in self.grids]
-        )
+        return np.concatenate([grid_cells(centres, r, c) == np.arange(r * c)[:, None] for r, c in self.grids])
 
 
-def _grid_cells(points: np.ndarray, rows: int, columns: int) -> np.ndarray:
+def grid_cells(points: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """The cell of a grid, counted row by row, that holds each of (..., 2) points."""
     row = np.clip((points[..., 1] * rows).astype(np.int32), 0, rows - 1)
     return row * columns + np.clip((points[..., 0] * columns).astype(np.int32), 0, columns - 1)

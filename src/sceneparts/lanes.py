@@ -23,6 +23,9 @@ LANES = 32 if "+avx512f" in get_host_cpu_features() else 16
 ROWS = 6
 BATCH = 8 * ROWS  # Rows whose products are still in cache when they are used.
 
+Steps = tuple[int, int]
+"""A first place, and the distance to each next one."""
+
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -75,10 +78,8 @@ def _add_scaled(_: Any, total: Any, scale: Any, lanes: Any) -> Any:
 
 
 @kernel
-def multiply(
-    matrix: np.ndarray, source: np.ndarray, read: int, target: np.ndarray, write: int, write_stride: int
-) -> None:
-    """Set target[write + i × write_stride] to Σₖ matrix[i, k] · source[read + k] for every row i.
+def multiply(matrix: np.ndarray, source: np.ndarray, read: Steps, target: np.ndarray, write: Steps) -> None:
+    """Set the i-th place of `write` in `target` to Σₖ matrix[i, k] × the k-th place of `read` in `source`.
 
     `source` and `target` are contiguous float32, counted in units of `LANES` values. The matrix
     has a multiple of `ROWS` rows. Nothing is checked against the arrays' bounds.
@@ -86,7 +87,7 @@ def multiply(
     for top in range(0, len(matrix), ROWS):
         a = b = c = d = e = f = _zeros()
         for k in range(matrix.shape[1]):
-            lanes = _load(source, (read + k) * LANES)
+            lanes = _load(source, (read[0] + k * read[1]) * LANES)
             a = _add_scaled(a, matrix[top, k], lanes)
             b = _add_scaled(b, matrix[top + 1, k], lanes)
             c = _add_scaled(c, matrix[top + 2, k], lanes)
@@ -94,7 +95,7 @@ def multiply(
             e = _add_scaled(e, matrix[top + 4, k], lanes)
             f = _add_scaled(f, matrix[top + 5, k], lanes)
         for row, total in enumerate((a, b, c, d, e, f)):
-            _store(target, (write + (top + row) * write_stride) * LANES, total)
+            _store(target, (write[0] + (top + row) * write[1]) * LANES, total)
 
 
 def padded_rows(matrix: np.ndarray, multiple: int = ROWS) -> np.ndarray:
@@ -113,7 +114,7 @@ def pack_columns(matrix: np.ndarray) -> np.ndarray:
 def multiply_packed(rows: np.ndarray, packed: np.ndarray, target: np.ndarray) -> None:
     """Set `target` (n, groups × LANES) to `rows` (n, depth) times packed columns; `ROWS` divides n."""
     for group in range(len(packed)):
-        multiply(rows, packed, group * packed.shape[1], target, group, len(packed))
+        multiply(rows, packed, (group * packed.shape[1], 1), target, (group, len(packed)))
 
 
 @kernel

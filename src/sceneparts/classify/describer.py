@@ -13,8 +13,7 @@ from sceneparts.classify.settings import HISTOGRAMS, ClassifierSettings
 from sceneparts.encoding.chi2 import chi2_map
 from sceneparts.errors import UnreadablePhotoError
 from sceneparts.execution import Run, spans
-from sceneparts.features.pyramid import Pyramid, picture_pyramid
-from sceneparts.images import Photo, decode, try_photo
+from sceneparts.images import Photo, Picture, decode, try_photo
 from sceneparts.parts.bank import PartBank
 from sceneparts.parts.responses import PHOTOS_PER_SCAN, Responses
 
@@ -31,12 +30,7 @@ class Description:
     accumulated: dict[str, Accumulated]
 
     def mapped(self, name: str) -> np.ndarray:
-        """(regions, width, terms) after the kernel's feature map, with a length of about 1."""
-        values = self.pooled[name]
-        if name == "bop":
-            values = values / np.maximum(np.abs(values).sum(axis=1, keepdims=True), np.float32(1e-12))
-        mapped = chi2_map(values) if name in ("bop", *HISTOGRAMS) else values[..., None]
-        return mapped * np.float32(len(values) ** -0.5)
+        return feature_map(name, self.pooled[name])
 
     def vector(self, name: str) -> np.ndarray:
         return self.mapped(name).ravel()
@@ -54,19 +48,19 @@ class Describer:
         self, photos: Sequence[Photo], fineness: int = 1
     ) -> list[Description | UnreadablePhotoError]:
         """Describe a few photos on this thread. `fineness` is for `DenseCoder.accumulate`."""
-        outcomes = [try_photo(partial(self._features, fineness), photo) for photo in photos]
-        pyramids = [outcome[2] for outcome in outcomes if isinstance(outcome, tuple)]
-        responses = iter(self.bank.respond(pyramids).by_photo() if self.bank and pyramids else [])
+        outcomes = [try_photo(partial(self._read, fineness), photo) for photo in photos]
+        pictures = [outcome[0] for outcome in outcomes if isinstance(outcome, tuple)]
+        responses = iter(self.bank.respond(pictures).by_photo() if self.bank and pictures else [])
         descriptions: list[Description | UnreadablePhotoError] = []
         for outcome in outcomes:
             if isinstance(outcome, UnreadablePhotoError):
                 descriptions.append(outcome)
                 continue
-            size, accumulated, _ = outcome
+            picture, accumulated = outcome
             pooled = {name: statistics.pooled() for name, statistics in accumulated.items()}
             if parts := next(responses, None):
                 pooled = {"bop": parts.scores, **pooled}
-            descriptions.append(Description(size, pooled, parts, accumulated))
+            descriptions.append(Description(picture.original_size, pooled, parts, accumulated))
         return descriptions
 
     def stream_vectors(self, photos: Sequence[Photo], run: Run, dtype: type = np.float32) -> Iterator[Arrays]:
@@ -77,22 +71,24 @@ class Describer:
         described = [or_raise(outcome) for outcome in self.describe(photos)]
         return {n: np.stack([d.vector(n) for d in described], dtype=dtype) for n in self.settings.stack.names}
 
-    def _features(
-        self, fineness: int, photo: Photo
-    ) -> tuple[tuple[int, int], dict[str, Accumulated], Pyramid]:
-        picture_of = cache(partial(decode, photo, enlarge=True))  # Both kinds of feature may want one size.
-        accumulated, pyramid = {}, []
-        if self.vocabulary:
-            picture = picture_of(self.settings.sift.pixels)
-            accumulated = self._coder.accumulate(picture, fineness)
-        if self.bank:
-            picture = picture_of(self.settings.grid.pixels)
-            pyramid = picture_pyramid(picture, self.settings.grid)
-        return picture.original_size, accumulated, pyramid
+    def _read(self, fineness: int, photo: Photo) -> tuple[Picture, dict[str, Accumulated]]:
+        """The picture for the parts, and the dense statistics."""
+        picture_of = cache(partial(decode, photo, enlarge=True))  # Both may want the same size.
+        grid, sift = self.settings.grid.pixels, self.settings.sift.pixels
+        accumulated = self._coder.accumulate(picture_of(sift), fineness) if self.vocabulary else {}
+        return picture_of(grid if self.bank else sift), accumulated
 
     @cached_property
     def _coder(self) -> DenseCoder:
         return DenseCoder(self.settings, self.vocabulary)
+
+
+def feature_map(name: str, pooled: np.ndarray) -> np.ndarray:
+    """(regions, width) values through their kernel's map, as (regions, width, terms) of length about 1."""
+    if name == "bop":
+        pooled = pooled / np.maximum(np.abs(pooled).sum(axis=1, keepdims=True), np.float32(1e-12))
+    mapped = chi2_map(pooled) if name in ("bop", *HISTOGRAMS) else pooled[..., None]
+    return mapped * np.float32(len(pooled) ** -0.5)
 
 
 def batches(photos: Sequence[Photo], run: Run) -> list[Sequence[Photo]]:

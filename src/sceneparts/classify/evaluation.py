@@ -97,11 +97,16 @@ def evaluate(model: Model, photos: Sequence[Photo], labels: Iterable[Any], run: 
     if not kept:
         raise InputError("None of the photos can be read; check the paths and the files.")
     tested = [photos[number] for number in kept]
-    if seen := sum(run.map(model.trained_on, tested)):
+    seen = run.map(model.trained_on, tested)
+    warn_of_training_photos(seen, run)
+    return Evaluation(tested, classes, numbers[kept], np.stack(probabilities), sum(seen))
+
+
+def warn_of_training_photos(seen: Sequence[bool], run: Run) -> None:
+    if any(seen):
         run.warn(
-            f"{seen} of the {len(tested)} test photos were in the training set, so the figures are too high."
+            f"{sum(seen)} of the {len(seen)} test photos were in the training set, so the figures are high."
         )
-    return Evaluation(tested, classes, numbers[kept], np.stack(probabilities), seen)
 
 
 def known_labels(classes: list[Any], labels: Iterable[Any]) -> np.ndarray:

@@ -48,14 +48,14 @@ def strongest_parts(
 
     A part can also add by being absent, but then its box shows nothing; `present` ones come first.
     """
-    boxes, shown = responses.boxes[0], list[int]()
+    boxes, shown = responses.boxes, list[int]()
     for part in np.lexsort((-contributions, ~(present & (contributions > 0)))).tolist():
-        if responses.found[0, part] and not (iou(boxes[shown], boxes[part]) > _MAX_OVERLAP).any():
+        if responses.found[part] and not (iou(boxes[shown], boxes[part]) > _MAX_OVERLAP).any():
             shown.append(part)
             if len(shown) == _PARTS_SHOWN:
                 break
     return [
-        PartEvidence(part, label, box, float(responses.scores[0, part]), float(contributions[part]))
+        PartEvidence(part, label, box, float(responses.peaks[part]), float(contributions[part]))
         for part, label, box in zip(
             shown, labels[shown].tolist(), to_pixels(boxes[shown], size).tolist(), strict=True
         )

@@ -76,10 +76,16 @@ def training_rows(dataset: Dataset, roles: Roles, settings: ClassifierSettings, 
 def stored_vectors(describer: Describer, photos: Sequence[Photo], run: Run) -> Iterator[dict[str, Vectors]]:
     with ExitStack() as files:
         vectors = {name: files.enter_context(closing(Vectors())) for name in describer.settings.stack.names}
-        for batch in describer.stream_vectors(photos, run, np.float16):
-            for name, values in batch.items():
-                vectors[name].append(values)
+        append_vectors(vectors, describer, photos, run)
         yield vectors
+
+
+def append_vectors(
+    vectors: Mapping[str, Vectors], describer: Describer, photos: Sequence[Photo], run: Run
+) -> None:
+    for batch in describer.stream_vectors(photos, run, np.float16):
+        for name, values in batch.items():
+            vectors[name].append(values)
 
 
 def stack_grams(

@@ -2,7 +2,7 @@
 
 import typer
 
-from sceneparts.cli import caching, places, saved, scenes
+from sceneparts.cli import caching, places, reproduce, saved, scenes
 
 app = typer.Typer(
     help="Classify scenes and find places again through their parts.",
@@ -22,6 +22,7 @@ for command in (
     places.pairs,
     places.export,
     saved.evaluate,
+    reproduce.reproduce,
     saved.info,
 ):
     app.command()(command)

@@ -12,7 +12,7 @@ from typing import TypeVar
 import cv2
 import numpy as np
 import pillow_heif
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, PngImagePlugin, UnidentifiedImageError
 
 from sceneparts.errors import UnreadablePhotoError
 from sceneparts.execution import ProcessWide
@@ -54,6 +54,9 @@ class Picture:
         """(height, width) float32 in 0..1."""
         return cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY) * np.float32(1 / 255)
 
+    def mirror(self) -> "Picture":
+        return Picture(cv2.flip(self.rgb, 1), self.original_size)
+
 
 def decode(photo: Photo, pixels: int, *, enlarge: bool = False) -> Picture:
     """The upright photo with about `pixels` pixels. A smaller one keeps its size unless `enlarge`."""
@@ -71,7 +74,8 @@ def decode(photo: Photo, pixels: int, *, enlarge: bool = False) -> Picture:
     factor = math.sqrt(pixels / (size[0] * size[1]))
     if factor < 1 or enlarge:
         rgb = _resize_to(rgb, _scaled(size, factor))
-    return Picture(cv2.flip(rgb, 1) if photo.mirrored else rgb, size)
+    picture = Picture(rgb, size)
+    return picture.mirror() if photo.mirrored else picture
 
 
 def resize(image: np.ndarray, factor: float) -> np.ndarray:
@@ -88,21 +92,23 @@ def try_photo(function: Callable[[Photo], Result], photo: Photo) -> Result | Unr
 
 
 @contextmanager
-def _own_pixel_limit() -> Iterator[None]:
-    before, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+def _raise_pillow_limits() -> Iterator[None]:
+    """Pillow refuses panoramas, and PNG files with a colour profile over 1 MB."""
+    before = Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK
+    Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK = None, PngImagePlugin.MAX_TEXT_MEMORY
     try:
         yield
     finally:
-        Image.MAX_IMAGE_PIXELS = before
+        Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK = before
 
 
-_panoramas_allowed = ProcessWide(_own_pixel_limit)
+_own_limits = ProcessWide(_raise_pillow_limits)
 
 
 @contextmanager
 def open_image(path: Path) -> Iterator[Image.Image]:
     """Open a file by its content, whatever its extension, and refuse one past `MAX_PIXELS`."""
-    with _panoramas_allowed, Image.open(path, formats=_FORMATS) as image:
+    with _own_limits, Image.open(path, formats=_FORMATS) as image:
         if image.width * image.height > MAX_PIXELS:
             raise ValueError(
                 f"it has {image.width} × {image.height} pixels; shrink it to {MAX_PIXELS // 10**6} megapixels"

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from sceneparts.execution import Run, serial_libraries, spans
-from sceneparts.features.pyramid import Pyramid, grid_picture, photo_pyramid, picture_pyramid
+from sceneparts.features.pyramid import grid_picture, picture_pyramid
 from sceneparts.geometry import Layout, to_pixels
-from sceneparts.images import ImageLike, Photo, as_photo, as_photos
+from sceneparts.images import ImageLike, Photo, Picture, as_photo, as_photos
 from sceneparts.parts.gallery import Gallery
 from sceneparts.parts.responses import PHOTOS_PER_SCAN, Responses, respond
 from sceneparts.parts.settings import PartsSettings
@@ -63,13 +63,13 @@ class PartBank:
         """Each part's best place in the image, highest score first."""
         picture = grid_picture(as_photo(image), self.settings.grid)
         with serial_libraries:
-            responses = self.respond([picture_pyramid(picture, self.settings.grid)])
-        scores, boxes = responses.scores[0, 0], to_pixels(responses.boxes[0, 0], picture.original_size)
+            responses = self.respond([picture])
+        scores, boxes = responses.peaks[0], to_pixels(responses.boxes[0], picture.original_size)
         labels = self.labels.tolist()
         return [
             Detection(part, labels[part], boxes[part].tolist(), float(scores[part]))
             for part in np.argsort(-scores, kind="stable").tolist()
-            if responses.found[0, 0, part]
+            if responses.found[0, part]
         ]
 
     def transform(self, images: Iterable[ImageLike], run: Run | None = None) -> np.ndarray:
@@ -80,9 +80,20 @@ class PartBank:
         rows = (run or Run()).map(self._pooled_scores, tasks, "Finding parts")
         return np.concatenate([np.empty((0, width), np.float32), *rows])
 
-    def respond(self, pyramids: Sequence[Pyramid]) -> Responses:
-        return respond(pyramids, self.filters, self.biases, self.layout)
+    def respond(self, pictures: Sequence[Picture]) -> Responses:
+        """`pictures` come from `grid_picture`."""
+
+        def responses(views: Iterable[Picture]) -> Responses:
+            pyramids = [picture_pyramid(view, self.settings.grid) for view in views]
+            return respond(pyramids, self.filters, self.biases, self.layout)
+
+        plain = responses(pictures)
+        return (
+            plain.with_mirrors(responses(map(Picture.mirror, pictures)))
+            if self.settings.parts.mirror
+            else plain
+        )
 
     def _pooled_scores(self, photos: Sequence[Photo]) -> np.ndarray:
-        pyramids = [photo_pyramid(photo, self.settings.grid) for photo in photos]
-        return self.respond(pyramids).scores.reshape(len(photos), -1)
+        pictures = [grid_picture(photo, self.settings.grid) for photo in photos]
+        return self.respond(pictures).scores.reshape(len(photos), -1)

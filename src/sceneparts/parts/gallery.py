@@ -54,8 +54,8 @@ def best_detections(
         respond, filters=filters, biases=np.zeros(len(filters), np.float32), layout=Layout.of("1x1")
     )
     responses = run.map(scanning, tasks, "Finding the best detections")
-    scores = np.concatenate([np.where(r.found, r.scores, -np.inf)[:, 0] for r in responses])
-    boxes = np.concatenate([r.boxes[:, 0] for r in responses])
+    scores = np.concatenate([np.where(r.found, r.peaks, -np.inf) for r in responses])
+    boxes = np.concatenate([r.boxes for r in responses])
     best = np.argsort(-scores.T, axis=1, kind="stable")[:, :_DETECTIONS]
     sightings = [
         (part, DETECTED, numbers[photo], boxes[photo, part])

@@ -16,18 +16,31 @@ PHOTOS_PER_SCAN = 8
 
 @dataclass(frozen=True, eq=False)
 class Responses:
-    """Each part's best window in each pooling region: `scores` and `found` (photos, regions, parts).
+    """`scores` (photos, regions, parts) are the max-pooled ones, with 0 where no window fits.
 
-    `boxes` (photos, regions, parts, 4) are fractions. Where no window fits, the score is 0.
+    Each part's best window in the whole photo has the score `peaks` (photos, parts) and the box
+    `boxes` (photos, parts, 4) in fractions, if it was `found` (photos, parts).
     """
 
     scores: np.ndarray
+    peaks: np.ndarray
     boxes: np.ndarray
     found: np.ndarray
 
+    def with_mirrors(self, mirrors: "Responses") -> "Responses":
+        """Average the scores, and keep the better window, where it lies in the photo itself."""
+        better = mirrors.peaks > self.peaks
+        turned_back = mirrors.boxes[..., [2, 1, 0, 3]] * [-1, 1, -1, 1] + [1, 0, 1, 0]
+        boxes = np.where(better[..., None], turned_back, self.boxes)
+        return Responses(
+            (self.scores + mirrors.scores) / 2, np.maximum(self.peaks, mirrors.peaks), boxes, self.found
+        )
+
     def by_photo(self) -> list["Responses"]:
         """The same without the first axis."""
-        return [Responses(*arrays) for arrays in zip(self.scores, self.boxes, self.found, strict=True)]
+        return [
+            Responses(*arrays) for arrays in zip(self.scores, self.peaks, self.boxes, self.found, strict=True)
+        ]
 
 
 def respond(
@@ -36,6 +49,7 @@ def respond(
     tiles = Tiles(pyramids, filters.shape[1], layout)
     peaks = scan(tiles, filters).over(layout.membership)
     found = peaks.windows >= 0
-    boxes = np.zeros((*found.shape, 4), np.float32)
-    boxes[found] = tiles.boxes[peaks.windows[found]]
-    return Responses(np.where(found, peaks.scores + biases, np.float32(0)), boxes, found)
+    scores = np.where(found, peaks.scores + biases, np.float32(0))
+    boxes = np.zeros((len(pyramids), len(filters), 4), np.float32)
+    boxes[found[:, 0]] = tiles.boxes[peaks.windows[:, 0][found[:, 0]]]
+    return Responses(scores, scores[:, 0], boxes, found[:, 0])

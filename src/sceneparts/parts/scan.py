@@ -6,7 +6,7 @@ import numpy as np
 
 from sceneparts.execution import spans
 from sceneparts.kernels import kernel
-from sceneparts.lanes import LANES, ROWS, multiply, padded_rows
+from sceneparts.lanes import LANES, ROWS, multiply
 from sceneparts.parts.spectra import HALF, TILE, filter_spectra, inverse_matrices
 from sceneparts.parts.tiles import Tiles
 
@@ -37,7 +37,7 @@ def scan(tiles: Tiles, filters: np.ndarray) -> Peaks:
     for span in spans(len(filters), LANES):
         best = np.full((*tiles.shape, LANES), NO_SCORE)
         where = np.full(best.shape, -1, np.int32)
-        spectra = filter_spectra(padded_rows(filters[span], LANES))
+        spectra = filter_spectra(filters[span])
         _scan_lanes(tiles.spectra, tiles.slots, spectra, down, across, best.ravel(), where.ravel())
         count = span.stop - span.start
         scores[..., span], windows[..., span] = best[..., :count], where[..., :count]
@@ -55,28 +55,26 @@ def _scan_lanes(
     where: np.ndarray,
 ) -> None:
     """Take a few tiles at a time from product to peaks, so that all of it stays in cache."""
-    reach, channels = slots.shape[1], filters.shape[1]
+    reach, channels, padded = slots.shape[1], filters.shape[1], len(across)
     products = np.empty((ROWS, 2, TILE, LANES), np.float32)
-    by_row = np.empty((ROWS, HALF, len(down), LANES), np.float32)
-    row_spectrum = np.empty((HALF, 2 * LANES), np.float32)
-    row_scores = np.empty((len(across), LANES), np.float32)
+    by_row = np.empty((ROWS, HALF, 2, padded, LANES), np.float32)
+    row_scores = np.empty((padded, LANES), np.float32)
     for group in range(len(tiles)):
         members = min(ROWS, len(slots) - group * ROWS)
         for v in range(HALF):
             for u in range(TILE):
-                multiply(tiles[group, v * TILE + u], filters, (v * TILE + u) * channels, products, u, TILE)
+                frequency = v * TILE + u
+                multiply(tiles[group, frequency], filters, (frequency * channels, 1), products, (u, TILE))
             for member in range(members):
-                multiply(down, products, member * 2 * TILE, by_row, (member * HALF + v) * len(down), 1)
+                multiply(
+                    down, products, (member * 2 * TILE, 1), by_row, ((member * HALF + v) * 2 * padded, 1)
+                )
         for member in range(members):
             tile = group * ROWS + member
             for row in range(reach):
                 if slots[tile, row, 0] < 0:
                     break
-                for v in range(HALF):
-                    for lane in range(LANES):
-                        row_spectrum[v, lane] = by_row[member, v, 2 * row, lane]
-                        row_spectrum[v, LANES + lane] = by_row[member, v, 2 * row + 1, lane]
-                multiply(across, row_spectrum, 0, row_scores, 0, 1)
+                multiply(across, by_row, (member * HALF * 2 * padded + row, padded), row_scores, (0, 1))
                 _keep_peaks(row_scores, slots[tile, row], (tile * reach + row) * reach, best, where)
 
 

@@ -54,6 +54,7 @@ class BankSettings:
     per_class: int = setting(50, "Parts kept for each class.", least=1, most=2000)
     block: int = setting(8, "Cells along a part's side.", least=1, most=16)
     regions: str = setting("1x1+2x2", "The grids over which scores are max-pooled.", choices=LAYOUTS)
+    mirror: bool = setting(False, "Average a photo's pooled scores with those of its mirror image.")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,202 @@
+"""Photos and folders as people really have them."""
+
+import io
+import os
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image, ImageCms
+
+from sceneparts.demo.scenes import draw_scenes
+from sceneparts.errors import InputError, UnreadablePhotoError
+from sceneparts.images import as_photo, as_photos, class_folders, decode, find_photos
+from sceneparts.images.labelled import labelled_photos
+
+RGB = draw_scenes(1, 0)[0].image
+GREY = np.asarray(Image.fromarray(RGB).convert("L"))
+
+
+def pixels(image, area=10**6):
+    return decode(as_photo(image), area).rgb.astype(int)
+
+
+def touch(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+
+
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM", "MPO"])
+def test_every_format_is_read_by_content(tmp_path, form):
+    Image.fromarray(RGB).save(tmp_path / "photo.JPG", form)
+    assert abs(pixels(tmp_path / "photo.JPG") - RGB).mean() < 4
+
+
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF"])
+@pytest.mark.parametrize("tag", range(1, 9))
+def test_all_orientations_come_out_upright(tmp_path, form, tag):
+    stored = RGB.swapaxes(0, 1) if tag > 4 else RGB
+    flips = {2: (1,), 3: (0, 1), 4: (0,), 6: (0,), 7: (0, 1), 8: (1,)}.get(tag, ())
+    exif = Image.Exif()
+    exif[0x0112] = tag
+    path = tmp_path / "photo"
+    Image.fromarray(np.flip(stored, flips)).save(path, form, exif=exif.tobytes())
+    with Image.open(path) as opened:
+        for source in (path, opened):
+            assert abs(pixels(source) - RGB).mean() < 4
+    assert decode(as_photo(path), 5000).original_size == (320, 240)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("exif", [b"Exif\0\0", b"Exif\0\0garbage!", b"Exif\0\0II*\0\xff\xff\xff\x7f"])
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "WEBP"])
+def test_damaged_exif_is_ignored(tmp_path, exif, form):
+    Image.fromarray(RGB).save(tmp_path / "photo", form, exif=exif)
+    assert abs(pixels(tmp_path / "photo") - RGB).mean() < 4
+
+
+@pytest.mark.parametrize("mode", ["CMYK", "LAB", "P", "RGBA"])
+def test_colour_modes_agree(tmp_path, mode):
+    Image.fromarray(RGB).convert(mode, palette=Image.Palette.ADAPTIVE).save(tmp_path / "photo.tif")
+    assert abs(pixels(tmp_path / "photo.tif") - RGB).mean() < 2
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "pgm"])
+def test_sixteen_bits_are_not_clipped(tmp_path, suffix):
+    Image.fromarray(GREY.astype(np.uint16) * 257).save(tmp_path / f"photo.{suffix}")
+    np.testing.assert_array_equal(pixels(tmp_path / f"photo.{suffix}")[..., 0], GREY)
+
+
+def test_a_large_colour_profile_is_no_obstacle(tmp_path):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes() + bytes(3_000_000)
+    Image.fromarray(RGB).save(tmp_path / "photo.png", icc_profile=profile)
+    np.testing.assert_array_equal(pixels(tmp_path / "photo.png"), RGB)
+
+
+def test_transparent_pixels_are_white():
+    assert (pixels(np.dstack([RGB, np.zeros_like(GREY)])) == 255).all()
+
+
+def test_paths_images_and_arrays_agree(tmp_path):
+    Image.fromarray(RGB).save(tmp_path / "photo.png")
+    opaque = np.dstack([RGB, np.full_like(GREY, 255)])
+    arrays = [RGB / 255, RGB.astype(np.uint16) * 257, opaque, np.asfortranarray(RGB), RGB[::-1].copy()[::-1]]
+    for image in [tmp_path / "photo.png", Image.fromarray(RGB), *arrays]:
+        np.testing.assert_array_equal(pixels(image, 9000), pixels(RGB, 9000))
+
+
+@pytest.mark.parametrize(
+    ("array", "reason"),
+    [
+        (RGB.astype(float), "scale them to 0..1"),
+        (RGB.astype(int), "no known range"),
+        (RGB.transpose(2, 0, 1), "channels last"),
+        (np.full((9, 9), np.nan), "nan"),
+        (np.zeros((0, 9), np.uint8), "shape"),
+    ],
+)
+def test_an_ambiguous_array_is_refused_with_the_reason(array, reason):
+    with pytest.raises(UnreadablePhotoError, match=reason):
+        pixels(array)
+
+
+@pytest.mark.parametrize("single", ["photo.jpg", RGB, GREY, Image.fromarray(RGB)])
+def test_one_image_is_not_taken_for_a_list(single):
+    with pytest.raises(InputError, match="wrap a single one"):
+        as_photos(single)
+
+
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP"])
+@pytest.mark.parametrize("share", [0, 0.01, 0.6])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_cut_off_file_is_named(tmp_path, form, share):
+    Image.fromarray(RGB).save(whole := io.BytesIO(), form)
+    (tmp_path / "cut.jpg").write_bytes(whole.getvalue()[: int(share * whole.tell())])
+    with pytest.raises(UnreadablePhotoError, match=r"cut\.jpg"):
+        pixels(tmp_path / "cut.jpg")
+
+
+def test_too_many_pixels_are_refused_from_the_header(tmp_path):
+    Image.new("L", (1, 1)).save(small := io.BytesIO(), "PNG")
+    header = b"IHDR" + struct.pack(">II", 20_000, 20_000) + small.getvalue()[24:29]
+    data = small.getvalue()[:12] + header + struct.pack(">I", zlib.crc32(header)) + small.getvalue()[33:]
+    (tmp_path / "huge.png").write_bytes(data)
+    before = Image.MAX_IMAGE_PIXELS
+    with pytest.raises(UnreadablePhotoError, match="250 megapixels"):
+        pixels(tmp_path / "huge.png")
+    assert before == Image.MAX_IMAGE_PIXELS
+
+
+def test_a_panorama_past_pillows_own_limit_is_read(tmp_path):
+    Image.new("L", (44_000, 5_000), 99).save(tmp_path / "panorama.jpg")
+    picture = decode(as_photo(tmp_path / "panorama.jpg"), 100_000)
+    assert picture.original_size == (44_000, 5_000)
+    assert (picture.rgb == 99).all()
+
+
+def test_real_files_decode_and_copies_agree(data):
+    for path in find_photos([data / "formats"]):
+        assert pixels(path, 10_000).shape[2] == 3
+    for pattern in ("mixed/hopper.*", "orientation/*.jpg"):
+        first, *others = (pixels(path, 4000) for path in sorted((data / "formats").glob(pattern)))
+        assert max(abs(other - first).mean() for other in others) < 6
+
+
+def test_clutter_never_becomes_a_photo_or_a_class(tmp_path):
+    wanted = ["a [1]/café 中.JPG", "a [1]/deep/x.png", os.fsdecode(b"b/\xff.jpg")]
+    touch(tmp_path, *wanted, "b/._x.jpg", "b/.DS_Store", "b/Thumbs.db", "b/@eaDir/x.jpg", "notes.txt")
+    touch(tmp_path, "__MACOSX/b/x.jpg", ".ipynb_checkpoints/x.jpg")
+    (tmp_path / "empty").mkdir()
+    warnings = []
+    photos, labels = labelled_photos(tmp_path, None, warnings.append)
+    assert [photo.source for photo in photos] == [tmp_path / name for name in wanted]
+    assert labels == ["a [1]", "a [1]", "b"]
+    assert "no photos in empty" in warnings[0]
+
+
+def test_links_are_followed_but_not_in_circles(tmp_path):
+    touch(tmp_path, "elsewhere/x.jpg", "set/a/y.jpg")
+    for link, target in {"b": "../elsewhere", "a/up": "..", "a/dead.jpg": "gone", "a/self": "self"}.items():
+        (tmp_path / "set" / link).symlink_to(target)
+    folder = tmp_path / "set"
+    assert class_folders(folder) == {"a": [folder / "a/y.jpg"], "b": [folder / "b/x.jpg"]}
+    assert find_photos([folder]) == [folder / "a/y.jpg", folder / "b/x.jpg"]
+
+
+def test_a_folder_of_splits_is_not_taken_for_classes(tmp_path):
+    touch(tmp_path, "train/a/x.jpg", "test/a/x.jpg")
+    with pytest.raises(InputError, match="holds the splits test, train"):
+        class_folders(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a/one two.jpg\nb/3.jpg",
+        "\ufeffb\\3.jpg\r\n\r\n A\\One Two.JPG \r\n",
+        'Training photos\n"a/one two.jpg",\n./b/3.jpg;\n',
+    ],
+)
+def test_a_list_is_read_as_people_save_it(tmp_path, text):
+    touch(tmp_path, "a/one two.jpg", "a/other.jpg", "b/3.jpg", "c/4.jpg")
+    (tmp_path / "list.txt").write_bytes(text.encode())
+    photos, labels = labelled_photos(tmp_path, tmp_path / "list.txt", pytest.fail)
+    assert ([photo.source.name for photo in photos], labels) == (["one two.jpg", "3.jpg"], ["a", "b"])
+
+
+def test_a_listed_name_without_a_photo_is_refused(tmp_path):
+    touch(tmp_path, "a/1.jpg")
+    (tmp_path / "list.txt").write_text("a/1.jpg\na/2.jpg")
+    with pytest.raises(InputError, match=r"line 2, a/2\.jpg"):
+        labelled_photos(tmp_path, tmp_path / "list.txt", pytest.fail)
+
+
+def test_the_official_mit_lists_are_read_as_published(tmp_path, data):
+    lists = {data / "mit67_lists/TrainImages.txt": 5360, data / "mit67_lists/TestImages.txt": 1340}
+    for listing in lists:
+        touch(tmp_path, *listing.read_text().splitlines())
+    for listing, count in lists.items():
+        photos, labels = labelled_photos(tmp_path, listing, pytest.fail)
+        assert (len(photos), len(set(labels))) == (count, 67)

@@ -1,0 +1,122 @@
+"""Settings, geometry, storage, the cache and the parallel map."""
+
+import os
+import time
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+
+from sceneparts.cache import Cache
+from sceneparts.classify.presets import PRESETS, classifier_settings
+from sceneparts.classify.settings import ClassifierSettings
+from sceneparts.errors import SettingsError
+from sceneparts.execution import Run
+from sceneparts.geometry import iou
+from sceneparts.settings import flatten, override
+from sceneparts.storage import pack, replacing, unpack
+
+quick = settings(deadline=None, derandomize=True, max_examples=60)
+spans = st.lists(st.integers(0, 12), min_size=2, max_size=2, unique=True).map(sorted)
+
+
+def test_typed_text_becomes_the_settings_own_type():
+    changed = classifier_settings("paper", {"parts.per_class": " 7", "sift.root": "No", "svm.c": "1e2"})
+    assert (changed.parts.per_class, changed.sift.root, changed.svm.c) == (7, False, 100.0)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"parts.per_clas": 3}, "did you mean 'parts.per_class'"),
+        ({"parts.per_class": 2.5}, "whole number"),
+        ({"parts.per_class": True}, "whole number"),
+        ({"parts.per_class": 0}, "at least 1"),
+        ({"svm.c": "nan"}, "a number"),
+        ({"seeding.method": "grid"}, "one of superpixels, random"),
+        ({"stack.encoding": "bop+fischer"}, "no encoding 'fischer'"),
+    ],
+)
+def test_a_bad_setting_is_named(changes, message):
+    with pytest.raises(SettingsError, match=message):
+        classifier_settings("default", changes)
+
+
+@pytest.mark.parametrize("preset", PRESETS.values())
+def test_stored_settings_need_no_preset(preset):
+    assert override(ClassifierSettings(), flatten(preset)) == preset
+
+
+@quick
+@given(st.tuples(spans, spans), st.tuples(spans, spans))
+def test_iou_counts_shared_pixels(xs, ys):
+    masks, boxes = np.zeros((2, 12, 12), bool), []
+    for mask, (x0, x1), (y0, y1) in zip(masks, xs, ys, strict=True):
+        mask[y0:y1, x0:x1] = True
+        boxes.append(np.array([x0, y0, x1, y1]))
+    assert iou(*boxes) == pytest.approx(masks.all(axis=0).sum() / masks.any(axis=0).sum())
+
+
+@quick
+@given(
+    arrays.arrays(st.sampled_from(["f2", "f4", "i8", "u1", "?"]), arrays.array_shapes(min_side=0)), st.text()
+)
+def test_packed_arrays_come_back_whatever_their_strides(array, text):
+    description, unpacked = unpack(pack({"text": text}, {"a": array.T}))
+    assert description == {"text": text}
+    np.testing.assert_array_equal(unpacked["a"], array.T, strict=True)
+
+
+def test_any_changed_or_missing_byte_is_noticed():
+    data = pack("about", {"a": np.arange(5)})
+    for place in range(len(data)):
+        for damaged in (data[:place], data[:place] + bytes([data[place] ^ 4]) + data[place + 1 :]):
+            with pytest.raises(ValueError, match=r"cut short|checksum"):
+                unpack(damaged)
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    (tmp_path / "file").write_text("old")
+    with pytest.raises(KeyboardInterrupt), replacing(tmp_path / "file") as scratch:
+        scratch.write_text("new")
+        raise KeyboardInterrupt
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"file": "old"}
+
+
+def test_the_cache_recomputes_only_what_is_new_or_damaged(tmp_path):
+    calls = []
+
+    def remember(key):
+        return Cache(tmp_path).remember(key, lambda: calls.append(key) or {"a": np.array([key])})["a"][0]
+
+    assert [remember(1), remember(2), remember(1)] == [1, 2, 1]
+    for entry in tmp_path.iterdir():
+        entry.write_bytes(entry.read_bytes()[:-1])
+    assert (remember(1), calls) == (1, [1, 2, 1])
+
+
+def test_the_cache_keeps_to_its_limit_and_spares_other_files(tmp_path):
+    (tmp_path / "mine.stage").write_bytes(bytes(50_000))
+    cache = Cache(tmp_path, limit=20_000)
+    for key in range(5):
+        cache.remember(key, lambda: {"a": np.zeros(1000)})
+    assert len(os.listdir(tmp_path)) == 3  # noqa: PTH208
+    cache.trim(0)
+    assert [path.name for path in tmp_path.iterdir()] == ["mine.stage"]
+
+
+@pytest.mark.parametrize("jobs", [1, 3, -1])
+def test_the_map_keeps_order_and_reports_progress(jobs):
+    heard = []
+    run = Run(jobs, lambda *report: heard.append(report))
+    assert run.map(lambda n: time.sleep(0.002 * (5 - n)) or n, range(5), "Work") == list(range(5))
+    assert heard == [("Work", done, 5) for done in range(6)]
+
+
+def test_a_failure_stops_the_map_early():
+    started = []
+    with pytest.raises(ZeroDivisionError):
+        Run(2).map(lambda n: started.append(n) or 1 / n, range(1000))
+    assert len(started) < 10

@@ -1,0 +1,94 @@
+"""Folds, SVMs, calibration and metrics."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+from sklearn.metrics import average_precision_score, balanced_accuracy_score, confusion_matrix
+from sklearn.svm import SVC
+
+from sceneparts.classify import vectors as vectors_module
+from sceneparts.classify.calibration import calibrate
+from sceneparts.classify.dataset import Dataset, assign_roles
+from sceneparts.classify.evaluation import Evaluation
+from sceneparts.classify.presets import PRESETS, classifier_settings
+from sceneparts.classify.training import solve, training_rows
+from sceneparts.classify.vectors import Vectors
+from sceneparts.execution import Run
+from sceneparts.images import as_photos
+
+
+def rows_for(labels, settings):
+    dataset = Dataset(as_photos(map(str, range(len(labels)))), labels, np.unique(labels))
+    return training_rows(dataset, assign_roles(labels, settings, 0), settings, 0)
+
+
+def test_the_paper_mines_64_photos_and_validates_on_16():
+    split = assign_roles(np.repeat([0, 1], 80), PRESETS["paper"], 0).split
+    assert (len(split.mining), len(split.validation), len({*split.mining, *split.validation})) == (
+        128,
+        32,
+        160,
+    )
+
+
+@pytest.mark.parametrize("size", [4, 5, 9, 64, 500])
+def test_the_default_calibrates_on_photos_that_the_parts_never_saw(size):
+    labels = np.repeat([0, 1], [size, 20])
+    roles = assign_roles(labels, PRESETS["default"], 0)
+    groups = roles.split.mining, roles.split.validation, roles.judges
+    assert sorted(np.concatenate(groups)) == list(range(size + 20))
+    assert all(set(labels[group]) == {0, 1} for group in groups)
+
+
+def test_a_mirror_stays_in_its_originals_fold():
+    rows = rows_for(np.repeat([0, 1], 20), PRESETS["paper"])
+    assert [photo.mirrored for photo in rows.photos] == [False] * 40 + [True] * 40
+    np.testing.assert_array_equal(rows.folds[:40], rows.folds[40:])
+    assert set(rows.folds[rows.judged]) == {0, 1, 2, 3}
+    assert not rows.judged[40:].any()
+
+
+def test_vectors_on_disk_give_the_same_svm_as_vectors_in_memory(monkeypatch):
+    monkeypatch.setattr(vectors_module, "_VALUES_IN_MEMORY", 600)
+    monkeypatch.setattr(vectors_module, "_ROWS_PER_TASK", 25)
+    labels, settings = np.repeat([0, 1, 2], 20), classifier_settings("paper", {"svm.c": 2}, "fisher")
+    values = (np.random.default_rng(0).normal(size=(60, 37)) + labels[:, None] / 2 + 3).astype(np.float16)
+    with closing(Vectors()) as stored:
+        stored.append(values)
+        weights, means, baselines, _, _ = solve(
+            {"fisher": stored}, rows_for(labels, settings), settings, Run()
+        )
+    values = values.astype(float)
+    scaled = values / np.sqrt(values.var(axis=0).sum())
+    expected = [
+        SVC(C=2, kernel="linear").fit(scaled, labels == k).decision_function(scaled) for k in range(3)
+    ]
+    np.testing.assert_allclose(
+        (values - means["fisher"]) @ weights["fisher"].T + baselines, np.transpose(expected), atol=0.03
+    )
+
+
+@pytest.mark.parametrize("method", ["sigmoid", "softmax"])
+def test_calibration_recovers_true_probabilities(method):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(0, 2, 8000)
+    margin = rng.normal(2 * labels - 1, 1)
+    scores = np.stack([-margin, margin], axis=1) / 7 + (0.1, -0.1)
+    probabilities = calibrate(scores, labels, method).probabilities(scores)
+    np.testing.assert_allclose(probabilities[:, 1], 1 / (1 + np.exp(-2 * margin)), atol=0.03)
+
+
+def test_metrics_match_scikit_learn():
+    rng = np.random.default_rng(0)
+    labels, probabilities = np.repeat([0, 1, 2], [5, 20, 40]), rng.dirichlet(np.ones(3), 65)
+    evaluation, predicted = Evaluation([], list("abc"), labels, probabilities), probabilities.argmax(axis=1)
+    assert evaluation.accuracy == pytest.approx(balanced_accuracy_score(labels, predicted))
+    assert evaluation.mean_ap == pytest.approx(average_precision_score(np.eye(3)[labels], probabilities))
+    np.testing.assert_array_equal(evaluation.confusion, confusion_matrix(labels, predicted))
+
+
+def test_calibration_error_is_the_gap_between_confidence_and_accuracy():
+    probabilities = np.array([[0.95, 0.05]] * 4 + [[0.25, 0.75]] * 4)
+    evaluation = Evaluation([], [0, 1], np.array([0, 0, 1, 1, 1, 1, 1, 0]), probabilities)
+    assert evaluation.calibration_error == pytest.approx(0.45 / 2)
