@@ -33,6 +33,22 @@ Jobs = Annotated[int, typer.Option("--jobs", "-j", help="Cores to use; -1 for al
 OutputFormat = Annotated[Format, typer.Option("--format", help="How to print the results.")]
 
 
+def _checked_report(path: Path | None) -> Path | None:
+    if path is not None:
+        from sceneparts.report import check_destination
+
+        check_destination(path)
+    return path
+
+
+Report = Annotated[
+    Path | None,
+    typer.Option(
+        "--report", metavar="FILE.html", callback=_checked_report, help="Also write a page of pictures."
+    ),
+]
+
+
 def parse_changes(changes: list[str] | None) -> dict[str, str]:
     parsed = {}
     for change in changes or []:

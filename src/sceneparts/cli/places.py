@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sceneparts.cli.options import Changes, Format, Images, Jobs, OutputFormat, Preset, parse_changes
+from sceneparts.cli.options import Changes, Format, Images, Jobs, OutputFormat, Preset, Report, parse_changes
 from sceneparts.cli.output import emit, say
 from sceneparts.cli.progress import reporting
 
 if TYPE_CHECKING:
     from sceneparts.execution import Run
+    from sceneparts.retrieve.evaluation import PlaceEvaluation
     from sceneparts.retrieve.index import PlaceIndex
     from sceneparts.retrieve.results import SearchResult
 
@@ -88,6 +89,7 @@ def search(
     ] = None,
     positions: Positions = None,
     fps: Fps = None,
+    report: Report = None,
     changes: Changes = None,
     jobs: Jobs = -1,
     form: OutputFormat = Format.TABLE,
@@ -103,6 +105,10 @@ def search(
             )
         )
     emit(form, [result.document() for result in results], *_match_rows(results, form))
+    if report:
+        from sceneparts.cli import reports
+
+        reports.searches(report, path, results, corners, jobs)
 
 
 def pairs(
@@ -143,12 +149,14 @@ def evaluate_index(
     changes: list[str] | None,
     jobs: int,
     form: Format,
-) -> None:
+) -> "PlaceEvaluation":
     from sceneparts.retrieve.evaluation import evaluate
 
     with reporting(jobs) as run, _open(path, run, changes) as places:
-        document = evaluate(places, queries, truth, positions, radius).document()
+        evaluation = evaluate(places, queries, truth, positions, radius)
+    document = evaluation.document()
     emit(form, document, ["measure", "value"], [row for row in document.items() if row[1] is not None])
+    return evaluation
 
 
 def describe_index(path: Path) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from sceneparts.cli import places, scenes
-from sceneparts.cli.options import Changes, Format, Jobs, Listing, OutputFormat
+from sceneparts.cli.options import Changes, Format, Jobs, Listing, OutputFormat, Report
 from sceneparts.cli.output import emit
 from sceneparts.errors import InputError
 
@@ -30,6 +30,7 @@ def evaluate(
         float | None,
         typer.Option("--radius", metavar="METRES", help="A photo this near the query is correct."),
     ] = None,
+    report: Report = None,
     changes: Changes = None,
     jobs: Jobs = -1,
     form: OutputFormat = Format.TABLE,
@@ -40,7 +41,11 @@ def evaluate(
     if is_index(path):
         if listing is not None:
             raise InputError(f"--list is for a model, but {path} is an index; use --truth or --positions.")
-        places.evaluate_index(path, images, truth, positions, radius, changes, jobs, form)
+        ranked = places.evaluate_index(path, images, truth, positions, radius, changes, jobs, form)
+        if report:
+            from sceneparts.cli import reports
+
+            reports.place_evaluation(report, path, ranked, jobs)
         return
     for option, value in {
         "--truth": truth,
@@ -52,7 +57,11 @@ def evaluate(
             raise InputError(f"{option} is for an index, which {path} is not; leave it out.")
     if len(images) > 1:
         raise InputError("A model is evaluated on one folder; give the one that holds the class folders.")
-    scenes.evaluate_model(path, images[0], listing, jobs, form)
+    measured = scenes.evaluate_model(path, images[0], listing, jobs, form)
+    if report:
+        from sceneparts.cli import reports
+
+        reports.evaluation(report, path, measured, jobs)
 
 
 def info(path: Saved, form: OutputFormat = Format.TABLE) -> None:

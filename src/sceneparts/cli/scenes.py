@@ -1,5 +1,6 @@
 """The commands of scene classification."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from sceneparts.cli.options import (
     Listing,
     OutputFormat,
     Preset,
+    Report,
     Seed,
     parse_changes,
 )
@@ -26,7 +28,8 @@ if TYPE_CHECKING:
     from sceneparts.classify.evaluation import Evaluation
     from sceneparts.execution import Run
     from sceneparts.images import Photo
-    from sceneparts.parts.bank import PartBank
+    from sceneparts.parts.bank import Detection, PartBank
+    from sceneparts.report.part_views import Found
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file made by `sceneparts train`.")]
 Top = Annotated[int, typer.Option("--top", min=1, metavar="N", help="Results for each photo.")]
@@ -82,6 +85,7 @@ def classify(
             "--min-probability", min=0, max=1, metavar="P", help="Below this, a photo is set apart as unsure."
         ),
     ] = 0,
+    report: Report = None,
     jobs: Jobs = -1,
     form: OutputFormat = Format.TABLE,
 ) -> None:
@@ -94,8 +98,10 @@ def classify(
     if into is not None:
         check_sorting_folder(into)
     with reporting(jobs) as run:
-        photos, entries = _photos(images, run, into), []
-        for photo, answer in zip(photos, model.answers(photos, run), strict=True):
+        photos, entries, answered = _photos(images, run, into), [], []
+        for photo, answer in zip(photos, model.answers(photos, run, heat=bool(report)), strict=True):
+            if report:
+                answered.append((photo, answer))
             entry = answer_document(photo, answer, top)
             if isinstance(answer, UnreadablePhotoError):
                 run.warn(str(answer))
@@ -107,6 +113,10 @@ def classify(
                     entry["copy"] = str(sort_photo(Path(photo.name), into, answer.label, unsure))
             entries.append(entry)
     _emit_entries(form, entries, "labels", ["label", "probability"])
+    if report:
+        from sceneparts.cli import reports
+
+        reports.answers(report, path, answered, jobs)
 
 
 def parts(
@@ -115,6 +125,7 @@ def parts(
         list[Path] | None, typer.Argument(metavar="[IMAGES]...", help="Photos in which to find the parts.")
     ] = None,
     top: Top = 10,
+    report: Report = None,
     jobs: Jobs = -1,
     form: OutputFormat = Format.TABLE,
 ) -> None:
@@ -124,16 +135,20 @@ def parts(
     bank = load_model(path).describer.bank
     if bank is None:
         raise InputError(f"{path} has no parts; train it with an --encoding that includes bop.")
-    if not images:
+    found = []
+    if images:
+        with reporting(jobs) as run:
+            found = run.map(partial(_detections, bank, top), _photos(images, run), "Finding parts")
+        _emit_entries(
+            form, [_found_entry(*item) for item in found], "parts", ["part", "label", "score", "box"]
+        )
+    else:
         listed = bank.document()
         emit(form, listed, list(listed[0]), [list(part.values()) for part in listed])
-        return
-    with reporting(jobs) as run:
-        entries = run.map(partial(_detections, bank, top), _photos(images, run), "Finding parts")
-    for entry in entries:
-        if "error" in entry:
-            say(entry["error"])
-    _emit_entries(form, entries, "parts", ["part", "label", "score", "box"])
+    if report:
+        from sceneparts.cli import reports
+
+        reports.parts(report, path, bank, found, jobs)
 
 
 def evaluate_model(path: Path, folder: Path, listing: Path | None, jobs: int, form: Format) -> "Evaluation":
@@ -171,11 +186,18 @@ def _photos(images: list[Path], run: "Run", into: Path | None = None) -> "list[P
     return as_photos(paths)
 
 
-def _detections(bank: "PartBank", top: int, photo: "Photo") -> dict[str, Any]:
+def _detections(bank: "PartBank", top: int, photo: "Photo") -> "Found":
     try:
-        return {"image": photo.name, "parts": [asdict(detection) for detection in bank.detect(photo)[:top]]}
+        return photo, bank.detect(photo)[:top]
     except UnreadablePhotoError as error:
-        return {"image": photo.name, "parts": [], "error": str(error)}
+        return photo, error
+
+
+def _found_entry(photo: "Photo", outcome: "Sequence[Detection] | Exception") -> dict[str, Any]:
+    if isinstance(outcome, Exception):
+        say(str(outcome))
+        return {"image": photo.name, "parts": [], "error": str(outcome)}
+    return {"image": photo.name, "parts": [asdict(detection) for detection in outcome]}
 
 
 def _emit_entries(form: Format, entries: list[dict[str, Any]], ranked: str, columns: list[str]) -> None:

@@ -1,0 +1,94 @@
+"""Sections of HTML, and the self-contained page that holds them. Every value is escaped."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from sceneparts.errors import InputError
+from sceneparts.report import wording
+from sceneparts.report.album import Print
+from sceneparts.report.canvas import COLOURS, Canvas
+from sceneparts.storage import check_writable, replacing
+from sceneparts.text import printable
+
+
+def _as_text(value: object) -> object:
+    return value if isinstance(value, Markup) else printable(str(value))
+
+
+def _coordinates(values: Iterable[float]) -> str:
+    return " ".join(f"{value:.5g}" for value in values)
+
+
+templates = Environment(
+    loader=PackageLoader("sceneparts.report"),
+    autoescape=True,
+    finalize=_as_text,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+templates.filters |= {
+    function.__name__: function
+    for function in (
+        wording.short_name,
+        wording.percent,
+        wording.signed,
+        wording.clock,
+        wording.place,
+        wording.counted,
+        wording.verdict,
+    )
+}
+templates.filters["coordinates"] = _coordinates
+templates.globals |= {"COLOURS": COLOURS, "Canvas": Canvas, "zip": zip}
+
+
+class Prints:
+    """Remembers which prints a document holds already, so that each is embedded once."""
+
+    def __init__(self) -> None:
+        self._names: set[str] = set()
+
+    def is_new(self, picture: Print) -> bool:
+        new = picture.name not in self._names
+        self._names.add(picture.name)
+        return new
+
+
+@dataclass(frozen=True)
+class Section:
+    """One result's share of a page: a `template` and the values that fill it."""
+
+    title: str
+    template: str
+    values: Mapping[str, Any]
+
+    def html(self, prints: Prints | None = None, *, live: bool = False) -> Iterator[Markup]:
+        """Pieces of HTML. A `live` section has the controls of the web app."""
+        pieces = templates.get_template(self.template).generate(
+            self.values, prints=prints or Prints(), live=live
+        )
+        return map(Markup, pieces)
+
+
+def check_destination(path: Path) -> None:
+    """Refuse a report's path before the work that fills it. The suffix keeps photos and models safe."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(
+            f"A report is a web page, but {path} does not end in .html; choose a name that does."
+        )
+    check_writable(path)
+
+
+def write_page(path: str | os.PathLike[str], title: str, sections: Sequence[Section]) -> None:
+    """Write one page that opens offline, whole or not at all."""
+    check_destination(Path(path))
+    pieces = templates.get_template("page.html").generate(title=title, sections=sections, prints=Prints())
+    with replacing(Path(path)) as scratch, scratch.open("w", encoding="utf-8") as file:
+        file.writelines(pieces)

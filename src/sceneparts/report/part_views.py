@@ -1,0 +1,166 @@
+"""What there is to show of learned parts (Blocks that Shout, figures 1 to 5 and 7)."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib import resources
+from typing import Any
+
+import numpy as np
+
+from sceneparts.execution import Run
+from sceneparts.features.pyramid import grid_picture, picture_pyramid
+from sceneparts.geometry import to_pixels
+from sceneparts.images import Photo, as_photo
+from sceneparts.images.thumbnails import from_jpeg
+from sceneparts.parts.bank import Detection, PartBank
+from sceneparts.parts.gallery import DETECTED, SIDE
+from sceneparts.parts.seeding import segment
+from sceneparts.report.album import Album, Print
+from sceneparts.report.canvas import Canvas, Mark, numbered
+from sceneparts.report.overlays import hog_template, superpixel_picture
+
+EXEMPLARS_SHOWN = 4
+DETECTIONS_SHOWN = 6
+
+_EXEMPLAR_BYTES = 2_500_000
+_GALLERY_BYTES = 14_000_000
+_CURVE_POINTS = 24
+
+
+@dataclass(frozen=True)
+class PartView:
+    """`rounds` holds the exemplars of each round of expansion, and `curve` is (ranks, 2): rank, bits."""
+
+    number: int
+    seed: Canvas
+    template: Canvas
+    rounds: dict[int, Canvas]
+    detections: Canvas | None
+    curve: np.ndarray
+    entropy: float
+
+
+@dataclass(frozen=True)
+class SeedingView:
+    photo: Photo
+    original: Canvas
+    superpixels: Canvas
+    seeds: Canvas
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A part in a photo, beside what it was learned from. `mark` is its box on the photo."""
+
+    part: int
+    label: Any
+    score: float
+    mark: Mark
+    crop: Canvas
+    exemplars: Canvas
+
+
+@dataclass(frozen=True)
+class FiringView:
+    photo: Photo
+    canvas: Canvas | None
+    sightings: list[Sighting]
+    error: str | None = None
+
+
+Found = tuple[Photo, Sequence[Detection] | Exception]
+
+
+def parts_by_class(bank: PartBank) -> dict[Any, list[int]]:
+    classes: dict[Any, list[int]] = {}
+    for part, label in enumerate(bank.labels.tolist()):
+        classes.setdefault(label, []).append(part)
+    return classes
+
+
+def most_entropy(bank: PartBank) -> float:
+    """The top of the entropy axis, in bits: that of a part which fires on all classes alike."""
+    return max(math.log2(len(parts_by_class(bank))), float(bank.curves.max()), 1)
+
+
+def part_views(bank: PartBank, parts: Sequence[int], run: Run) -> list[PartView]:
+    return run.map(partial(_part_view, bank, _GALLERY_BYTES / len(parts)), parts, "Drawing parts")
+
+
+def exemplar_strips(bank: PartBank, parts: Iterable[int]) -> dict[int, Canvas]:
+    """Each part's seed and first exemplars, side by side."""
+    distinct, strips = set(parts), {}
+    for part in distinct:
+        thumbnails, rounds = bank.gallery.thumbnails(part)
+        pixels = np.hstack(list(thumbnails[rounds != DETECTED][:EXEMPLARS_SHOWN]))
+        strips[part] = Canvas.of(Print.of(pixels, limit=_EXEMPLAR_BYTES / len(distinct)))
+    return strips
+
+
+def sightings_on(
+    picture: Print, found: Sequence[Any], strips: dict[int, Canvas]
+) -> tuple[Canvas, list[Sighting]]:
+    """Box and number each `Detection` or `PartEvidence`."""
+    canvas = Canvas.of(picture, numbered(item.box for item in found))
+    return canvas, [
+        Sighting(item.part, item.label, item.score, mark, canvas.cropped(item.box), strips[item.part])
+        for item, mark in zip(found, canvas.marks, strict=True)
+    ]
+
+
+def firing_views(bank: PartBank, found: Sequence[Found], album: Album) -> list[FiringView]:
+    """Each photo's first few detections, or why it has none."""
+    shown = [[] if isinstance(items, Exception) else items[:DETECTIONS_SHOWN] for _, items in found]
+    strips = exemplar_strips(bank, (item.part for items in shown for item in items))
+    return [
+        FiringView(photo, *sightings_on(picture, items, strips))
+        if (picture := album[photo])
+        else FiringView(photo, None, [], str(outcome) if isinstance(outcome, Exception) else None)
+        for (photo, outcome), items in zip(found, shown, strict=True)
+    ]
+
+
+def sample_photo() -> Photo:
+    """Stands in for a training photo, of which a model keeps none whole. CC0, by Rachel Michetti."""
+    path = resources.files("skimage.data") / "coffee.png"
+    return Photo(as_photo(str(path)).source, "a sample photo")
+
+
+def seeding_view(bank: PartBank, photo: Photo) -> SeedingView:
+    """The photo's superpixels and seed blocks at the finest scale, with the bank's settings."""
+    settings, block = bank.settings, bank.settings.parts.block
+    picture = grid_picture(photo, settings.grid)
+    size, grid = picture.original_size, picture_pyramid(picture, settings.grid)[0]
+    labels, centres = segment(picture.rgb, settings.seeding)
+    if min(grid.cells.shape[:2]) < block:
+        centres = centres[:0]
+    boxes = np.unique(to_pixels(grid.boxes(*grid.block_around(centres, block), block), size), axis=0)
+    original = Print.of(picture.rgb, size)
+    return SeedingView(
+        photo,
+        Canvas.of(original),
+        Canvas.of(Print.of(superpixel_picture(picture.rgb, labels), size)),
+        Canvas.of(original, (Mark(box, 0) for box in boxes.tolist())),
+    )
+
+
+def _part_view(bank: PartBank, limit: float, part: int) -> PartView:
+    rounds = bank.gallery.rounds[bank.gallery.parts == part]
+    strip = Canvas.of(Print.of(from_jpeg(bank.gallery.jpeg(part)), limit=0.75 * limit))
+    pieces = {}
+    for round_ in dict.fromkeys(rounds.tolist()):
+        first, last = np.flatnonzero(rounds == round_)[[0, -1]].tolist()
+        pieces[round_] = strip.cropped((first * SIDE, 0, (last + 1) * SIDE, SIDE))
+    curve = bank.curves[part]
+    ranks = np.unique(np.linspace(0, len(curve) - 1, _CURVE_POINTS).round().astype(int))
+    return PartView(
+        number=part,
+        seed=pieces.pop(0),
+        template=Canvas.of(Print.of(hog_template(bank.filters[part]), limit=0.25 * limit)),
+        detections=pieces.pop(DETECTED, None),
+        rounds=pieces,
+        curve=np.column_stack([ranks + 1, curve[ranks]]),
+        entropy=float(curve.mean()),
+    )
