@@ -2,7 +2,7 @@
 
 import typer
 
-from sceneparts.cli import caching, places, reproduce, saved, scenes
+from sceneparts.cli import caching, demo, places, reproduce, saved, scenes, serve
 
 app = typer.Typer(
     help="Classify scenes and find places again through their parts.",
@@ -13,6 +13,7 @@ app = typer.Typer(
 )
 
 for command in (
+    demo.demo,
     scenes.train,
     scenes.classify,
     scenes.parts,
@@ -23,6 +24,7 @@ for command in (
     places.export,
     saved.evaluate,
     reproduce.reproduce,
+    serve.serve,
     saved.info,
 ):
     app.command()(command)

@@ -1,0 +1,1 @@
+"""Both jobs from start to end, with nothing to download."""

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import cv2
 import numpy as np
@@ -114,6 +114,15 @@ def open_image(path: Path) -> Iterator[Image.Image]:
                 f"it has {image.width} × {image.height} pixels; shrink it to {MAX_PIXELS // 10**6} megapixels"
             )
         yield image
+
+
+def count_pixels(photo: Photo) -> int:
+    """How many pixels a photo's file declares, from its header alone."""
+    try:
+        with _own_limits, Image.open(cast(Path, photo.source), formats=_FORMATS) as image:
+            return image.width * image.height
+    except _DECODER_FAILURES as error:
+        raise photo.unreadable(_reason(error)) from error
 
 
 def _read_file(path: Path, pixels: int) -> tuple[np.ndarray, tuple[int, int]]:

@@ -1,0 +1,98 @@
+"""Train on drawn scenes, search bundled photos, and leave pictures and a report."""
+
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from sceneparts.classify.describer import or_raise
+from sceneparts.classify.evaluation import Evaluation, evaluate
+from sceneparts.classify.model_file import save_model
+from sceneparts.classify.presets import classifier_settings
+from sceneparts.classify.training import train
+from sceneparts.demo.places import save_places
+from sceneparts.demo.scenes import draw_scenes, save_scenes
+from sceneparts.errors import StorageError
+from sceneparts.execution import Run
+from sceneparts.images.labelled import labelled_photos
+from sceneparts.report import draw, sections, write_page
+from sceneparts.report.page import Section
+from sceneparts.retrieve import evaluation as place_evaluation
+from sceneparts.retrieve.index import PlaceIndex
+from sceneparts.retrieve.results import SearchResult
+from sceneparts.storage import check_writable
+
+MODEL, INDEX, REPORT = "scenes.model", "places.index", "report.html"
+
+_TRAINING_SCENES, _TEST_SCENES = 24, 10
+# Four simple classes need few parts and few Gaussians. Texture alone would tell them apart, so parts lead.
+_SETTINGS = {
+    "seeding.per_class": 64,
+    "expansion.rounds": 5,
+    "expansion.exemplars": 4,
+    "parts.per_class": 8,
+    "fisher.gaussians": 32,
+    "sift.samples": 30_000,
+    "stack.part_weight": 1,
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`folder` holds what was written, and `second_view` is the search for the motorcycle."""
+
+    folder: Path
+    evaluation: Evaluation
+    second_view: SearchResult
+
+
+def run_demo(output: Path, run: Run) -> Outcome:
+    folder = _empty_folder(output)
+    evaluation, scene_sections = _classify_scenes(folder, run)
+    second_view, place_sections = _find_places(folder, run)
+    write_page(folder / REPORT, "A tour of sceneparts", [*scene_sections, *place_sections])
+    return Outcome(folder, evaluation, second_view)
+
+
+def _empty_folder(output: Path) -> Path:
+    """`output` if it holds nothing, or else a new folder inside it, so that no file is ever replaced."""
+    if output.exists() and not output.is_dir():
+        raise StorageError(f"{output} is a file; give the name of a folder for the demo.")
+    if output.is_dir() and any(output.iterdir()):
+        output = next(new for number in count(2) if not (new := output / f"run-{number}").exists())
+    check_writable(output / REPORT)
+    return output
+
+
+def _classify_scenes(folder: Path, run: Run) -> tuple[Evaluation, list[Section]]:
+    training, test = folder / "scenes" / "train", folder / "scenes" / "test"
+    save_scenes(draw_scenes(_TRAINING_SCENES, seed=0), training)
+    save_scenes(draw_scenes(_TEST_SCENES, seed=1), test)
+    model = train(
+        *labelled_photos(training, None, run.warn), classifier_settings("default", _SETTINGS), 0, run
+    )
+    save_model(model, folder / MODEL)
+
+    photos, labels = labelled_photos(test, None, run.warn)
+    evaluation = evaluate(model, photos, labels, run)
+    explained = [or_raise(answer) for answer in model.answers(photos[::_TEST_SCENES], run, heat=True)]
+    bank = model.describer.bank
+    assert bank is not None
+    draw(bank).savefig(folder / "parts.png")
+    draw(explained[0]).savefig(folder / "explanation.png")
+    return evaluation, [
+        sections.answers([(answer.photo, answer) for answer in explained], run),
+        sections.seeding(bank, photos[0]),
+        sections.parts(bank, run),
+        sections.evaluation(evaluation, run),
+    ]
+
+
+def _find_places(folder: Path, run: Run) -> tuple[SearchResult, list[Section]]:
+    collection, truth = folder / "places" / "collection", folder / "places" / "truth.csv"
+    queries = save_places(collection, folder / "places" / "queries", truth)
+    with PlaceIndex(folder / INDEX, run=run) as index:
+        index.sync(collection)
+        results = list(index.search_all(queries, top=3))
+        measured = sections.place_evaluation(place_evaluation.evaluate(index, queries, truth), index)
+    draw(results[0]).savefig(folder / "matches.png")
+    return results[0], [sections.searches(results, run), measured]

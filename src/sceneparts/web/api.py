@@ -1,0 +1,95 @@
+"""The JSON API. Its documents are those that the commands print with `--format json`."""
+
+import json
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import JSONResponse
+
+from sceneparts.classify.describer import or_raise
+from sceneparts.classify.model import answer_document
+from sceneparts.images import Photo, decode
+from sceneparts.images.thumbnails import to_jpeg
+from sceneparts.web.searching import EntryPhoto, Listing, Search
+from sceneparts.web.shelf import ChosenBank, ChosenModel, TheShelf
+from sceneparts.web.uploads import PHOTO_BODY, Upload
+
+
+class Document(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        """ASCII, which can also hold a file name that is not valid UTF-8."""
+        return json.dumps(content, allow_nan=False).encode()
+
+
+router = APIRouter(prefix="/api", default_response_class=Document)
+
+
+@router.get("/info")
+def info(shelf: TheShelf) -> Response:
+    """What `sceneparts info` prints for each model and index, with its `id` and `name`."""
+    return Document(shelf.document())
+
+
+@router.post("/classify", openapi_extra=PHOTO_BODY)
+async def classify(
+    shelf: TheShelf,
+    model: ChosenModel,
+    upload: Upload,
+    top: Annotated[int, Query(ge=1, description="The most labels.")] = 3,
+) -> Response:
+    """What `sceneparts classify` prints: `[{image, labels: [{label, probability}], parts: [{part, box,
+    score}]}]`."""
+
+    def document(photo: Photo) -> dict[str, Any]:
+        (answer,) = model.answers([photo], shelf.run)
+        return answer_document(photo, or_raise(answer), top)
+
+    return Document([await upload.handle(document)])
+
+
+@router.get("/parts")
+def parts(bank: ChosenBank) -> Response:
+    """What `sceneparts parts` prints: `[{part, label, round, entropy}]`."""
+    return Document(bank.document())
+
+
+@router.post("/search", openapi_extra=PHOTO_BODY)
+async def search(search: Search, upload: Upload) -> Response:
+    """What `sceneparts search` prints: `[{query, matches: [{id, image, score, same_place, time, position,
+    available, parts: [{query_box, box}]}]}]`."""
+    return Document([(await upload.handle(search.result)).document()])
+
+
+@router.get("/entries")
+def entries(listing: Listing) -> Response:
+    """The indexed photos and frames, oldest first: `[{id, image, time, position, available}]`."""
+    return Document(
+        [
+            {
+                "id": entry.id,
+                "image": entry.image,
+                "time": entry.time,
+                "position": entry.position and entry.position.document(),
+                "available": entry.available,
+            }
+            for entry in listing.entries()
+        ]
+    )
+
+
+@router.get("/entries/{entry}/search")
+async def search_from_entry(shelf: TheShelf, search: Search, photo: EntryPhoto) -> Response:
+    """Search with an indexed photo or frame, leaving out its own entry."""
+    return Document([(await shelf.work(search.result, photo)).document()])
+
+
+@router.get(
+    "/entries/{entry}/photo", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}}
+)
+async def entry_photo(
+    shelf: TheShelf,
+    photo: EntryPhoto,
+    pixels: Annotated[int, Query(ge=1, le=4_000_000, description="Shrink it to this area.")] = 1_000_000,
+) -> Response:
+    """An indexed photo or frame as an upright JPEG, without its metadata."""
+    return Response(await shelf.work(lambda: to_jpeg(decode(photo, pixels).rgb)), media_type="image/jpeg")

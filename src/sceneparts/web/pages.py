@@ -1,0 +1,90 @@
+"""The app's pages, and the pieces of HTML that its script asks for. Results are sections of reports."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi.responses import HTMLResponse
+from jinja2 import ChoiceLoader, PackageLoader
+
+from sceneparts.classify.describer import or_raise
+from sceneparts.images import Photo
+from sceneparts.report import page, sections
+from sceneparts.report.part_views import parts_by_class
+from sceneparts.web.searching import EntryPhoto, Listing, Search
+from sceneparts.web.shelf import ChosenBank, ChosenModel, Shelf, TheShelf
+from sceneparts.web.uploads import MOST_BYTES, TOO_LARGE, Upload
+
+router = APIRouter(default_response_class=HTMLResponse, include_in_schema=False)
+
+_templates = page.templates.overlay(
+    loader=ChoiceLoader([PackageLoader("sceneparts.web"), PackageLoader("sceneparts.report")])
+)
+
+
+@router.get("/")
+def home(shelf: TheShelf) -> str:
+    return _render("home.html", shelf=shelf, most_bytes=MOST_BYTES, too_large=TOO_LARGE)
+
+
+@router.get("/docs")
+def docs(request: Request) -> str:
+    """FastAPI's own page would load its script from the internet."""
+    return _render("docs.html", api=request.app.openapi(), address=str(request.base_url).rstrip("/"))
+
+
+@router.get("/style.css")
+def style() -> Response:
+    return Response(_render("app.css"), media_type="text/css")
+
+
+@router.post("/view/classify")
+async def classify(shelf: TheShelf, model: ChosenModel, upload: Upload) -> str:
+    def view(photo: Photo) -> str:
+        (answer,) = model.answers([photo], shelf.run, heat=True)
+        return _live(sections.answers([(photo, or_raise(answer))], shelf.run))
+
+    return await upload.handle(view)
+
+
+@router.get("/view/parts")
+async def parts(shelf: TheShelf, bank: ChosenBank, group: Annotated[int, Query(ge=0)] = 0) -> str:
+    labels = list(parts_by_class(bank))
+    if group >= len(labels):
+        raise HTTPException(404, f"There is no class number {group}; choose one below {len(labels)}.")
+    shown = await shelf.work(lambda: _live(sections.parts(bank, shelf.run, [labels[group]])))
+    return _render("classes.html", labels=labels, chosen=group) + shown
+
+
+@router.post("/view/search")
+async def search(shelf: TheShelf, search: Search, upload: Upload) -> str:
+    return await upload.handle(lambda photo: _matches(shelf, search, photo))
+
+
+@router.get("/view/search/{entry}")
+async def search_from_entry(shelf: TheShelf, search: Search, photo: EntryPhoto) -> str:
+    return await shelf.work(_matches, shelf, search, photo)
+
+
+@router.get("/view/collection")
+def collection(listing: Listing, index: int) -> str:
+    entries = listing.entries(extra=1)
+    return _render(
+        "collection.html",
+        entries=entries[: listing.count],
+        more=len(entries) > listing.count,
+        total=len(listing.places),
+        after=listing.after,
+        index=index,
+    )
+
+
+def _matches(shelf: Shelf, search: Search, photo: Photo) -> str:
+    return _live(sections.searches([search.result(photo)], shelf.run, search.corners))
+
+
+def _live(section: page.Section) -> str:
+    return "".join(section.html(live=True))
+
+
+def _render(template: str, **values: Any) -> str:
+    return _templates.get_template(template).render(values)
