@@ -8,6 +8,7 @@ from sceneparts.errors import ScenepartsError
 if TYPE_CHECKING:
     from sceneparts.classify.classifier import SceneClassifier
     from sceneparts.classify.transformers import BagOfParts, BagOfWords, FisherEncoder, VladEncoder
+    from sceneparts.images.positions import Position
     from sceneparts.retrieve.index import PlaceIndex
     from sceneparts.retrieve.salient import salient_parts
 
@@ -16,6 +17,7 @@ __all__ = [
     "BagOfWords",
     "FisherEncoder",
     "PlaceIndex",
+    "Position",
     "SceneClassifier",
     "ScenepartsError",
     "VladEncoder",
@@ -28,6 +30,7 @@ _HOMES = {
     "BagOfWords": "classify.transformers",
     "FisherEncoder": "classify.transformers",
     "PlaceIndex": "retrieve.index",
+    "Position": "images.positions",
     "SceneClassifier": "classify.classifier",
     "VladEncoder": "classify.transformers",
     "salient_parts": "retrieve.salient",

@@ -60,6 +60,8 @@ def read_table(path: Path, layouts: Sequence[Layout], example: str) -> Table:
     """Read the rows under the first header that has every column of one of `layouts`."""
     try:
         text = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
+        if "\0" in text:
+            raise csv.Error("it is binary, or text in another encoding")
         for delimiter in _DELIMITERS:
             rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
             for header in islice(rows, _ROWS_ABOVE_HEADER):

@@ -61,29 +61,20 @@ def mutual_matches(query: np.ndarray, stored: np.ndarray) -> tuple[np.ndarray, n
 
 @kernel
 def word_similarities(regions: np.ndarray, photos: np.ndarray) -> np.ndarray:
-    """(photos,) float32 in 0..1, from (regions, words) and (photos, words) codes. 0 is an unused word.
+    """(regions, photos) float32 in 0..1, from a row of codes for each, in which 0 is an unused word.
 
-    Σ_w max_r max(1 − 2·distance(regions[r, w], photo[w]) / 64, 0)² over the words that both use,
-    divided by the geometric mean of how many each uses. Every region must use the same words.
+    Σ max(1 − 2·distance / 64, 0)² over the words that both use, divided by the geometric mean of
+    how many each uses. Squaring lets a few close words outweigh many that agree by chance.
     """
-    words, scene = regions.shape[1], regions[0]
-    query_used = 0
-    for w in range(words):
-        query_used += scene[w] != 0
-    similarities = np.empty(len(photos), np.float32)
-    nearest = np.empty(words, np.int64)
-    for n in range(len(photos)):
-        photo = photos[n]
-        for w in range(words):
-            nearest[w] = BITS // 2
-        for r in range(len(regions)):
-            region = regions[r]
-            for w in range(words):
-                nearest[w] = min(nearest[w], _ones(region[w] ^ photo[w]))
-        total, used = 0, 0
-        for w in range(words):
-            agreement = BITS // 2 - nearest[w] if (photo[w] != 0) & (scene[w] != 0) else 0
-            total += agreement * agreement
-            used += photo[w] != 0
-        similarities[n] = total / ((BITS // 2) ** 2 * np.sqrt(max(used * query_used, 1)))
+    similarities = np.empty((len(regions), len(photos)), np.float32)
+    for r in range(len(regions)):
+        region = regions[r]
+        region_used = int(np.count_nonzero(region))
+        for n in range(len(photos)):
+            photo, total, used = photos[n], 0, 0
+            for w in range(len(photo)):
+                agreement = max(BITS // 2 - _ones(region[w] ^ photo[w]), 0)
+                total += agreement * agreement if (photo[w] != 0) & (region[w] != 0) else 0
+                used += photo[w] != 0
+            similarities[r, n] = total / ((BITS // 2) ** 2 * max(used * region_used, 1) ** 0.5)
     return similarities

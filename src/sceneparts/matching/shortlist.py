@@ -15,6 +15,7 @@ from sceneparts.settings import setting
 
 METHODS = ("psd", "vlad", "bow")
 _PAIRS_SHOWN = 4  # As in the paper's figure 3.
+_RANKED_BY_PARTS = 4000  # The scene's best; scanning a large index once for each part would be slow.
 
 
 @dataclass(frozen=True)
@@ -22,10 +23,20 @@ class ShortlistSettings:
     method: str = setting("psd", "Salient parts, plain VLAD, or a bag of words.", choices=METHODS)
     coding: str = setting(
         "floats",
-        "VLAD as floats for every part, fused by rank, or as signs for the scene, fused word by word.",
+        "Store VLAD as floats for every part, or as signs for the scene.",
         choices=("floats", "signs"),
     )
     scene_weight: float = setting(0.5, "Weight of the whole scene in rank fusion: the paper's w.", most=1)
+
+
+def fuse_ranks(ranks: np.ndarray, scene_weight: float) -> np.ndarray:
+    """Equation 1 for (regions, photos) ranks, the scene's first: S = w / r₀ + (1 − w) Σ 1 / rᵢ."""
+    return scene_weight / ranks[0] + (1 - scene_weight) * (1 / ranks[1:]).sum(axis=0)
+
+
+def _ranks(similarities: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """The place, from 1, of each similarity among others. Equal ones share the better place."""
+    return 1 + among.size - np.searchsorted(np.sort(among, axis=None), similarities, side="right")
 
 
 class Ranker(ABC):
@@ -60,7 +71,7 @@ class Ranker(ABC):
         return np.frombuffer(data, self.dtype).reshape(-1, *self.shape)
 
     def as_query(self, summary: np.ndarray) -> np.ndarray:
-        return summary[None]
+        return summary[None].copy()
 
     def part_pairs(self, query: np.ndarray, summary: np.ndarray) -> list[tuple[int, int]]:
         """The most alike regions of a query and a photo, where the index holds the photo's parts."""
@@ -70,8 +81,8 @@ class Ranker(ABC):
 class PartPool(Ranker):
     """The paper's retrieval (section 2.4): one pool holds the VLAD of every scene and every part.
 
-    Each of the query's regions ranks the pool, a photo takes the rank r of its best descriptor, and
-    equation 1 fuses them: S = w / r₀ + (1 − w) Σ 1 / rᵢ. Without parts this is plain VLAD.
+    Each of the query's regions ranks the pool, a photo takes the rank of its best descriptor, and
+    equation 1 fuses them. Without parts this is plain VLAD.
     """
 
     dtype = "<f2"
@@ -89,8 +100,8 @@ class PartPool(Ranker):
         similarities = np.concatenate(run.map(lambda block: self._similarities(query, block), blocks), axis=1)
         if not self.stores_parts:
             return similarities[0, :, 0]
-        ranks = np.array([_best_ranks(region, allowed) for region in similarities])
-        return self._scene_weight / ranks[0] + (1 - self._scene_weight) * (1 / ranks[1:]).sum(axis=0)
+        ranks = np.array([_ranks(region.max(axis=1), region[allowed]) for region in similarities])
+        return fuse_ranks(ranks, self._scene_weight)
 
     def vectors(self, summaries: np.ndarray) -> np.ndarray:
         return summaries[:, 0]
@@ -116,36 +127,41 @@ class PartPool(Ranker):
         return np.where(cosines.any(axis=0), cosines, -1).reshape(len(query), len(block), -1)
 
 
-def _best_ranks(similarities: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-    """Where each photo's best descriptor comes, from 1, among the allowed photos' descriptors."""
-    ranked = np.sort(similarities[allowed], axis=None)
-    return 1 + len(ranked) - np.searchsorted(ranked, similarities.max(axis=1), side="right")
-
-
 class WordSigns(Ranker):
     """VLAD with each word's residual cut to 64 signs, compared selectively (after Tolias et al. 2013).
 
-    The index holds only the scene. Each of its words is matched by whichever of the query's regions
-    fits it best, so clutter in one part of the query does not spoil the words that it shares.
+    The index holds only the scene. The query's parts rank the scenes too and are fused by equation 1,
+    which brings into the shortlist a photo that only one part of the query matches.
     """
 
     dtype = "<i8"
 
-    def __init__(self, words: np.ndarray) -> None:
-        self._encoder, self.shape = Vlad(words), (len(words),)
+    def __init__(self, words: np.ndarray, scene_weight: float) -> None:
+        self._encoder, self._scene_weight, self.shape = Vlad(words), scene_weight, (len(words),)
 
     def summarise(self, descriptors: np.ndarray, cells: np.ndarray, membership: np.ndarray) -> np.ndarray:
         residuals = combine(
             self._encoder.accumulate(descriptors, cells, membership.shape[1]), membership, "sum"
         )
-        codes = sign_codes(residuals.reshape(len(membership), *self._encoder.words.shape))
-        return np.where(codes == 0, codes[0], codes)
+        return sign_codes(residuals.reshape(len(membership), *self._encoder.words.shape))
 
     def score(
         self, query: np.ndarray, blocks: Sequence[np.ndarray], allowed: np.ndarray, run: Run
     ) -> np.ndarray:
-        regions = np.array(query, np.int64)
-        return np.concatenate(run.map(lambda block: word_similarities(regions, block), blocks))
+        scene = np.concatenate(run.map(lambda block: word_similarities(query[:1], block)[0], blocks))
+        if len(query) == 1:
+            return scene
+        ranks = _ranks(scene, scene[allowed])
+        leading = np.flatnonzero(allowed & (ranks <= _RANKED_BY_PARTS))[:_RANKED_BY_PARTS]
+        starts = np.cumsum([0, *map(len, blocks)])
+        rows = np.split(leading, np.searchsorted(leading, starts[1:-1]))
+        photos = np.concatenate(
+            [block[own - start] for block, own, start in zip(blocks, rows, starts, strict=False)]
+        )
+        by_part = np.array([_ranks(part, part) for part in word_similarities(query[1:], photos)])
+        scores = self._scene_weight / ranks
+        scores[leading] = fuse_ranks(np.vstack([ranks[leading], by_part]), self._scene_weight)
+        return scores
 
     def vectors(self, summaries: np.ndarray) -> np.ndarray:
         return unit_length((code_signs(summaries) * (summaries != 0)[..., None]).reshape(len(summaries), -1))

@@ -1,16 +1,20 @@
 """Geometric verification: whether two photos' local codes match in a consistent arrangement."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from sceneparts.geometry import grid_cells
 from sceneparts.matching.codes import LocalCodes
 from sceneparts.matching.hamming import mutual_matches
 from sceneparts.matching.motions import MOTIONS, group_by_motion, match_weights
 from sceneparts.settings import setting
 
+_SPREAD_GRID = 7
+_ZOOM_PENALTY, _PENALISED_OCTAVES = 8.0, 0.2
 _STRAY_PERCENT = 4
-_MINOR_MOTION = 0.15  # Beside the strongest motion, one this weak is not worth showing.
+_CHANCE_VOTES = 12  # Unrelated photos give motions this strong, so later ones under it are not shown.
 _MARGIN, _LEAST_SUPPORT, _CERTAIN_SUPPORT = 32, 50, 150
 # With fewer candidates than this, the missing ones count as look-alike streets.
 _ENOUGH_CANDIDATES, _ASSUMED_CHANCE = 20, 10
@@ -34,7 +38,7 @@ class Evidence:
     motions: np.ndarray
     extents: np.ndarray
 
-    @property
+    @cached_property
     def votes(self) -> np.ndarray:
         """The weight of the matches that follow each motion."""
         return np.bincount(self.motions, self.weights, MOTIONS + 1)[:MOTIONS]
@@ -43,12 +47,25 @@ class Evidence:
     def support(self) -> float:
         return float(self.votes.sum())
 
+    @cached_property
+    def score(self) -> float:
+        """Support, favouring a view that overlaps the query widely and at the query's own scale.
+
+        A distant building supports every photo along a street; these two pick the nearest of them.
+        """
+        weights = self.weights * (self.motions < MOTIONS)
+        spread = _spread(self.query_points, self.extents[0], weights) * _spread(
+            self.points, self.extents[1], weights
+        )
+        zoom = abs(weights @ (self.points[2] - self.query_points[2])) / max(self.support, 1)
+        return float(spread * _ZOOM_PENALTY ** -min(zoom, _PENALISED_OCTAVES))
+
     def box_pairs(self) -> np.ndarray:
         """(pairs, 2, 4): where each main motion's patches lie in the query and in the other photo."""
-        votes = self.votes
         pairs = [
             [_bounds(points[:, self.motions == motion]) for points in (self.query_points, self.points)]
-            for motion in np.flatnonzero(votes > _MINOR_MOTION * votes.max())
+            for motion in range(MOTIONS)
+            if self.votes[motion] > (_CHANCE_VOTES if motion else 0)
         ]
         return np.reshape(pairs, (-1, 2, 4)) / np.tile(self.extents, 2)
 
@@ -72,6 +89,12 @@ def same_place_threshold(supports: np.ndarray, caution: float) -> float:
     missing = max(_ENOUGH_CANDIDATES - len(supports), 0)
     chance = np.median(np.pad(supports, (0, missing), constant_values=_ASSUMED_CHANCE))
     return caution * float(np.clip(_MARGIN * np.sqrt(chance), _LEAST_SUPPORT, _CERTAIN_SUPPORT))
+
+
+def _spread(points: np.ndarray, extent: np.ndarray, weights: np.ndarray) -> float:
+    """The root of the total weight if that covers the photo evenly, and less if it is bunched."""
+    cells = grid_cells(points[:2].T / extent, _SPREAD_GRID, _SPREAD_GRID)
+    return float(np.sqrt(np.bincount(cells, weights)).sum()) / _SPREAD_GRID
 
 
 def _bounds(points: np.ndarray) -> np.ndarray:

@@ -12,8 +12,8 @@ from sceneparts.settings import setting
 @dataclass(frozen=True)
 class RegionSettings:
     count: int = setting(39, "Salient parts kept for a photo: the paper's K − 1.", most=255)
-    superpixels: int = setting(200, "SLIC superpixels to start from.", least=1, most=1000)
-    pixels: int = setting(40_000, "Size at which a photo is segmented.", least=64, most=4_000_000)
+    superpixels: int = setting(1000, "SLIC superpixels to start from.", least=1, most=4000)
+    pixels: int = setting(80_000, "Size at which a photo is segmented.", least=64, most=4_000_000)
     min_area: float = setting(0.3, "Smallest part, as a share of the photo.", most=1)
     max_area: float = setting(0.8, "Largest part, as a share of the photo.", most=1)
     max_overlap: float = setting(1.0, "Most intersection over union between two parts.", most=1)
@@ -67,13 +67,14 @@ def select_parts(
     candidates: np.ndarray, areas: np.ndarray, saliency: np.ndarray, settings: RegionSettings
 ) -> np.ndarray:
     """The most salient candidates of an allowed size, skipping any too like one already chosen."""
-    sizes = candidates @ areas
+    members = candidates.astype(np.float64)
+    sizes = members @ areas
     allowed = (sizes >= settings.min_area) & (sizes <= settings.max_area) & (saliency > 0)
     chosen: list[int] = []
     while allowed.any() and len(chosen) < settings.count:
         best = int(np.where(allowed, saliency, -1).argmax())
         chosen.append(best)
-        shared = candidates @ (areas * candidates[best])
-        allowed &= shared <= settings.max_overlap * (sizes + sizes[best] - shared)
+        shared = members @ (areas * members[best])
+        allowed &= shared <= settings.max_overlap * (sizes + sizes[best] - shared) + 1e-9
         allowed[best] = False
     return np.array(chosen, np.intp)

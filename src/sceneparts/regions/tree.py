@@ -25,8 +25,9 @@ def merge_tree(rgb: np.ndarray, labels: np.ndarray) -> np.ndarray:
     colours = np.stack([np.bincount(labels.ravel(), rgb[..., c].ravel()) for c in range(3)], axis=1)
     touching = np.zeros((count, count), np.bool_)
     touching[labels[:, :-1], labels[:, 1:]] = touching[labels[:-1], labels[1:]] = True
+    borders = np.ascontiguousarray(np.argwhere(np.triu(touching | touching.T, 1)))
     members = np.eye(2 * count - 1, count, dtype=np.bool_)
-    _merge(colours / areas[:, None], areas, touching | touching.T, members)
+    _merge(colours / areas[:, None], areas, borders, members)
     return members
 
 
@@ -39,26 +40,27 @@ def superpixel_boxes(labels: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _merge(colours: np.ndarray, areas: np.ndarray, touching: np.ndarray, members: np.ndarray) -> None:
+def _merge(colours: np.ndarray, areas: np.ndarray, borders: np.ndarray, members: np.ndarray) -> None:
     """A merged region takes the slot of its first half; `region_in` says which region each slot holds."""
     count = len(areas)
     region_in = np.arange(count)
     for merged in range(count, 2 * count - 1):
         least, kept, gone = _FAR, 0, 0
-        for a in range(count):
-            for b in range(a + 1, count):
-                if touching[a, b]:
-                    distance = 0.0
-                    for c in range(3):
-                        distance += (colours[a, c] - colours[b, c]) ** 2
-                    if distance < least:
-                        least, kept, gone = distance, a, b
+        for border in range(len(borders)):
+            a, b = borders[border, 0], borders[border, 1]
+            distance = 0.0
+            for c in range(3):
+                distance += (colours[a, c] - colours[b, c]) ** 2
+            if a != b and distance < least:
+                least, kept, gone = distance, a, b
         share = areas[gone] / (areas[kept] + areas[gone])
         for c in range(3):
             colours[kept, c] += share * (colours[gone, c] - colours[kept, c])
         areas[kept] += areas[gone]
         for k in range(count):
             members[merged, k] = members[region_in[kept], k] | members[region_in[gone], k]
-            touching[kept, k] = touching[k, kept] = touching[kept, k] | touching[gone, k]
-            touching[gone, k] = touching[k, gone] = False
         region_in[kept] = merged
+        for border in range(len(borders)):
+            for side in range(2):
+                if borders[border, side] == gone:
+                    borders[border, side] = kept

@@ -53,12 +53,15 @@ class Describer:
         return self._describe(self._decode(photo, 2**extra), self.settings.parts > 0, window, extra)
 
     def for_every_turn(self, photo: Photo) -> list[Description]:
-        """Queries for the photo as it is and after each quarter turn."""
+        """Queries for the photo as it is and after each quarter turn.
+
+        They have no parts unless the index does, since fused ranks could not tell which turn fits.
+        """
         picture = self._decode(photo)
         turned = (
             replace(picture, rgb=np.ascontiguousarray(np.rot90(picture.rgb, turn))) for turn in range(4)
         )
-        return [self._describe(view, self.settings.parts > 0) for view in turned]
+        return [self._describe(view, self.ranker.stores_parts) for view in turned]
 
     def _decode(self, photo: Photo, times: int = 1) -> Picture:
         return decode(photo, self.settings.features.pixels * times, enlarge=self.settings.features.enlarge)
@@ -112,7 +115,7 @@ def _ranker(settings: PlaceSettings, vocabulary: Vocabulary) -> Ranker:
     if settings.bag_of_words:
         return TfIdf(vocabulary.words)
     if settings.shortlist.coding == "signs":
-        return WordSigns(vocabulary.words)
+        return WordSigns(vocabulary.words, settings.shortlist.scene_weight)
     return PartPool(vocabulary.words, settings.parts, settings.shortlist.scene_weight)
 
 

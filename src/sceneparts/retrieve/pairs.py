@@ -16,7 +16,7 @@ from sceneparts.retrieve.queries import Images, Query, is_whole_video, query_nam
 from sceneparts.retrieve.rooting import check_text, names_from_root
 from sceneparts.retrieve.searching import check_count
 from sceneparts.retrieve.sources import Entry
-from sceneparts.storage import check_writable, replacing
+from sceneparts.storage import check_writable, is_index, replacing
 
 _RUNNERS_UP = 100
 _SCOUTS = 16
@@ -37,6 +37,8 @@ def write_pairs(
     """Pair each query, or else each indexed photo, with its `top` matches. Returns the number of pairs."""
     check_count("top", top, 1)
     check_writable(file := Path(path))
+    if file.is_file() and is_index(file):
+        raise InputError(f"{file} is an index, which the pairs would replace; choose another name.")
     entries, photos = list(index.entries()), [] if queries is None else index.queries_in(queries)
     stills = [entry.image for entry in entries if entry.time is not None or not entry.is_file]
     stills += [photo.name for photo in photos if is_whole_video(photo) or not isinstance(photo.source, Path)]

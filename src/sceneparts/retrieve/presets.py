@@ -63,8 +63,9 @@ PRESETS = {
         FeatureSettings(kind="dense", pixels=120_000, enlarge=True, root=True),
         # 240 words of 8 bytes, or 960 counts of 2, leave room for an id within 2 KB.
         VocabularySettings(source="shipped", words=240, bow_words=960, dimensions=64, whitening=0.5),
-        RegionSettings(count=16, superpixels=60, pixels=10_000, min_area=0.1, max_overlap=0.6),
-        ShortlistSettings(coding="signs"),
+        RegionSettings(count=16, superpixels=150, pixels=10_000, min_area=0.05, max_overlap=0.5),
+        # At this weight the scene counts as much as its 16 parts together.
+        ShortlistSettings(coding="signs", scene_weight=0.94),
         VerificationSettings(candidates=200),
     ),
     "paper": PlaceSettings(),

@@ -65,8 +65,8 @@ def rank(
             return dict(zip(rows, (item for items in found for item in items), strict=True))
 
         def score(row: int) -> float:
-            # Adding the similarity keeps every candidate above the entries that missed the shortlist.
-            return scores[row] + evidence[row].support * max(scores[row], 0) ** 0.5
+            # Adding the shortlist's score keeps every candidate above the entries that missed the shortlist.
+            return scores[row] + evidence[row].score
 
         evidence = verified(list(stored_codes), [codes.thinned(settings.spacing) for codes in full])
         threshold = same_place_threshold(
@@ -74,7 +74,7 @@ def rank(
         )
         finalists = sorted(evidence, key=score, reverse=True)[: settings.finalists]
         for row, closer in verified(finalists, full).items():
-            evidence[row] = max(closer, evidence[row], key=lambda item: item.support)
+            evidence[row] = max(closer, evidence[row], key=lambda item: item.score)
 
     scores[list(evidence)] = [score(row) for row in evidence]
     order[: len(shortlist)] = shortlist[np.lexsort((shortlist, -scores[shortlist]))]

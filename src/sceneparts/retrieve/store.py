@@ -184,10 +184,12 @@ class Store(Database):
     def _claim(self, source: Source) -> int:
         """The id of the row for a source, replacing whatever other content had its name."""
         with self.writing() as sql:
-            for old in self.sources_like(source.name) if source.name else []:
+            for old in self.sources_like(source.name, source.nearby) if source.name else []:
+                if source.name not in (old.name, old.location(self.home)):
+                    continue  # It lay at the same path from the index's former folder.
                 if (old.digest, old.fps) == (source.digest, source.fps):
-                    row = (source.stamp, old.complete or source.complete, old.id)
-                    sql.execute("UPDATE sources SET stamp = ?, complete = ? WHERE id = ?", row)
+                    if source.complete:
+                        sql.execute("UPDATE sources SET complete = 1 WHERE id = ?", (old.id,))
                     return old.id
                 sql.execute("DELETE FROM sources WHERE id = ?", (old.id,))
             names = (_blob(source.name), _blob(source.nearby))

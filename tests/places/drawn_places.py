@@ -1,0 +1,73 @@
+"""Drawn places to index: walls of random shapes, seen through a window that can move."""
+
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+WIDTH, HEIGHT = 320, 240
+QUICK_PAPER = {"regions.superpixels": 60, "regions.pixels": 5000, "vocabulary.bow_words": 128}
+
+
+@cache
+def wall(place, length=2):
+    rng = np.random.default_rng(place)
+    size = np.array([length * WIDTH, 2 * HEIGHT])
+    canvas = np.full((size[1], size[0], 3), 128, np.uint8)
+    for _ in range(450 * length):
+        centre, colour = rng.random(2) * size, rng.integers(256, size=3).tolist()
+        if rng.random() < 0.3:
+            cv2.circle(canvas, centre.astype(int).tolist(), int(rng.integers(3, 16)), colour, -1, cv2.LINE_AA)
+        else:
+            corners = (centre + rng.normal(size=(3, 2)) * 18).astype(np.int32)
+            cv2.fillPoly(canvas, [corners], colour, cv2.LINE_AA)
+    return canvas
+
+
+def view(place, x=0.0, y=0.0, zoom=1.0, tilt=0.0, length=2):
+    """The window whose middle is `x`, `y` pixels from the first one's."""
+    middle = np.array([WIDTH + x, HEIGHT + y])
+    matrix = cv2.getRotationMatrix2D(middle.tolist(), tilt, zoom)
+    matrix[:, 2] += np.array([WIDTH, HEIGHT]) / 2 - middle
+    return cv2.warpAffine(wall(place, length), matrix, (WIDTH, HEIGHT))
+
+
+def revisit(place):
+    """Another visit: a step aside, in dimmer light."""
+    return (view(place, 24, -10) * 0.6).astype(np.uint8)
+
+
+def save(pixels, path, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path, **options)
+    return path
+
+
+def album(folder, places, draw=view):
+    return [save(draw(place), folder / f"{place}.jpg", quality=90) for place in places]
+
+
+def film(path, shots, codec="mpeg4", rotation=0):
+    """Write a video from (seconds, pixels) pairs."""
+    import av
+
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, rate=25)
+        stream.height, stream.width = shots[0][1].shape[:2]
+        stream.bit_rate, stream.codec_context.time_base = 4_000_000, Fraction(1, 25)
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for seconds, pixels in shots:
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format="rgb24")
+            frame.pts, frame.time_base = round(25 * seconds), Fraction(1, 25)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def names(items):
+    """The file names or keys of matches or entries."""
+    return [Path(item.image).name for item in items]

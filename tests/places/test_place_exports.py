@@ -1,0 +1,112 @@
+import os
+import re
+
+import numpy as np
+import pytest
+from drawn_places import album, names, revisit, save, view
+from scipy.cluster.hierarchy import DisjointSet
+
+from sceneparts.errors import InputError, ScenepartsWarning
+from sceneparts.retrieve import pairs as pairing
+from sceneparts.retrieve.export import export_descriptors
+from sceneparts.retrieve.pairs import write_pairs
+
+
+def pairs(index, path, *arguments, **options):
+    count = write_pairs(index, path, *arguments, **options)
+    found = [tuple(line.split(" ")) for line in path.read_text().splitlines()]
+    assert count == len(found) == len({frozenset(pair) for pair in found if pair[0] != pair[1]})
+    return found
+
+
+def test_queries_come_first_and_names_start_at_the_root(index, tmp_path):
+    index.add(album(tmp_path / "set" / "db", range(4)))
+    queries = album(tmp_path / "set" / "new", [2, 3], lambda place: np.rot90(revisit(place), place))
+    assert pairs(index, tmp_path / "pairs.txt", queries, top=1) == [
+        ("new/2.jpg", "db/2.jpg"),
+        ("new/3.jpg", "db/3.jpg"),
+    ]
+    assert pairs(index, tmp_path / "pairs.txt", queries, 1, tmp_path)[0] == ("set/new/2.jpg", "set/db/2.jpg")
+    with pytest.raises(InputError, match="--root"):
+        write_pairs(index, tmp_path / "pairs.txt", queries, root=tmp_path / "set" / "db")
+
+
+def test_pairs_hold_under_a_quarter_turn(index, tmp_path):
+    album(tmp_path / "photos", range(4))
+    for place in range(4):
+        save(np.rot90(revisit(place), 1 + 2 * (place % 2)), tmp_path / "photos" / f"turned{place}.jpg")
+    index.sync(tmp_path / "photos")
+    assert pairs(index, tmp_path / "pairs.txt", top=1)[:4] == [
+        (f"{p}.jpg", f"turned{p}.jpg") for p in range(4)
+    ]
+
+
+@pytest.mark.parametrize("runners_up", [100, 0])
+def test_bursts_are_bridged_where_they_overlap(index, tmp_path, monkeypatch, runners_up):
+    monkeypatch.setattr(pairing, "_RUNNERS_UP", runners_up)
+    for stop in range(3):
+        for shot in range(4):
+            save(view(0, 190 * stop + 3 * shot, length=4), tmp_path / "photos" / f"{stop}{shot}.jpg")
+    index.sync(tmp_path / "photos")
+    found, groups = pairs(index, tmp_path / "pairs.txt", top=2), DisjointSet(names(index.entries()))
+    for pair in found:
+        groups.merge(*pair)
+    assert groups.n_subsets == 1
+    assert {abs(int(a[0]) - int(b[0])) for a, b in found} == {0, 1}
+
+
+def test_pairs_work_while_photos_are_offline(index, tmp_path):
+    index.add(paths := album(tmp_path / "a", range(3)) + album(tmp_path / "b", range(3), revisit))
+    for path in paths:
+        path.unlink()
+    with pytest.warns(ScenepartsWarning, match="index alone"):
+        assert pairs(index, tmp_path / "pairs.txt", top=1)[:3] == [
+            (f"a/{p}.jpg", f"b/{p}.jpg") for p in range(3)
+        ]
+
+
+@pytest.mark.parametrize("name", ["a b.jpg", "#1.jpg", "a\u00a0b.jpg", os.fsdecode(b"\xff.jpg")])
+def test_a_name_that_the_format_cannot_hold_is_refused(index, tmp_path, name):
+    index.add([*album(tmp_path, [0]), save(view(1), tmp_path / name)])
+    (path := tmp_path / "pairs.txt").write_text("earlier")
+    with pytest.raises(InputError, match=re.escape(name if "\u00a0" not in name else repr(name))):
+        write_pairs(index, path)
+    assert path.read_text() == "earlier"
+
+
+def test_nothing_is_written_over_the_index(index, tmp_path):
+    index.add(album(tmp_path, range(2)))
+    with pytest.raises(InputError, match="is an index"):
+        write_pairs(index, index.path)
+
+
+def test_exported_descriptors_find_the_same_places(index, tmp_path):
+    h5py = pytest.importorskip("h5py")
+    index.add(album(tmp_path / "a", range(3)) + album(tmp_path / "b", range(3), revisit))
+    assert (
+        export_descriptors(index, tmp_path / "out.npz") == export_descriptors(index, tmp_path / "out.h5") == 6
+    )
+    with np.load(tmp_path / "out.npz") as saved, h5py.File(tmp_path / "out.h5") as hloc:
+        vectors = saved["descriptors"]
+        assert list(saved["names"]) == [f"{folder}/{place}.jpg" for folder in "ab" for place in range(3)]
+        np.testing.assert_allclose(
+            [hloc[name]["global_descriptor"] for name in saved["names"]], vectors, atol=1e-4
+        )
+    np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-4)
+    assert list((vectors[3:] @ vectors[:3].T).argmax(axis=1)) == [0, 1, 2]
+    with pytest.raises(InputError, match=r"\.npz or \.h5"):
+        export_descriptors(index, tmp_path / "out.txt")
+
+
+def test_colmap_reconstructs_a_street_from_the_pairs(data, index, tmp_path):
+    pycolmap = pytest.importorskip("pycolmap")
+    photos, database = data / "formats" / "gps", tmp_path / "colmap.db"
+    index.sync(photos)
+    count = write_pairs(index, tmp_path / "pairs.txt", top=3)
+    pycolmap.extract_features(database, photos)
+    listed = pycolmap.ImportedPairingOptions(match_list_path=tmp_path / "pairs.txt")
+    pycolmap.match_image_pairs(database, pairing_options=listed)
+    with pycolmap.Database.open(database) as imported:
+        assert imported.num_matched_image_pairs() == count
+    models = pycolmap.incremental_mapping(database, photos, tmp_path / "models")
+    assert [model.num_reg_images() for model in models.values()] == [10]

@@ -1,0 +1,154 @@
+import numpy as np
+import pytest
+
+from sceneparts.execution import Run
+from sceneparts.matching import shortlist
+from sceneparts.matching.codes import LocalCodes
+from sceneparts.matching.hamming import code_signs, mutual_matches, sign_codes, word_similarities
+from sceneparts.matching.motions import MOTIONS, group_by_motion, match_weights
+from sceneparts.matching.shortlist import PartPool, TfIdf, WordSigns
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def random_codes(rng, *shape):
+    return sign_codes(rng.normal(size=(*shape, 64)))
+
+
+def distances(a, b):
+    return (code_signs(a) != code_signs(b)).sum(axis=-1)
+
+
+def test_signs_survive_packing(rng):
+    values = rng.normal(size=(3, 5, 64))
+    np.testing.assert_array_equal(code_signs(sign_codes(values)), np.sign(values))
+
+
+@pytest.mark.parametrize(("queries", "stored"), [(300, 101), (40, 200), (1, 1)])
+def test_mutual_matches_equal_their_naive_twin(rng, queries, stored):
+    a, b = random_codes(rng, queries), random_codes(rng, stored)
+    table = distances(a[:, None], b[None])
+    expected = [(i, j) for j, i in enumerate(table.argmin(axis=0)) if table[i].argmin() == j]
+    assert list(zip(*mutual_matches(a, b), strict=True)) == expected
+
+
+def test_nothing_matches_no_codes(rng):
+    some, none = random_codes(rng, 5), random_codes(rng, 0)
+    assert len(mutual_matches(some, none)[0]) == len(mutual_matches(none, some)[0]) == 0
+
+
+def test_word_similarities_equal_their_naive_twin(rng):
+    regions, photos = (random_codes(rng, count, 37) * (rng.random((count, 37)) < 0.7) for count in (4, 9))
+    photos[0], photos[1] = regions[0], 0
+    shared = (regions != 0)[:, None] & (photos != 0)
+    totals = (np.maximum(1 - distances(regions[:, None], photos[None]) / 32, 0) ** 2 * shared).sum(axis=2)
+    expected = totals / np.sqrt(np.outer((regions != 0).sum(axis=1), (photos != 0).sum(axis=1)).clip(1))
+    np.testing.assert_allclose(word_similarities(regions, photos), expected, rtol=1e-5)
+    assert expected[0, 0] == 1
+
+
+def scattered(rng, count):
+    return np.vstack([rng.random((2, count)), rng.integers(-8, -5, count) / 2]).astype(np.float32)
+
+
+def moved(points, octaves, tilt, shift):
+    turn = 2**octaves * np.array([[np.cos(tilt), -np.sin(tilt)], [np.sin(tilt), np.cos(tilt)]])
+    return np.vstack([turn @ points[:2] + np.c_[list(shift)], points[2] + octaves]).astype(np.float32)
+
+
+def test_match_weights_equal_their_naive_twin(rng):
+    source = scattered(rng, 150)
+    target = np.hstack(
+        [
+            moved(source[:, :50], 0, 0, (0.1, 0)),
+            moved(source[:, 50:100], -0.5, 0.1, (0, 0)),
+            scattered(rng, 50),
+        ]
+    )
+    octaves, expected = target[2] - source[2], []
+    for i in range(150):
+        agreeing = 0
+        for j in set(range(150)) - {i}:
+            offset, scale = target[:2, i] - target[:2, j], (2 ** octaves[i] + 2 ** octaves[j]) / 2
+            apart, error = (
+                np.linalg.norm(offset),
+                np.linalg.norm(offset - scale * (source[:2, i] - source[:2, j])),
+            )
+            agreeing += (
+                apart <= 0.15 and abs(octaves[i] - octaves[j]) <= 0.55 and error < np.hypot(0.03, 0.2 * apart)
+            )
+        expected.append(min(agreeing / 6, 1) * (1 if octaves[i] == 0 else 0.6))
+    np.testing.assert_allclose(match_weights(source, target), expected, rtol=1e-5)
+
+
+def naive_strongest_vote(source, target, weights):
+    octaves, most = target[2] - source[2], 0
+    for octave in np.arange(round(4 * octaves.min()) - 1, round(4 * octaves.max()) + 2) / 4:
+        for tilt in (0, -0.25, 0.25):
+            shifts = (target - moved(source, octave, tilt, (0, 0)))[:2] / (0.04 * 2 ** (octave / 2))
+            cells, near = np.floor(shifts).T, np.abs(octaves - octave) <= 0.55
+            for corner in {
+                tuple(cell - step) for cell in cells[near] for step in ((0, 0), (0, 1), (1, 0), (1, 1))
+            }:
+                most = max(most, weights[near & np.isin((cells - corner) % 64, (0, 1)).all(axis=1)].sum())
+    return most
+
+
+def test_the_strongest_motion_equals_its_naive_twin(rng):
+    source, weights = scattered(rng, 40) * np.float32([[0.4], [0.4], [1]]), rng.random(40, np.float32)
+    target = moved(source, 0.3, 0.1, (0.2, -0.1)) + rng.normal(size=(3, 40)).astype(np.float32) * 0.04
+    found = weights[group_by_motion(source, target, weights) == 0].sum()
+    assert found == pytest.approx(naive_strongest_vote(source, target, weights), rel=1e-5)
+
+
+def test_planted_motions_are_found_strongest_first(rng):
+    source = scattered(rng, 160)
+    groups = [moved(source[:, :60], 1, 0.26, (-0.3, 0.1)), moved(source[:, 60:100], -1, -0.26, (0.5, 0.2))]
+    motions = group_by_motion(source, np.hstack([*groups, scattered(rng, 60)]), np.ones(160, np.float32))
+    assert set(motions[:60]) == {0}
+    assert set(motions[60:100]) == {1}
+    assert (motions[100:] == MOTIONS).sum() > 50
+
+
+def test_local_codes_survive_storage_and_damage_is_noticed(rng):
+    codes = LocalCodes(random_codes(rng, 30), rng.integers(256, size=(3, 30), dtype=np.uint8), 1.5)
+    again = LocalCodes.from_bytes(codes.to_bytes())
+    np.testing.assert_array_equal(again.codes, codes.codes)
+    np.testing.assert_array_equal(again.points(), codes.points())
+    with pytest.raises(ValueError, match="unreadable"):
+        LocalCodes.from_bytes(codes.to_bytes()[:-9])
+
+
+def test_the_part_pool_follows_equation_1(rng):
+    photos, query = rng.normal(size=(7, 4, 6)).astype(np.float32), rng.normal(size=(4, 6)).astype(np.float32)
+    allowed = np.arange(7) != 2
+    scores = PartPool(np.zeros((2, 3)), 3, 0.3).score(query, [photos[:5], photos[5:]], allowed, Run(1))
+    pool = [(photo, descriptor) for photo in np.flatnonzero(allowed) for descriptor in photos[photo]]
+    orders = [[photo for photo, _ in sorted(pool, key=lambda item: -item[1] @ region)] for region in query]
+    for photo in np.flatnonzero(allowed):
+        scene, *parts = (1 / (order.index(photo) + 1) for order in orders)
+        assert scores[photo] == pytest.approx(0.3 * scene + 0.7 * sum(parts))
+
+
+def test_a_part_lifts_a_photo_that_the_scene_ranks_low(rng, monkeypatch):
+    photos, allowed = random_codes(rng, 60, 40), np.ones(60, bool)
+    ranker, scene = WordSigns(np.zeros((40, 64)), 0.5), random_codes(rng, 1, 40)
+    blocks = [photos[:25], photos[25:50], photos[50:]]
+    by_scene = np.argsort(-ranker.score(scene, blocks, allowed, Run(1)))
+    query = np.vstack([scene, photos[by_scene[30]]])
+    assert by_scene[30] in np.argsort(-ranker.score(query, blocks, allowed, Run(1)))[:2]
+    monkeypatch.setattr(shortlist, "_RANKED_BY_PARTS", 20)
+    np.testing.assert_array_equal(
+        np.argsort(-ranker.score(query, blocks, allowed, Run(1)))[20:], by_scene[20:]
+    )
+
+
+def test_rare_words_count_for_more_than_common_ones():
+    counts = np.array([[9, 0, 0], [9, 0, 1], [9, 0, 1], [0, 1, 0]], np.uint16)
+    scores = TfIdf(np.zeros((3, 2))).score(np.float32([[2, 1, 0]]), [counts], np.ones(4, bool), Run(1))
+    idf = np.log(5 / np.array([3, 1, 2]))
+    assert scores.argmax() == 3
+    assert scores[3] == pytest.approx(idf[1] / np.hypot(2 * idf[0], idf[1]))
