@@ -23,11 +23,12 @@ from sceneparts.storage import check_writable
 
 MODEL, INDEX, REPORT = "scenes.model", "places.index", "report.html"
 
-_TRAINING_SCENES, _TEST_SCENES = 24, 10
-# Four simple classes need few parts and few Gaussians. Texture alone would tell them apart, so parts lead.
+_TRAINING_SCENES, _TEST_SCENES = 40, 10
+# Four simple classes need few parts and few Gaussians, and their colours are random.
 _SETTINGS = {
-    "seeding.per_class": 64,
-    "expansion.rounds": 5,
+    "grid.colour": 0,
+    "seeding.per_class": 128,
+    "expansion.rounds": 4,
     "expansion.exemplars": 4,
     "parts.per_class": 8,
     "fisher.gaussians": 32,

@@ -11,7 +11,7 @@ COLOURS = ("#ffc933", "#38d2f5", "#ff6fae", "#7ee05a", "#b99bff", "#ff8c42")
 """Light, so that they show on photos and carry dark numbers."""
 
 _GAP = 0.04
-_BADGE = 0.065
+_BADGE = 0.055
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Canvas:
     layers: tuple[Layer, ...]
     marks: tuple[Mark, ...] = ()
     links: tuple[Mark, ...] = ()
+    dashed: bool = False
 
     @classmethod
     def of(cls, picture: Print, marks: Iterable[Mark] = ()) -> "Canvas":
@@ -81,7 +82,7 @@ def numbered(boxes: Iterable[Box]) -> list[Mark]:
     return [Mark(box, number % len(COLOURS), str(number + 1)) for number, box in enumerate(boxes)]
 
 
-def joined(left: Print, right: Print, pairs: Sequence[tuple[Box, Box]]) -> Canvas:
+def joined(left: Print, right: Print, pairs: Sequence[tuple[Box, Box]], dashed: bool = False) -> Canvas:
     """Two prints side by side at one height, with a line between the centres of each pair of boxes."""
     width, height = left.size
     beside = Layer(right, width + _GAP * height, height / right.size[1])
@@ -91,7 +92,7 @@ def joined(left: Print, right: Print, pairs: Sequence[tuple[Box, Box]]) -> Canva
         marks += [Mark(ours, colour), Mark(moved, colour)]
         links.append(Mark((*_centre(ours), *_centre(moved)), colour))
     view = (0, 0, beside.x + right.size[0] * beside.scale, height)
-    return Canvas(view, (Layer(left), beside), tuple(marks), tuple(links))
+    return Canvas(view, (Layer(left), beside), tuple(marks), tuple(links), dashed)
 
 
 def _centre(box: Box) -> tuple[float, float]:

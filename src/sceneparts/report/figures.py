@@ -16,7 +16,7 @@ from sceneparts.report import charts, part_views, place_views, scene_views
 from sceneparts.report.album import Album
 from sceneparts.report.canvas import Canvas
 from sceneparts.report.charts import label, show
-from sceneparts.report.wording import clock, percent, short_name, signed, verdict
+from sceneparts.report.wording import clock, percent, score, short_name, signed, verdict
 from sceneparts.retrieve.evaluation import PlaceEvaluation
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.results import Match, SearchResult
@@ -164,7 +164,7 @@ def _search(result: SearchResult) -> Figure:
     for rank, (axes, (match, canvas)) in enumerate(zip(cells, pairs, strict=False), 1):
         name = short_name(match.image) + ("" if match.time is None else f" at {clock(match.time)}")
         state = verdict(match.same_place) + ("" if canvas else ", photo out of reach")
-        show(axes, canvas, f"{rank}. {name}: {match.score:.3g}, {state}")
+        show(axes, canvas, f"{rank}. {name}: score {score(match.score)}, {state}")
     return figure
 
 

@@ -23,7 +23,8 @@ def hog_template(weights: np.ndarray) -> np.ndarray:
     rewards = np.maximum(unsigned + signed.reshape(rows, columns, 2, _DIRECTIONS).max(axis=2), 0)
     cells = (rewards[..., None, None] * _glyphs()).max(axis=2)
     image = cells.swapaxes(1, 2).reshape(rows * _GLYPH, columns * _GLYPH)
-    return np.rint(255 * (image / max(image.max(), 1e-12)) ** 1.5).astype(np.uint8)
+    brightest = max(np.quantile(rewards, 0.98), 1e-12)  # A few outliers would leave the rest black.
+    return np.rint(255 * np.minimum(image / brightest, 1) ** 1.5).astype(np.uint8)
 
 
 def heat_overlay(heat: np.ndarray, size: tuple[int, int]) -> Print:

@@ -39,6 +39,7 @@ templates.filters |= {
         wording.short_name,
         wording.percent,
         wording.signed,
+        wording.score,
         wording.clock,
         wording.place,
         wording.counted,

@@ -90,11 +90,13 @@ def part_views(bank: PartBank, parts: Sequence[int], run: Run) -> list[PartView]
 
 
 def exemplar_strips(bank: PartBank, parts: Iterable[int]) -> dict[int, Canvas]:
-    """Each part's seed and first exemplars, side by side."""
+    """A few exemplars of each part side by side, from across its rounds: a part may drift from its seed."""
     distinct, strips = set(parts), {}
     for part in distinct:
         thumbnails, rounds = bank.gallery.thumbnails(part)
-        pixels = np.hstack(list(thumbnails[rounds != DETECTED][:EXEMPLARS_SHOWN]))
+        mined = thumbnails[rounds > 0] if (rounds > 0).any() else thumbnails[rounds == 0]
+        groups = np.array_split(mined, min(EXEMPLARS_SHOWN, len(mined)))
+        pixels = np.hstack([group[len(group) // 2] for group in groups])
         strips[part] = Canvas.of(Print.of(pixels, limit=_EXEMPLAR_BYTES / len(distinct)))
     return strips
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sceneparts.execution import Run
 from sceneparts.images import Photo
-from sceneparts.report.album import Album
+from sceneparts.report.album import Album, Print
 from sceneparts.report.canvas import COLOURS, Box, Canvas, Mark, joined, numbered
 from sceneparts.retrieve.evaluation import PlaceEvaluation
 from sceneparts.retrieve.index import PlaceIndex
@@ -63,13 +63,15 @@ def _search_view(result: SearchResult, matches: list[Match], box: Box | None, al
         return SearchView(result, None, [], [(match, None) for match in matches])
     marks = numbered(result.regions[: len(COLOURS)])
     query = Canvas.of(picture, [Mark(box, 0)] if box else marks)
-    pairs: list[tuple[Match, Canvas | None]] = [
-        (match, joined(picture, other, [(pair.query_box, pair.box) for pair in match.parts]))
-        if (other := album[_photo_of(match)])
-        else (match, None)
-        for match in matches
-    ]
+    pairs = [(match, _pair(picture, match, album)) for match in matches]
     return SearchView(result, query, [(mark, query.cropped(mark.box)) for mark in marks], pairs)
+
+
+def _pair(query: Print, match: Match, album: Album) -> Canvas | None:
+    if (picture := album[_photo_of(match)]) is None:
+        return None
+    boxes = [(pair.query_box, pair.box) for pair in match.parts]
+    return joined(query, picture, boxes, dashed=match.same_place is False)
 
 
 def _photo_of(match: Match) -> Photo | None:

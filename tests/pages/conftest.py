@@ -1,0 +1,119 @@
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+from types import SimpleNamespace
+
+import httpx
+import numpy as np
+import pytest
+from odd_names import LABELS, LATIN_1_FILE, MARKUP_FILE
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+from sceneparts import PlaceIndex, SceneClassifier
+from sceneparts.classify.model_file import save_model
+from sceneparts.images.positions import Position
+
+
+@pytest.fixture(scope="package")
+def demo(tmp_path_factory, cli):
+    """One run of the demo, in a folder where the user already has a report.html."""
+    output = tmp_path_factory.mktemp("demo")
+    (output / "report.html").write_text("mine")
+    printed = cli("demo", "-o", output).stdout
+    folder = output / "run-2"
+    return SimpleNamespace(
+        output=output,
+        printed=printed,
+        folder=folder,
+        model=folder / "scenes.model",
+        index=folder / "places.index",
+        scenes=folder / "scenes" / "test",
+        laundromat=min((folder / "scenes" / "test" / "laundromat").iterdir()),
+        collection=folder / "places" / "collection",
+        queries=folder / "places" / "queries",
+        motorcycle=folder / "places" / "queries" / "motorcycle_right.png",
+        truth=folder / "places" / "truth.csv",
+    )
+
+
+@pytest.fixture(scope="package")
+def classifier(demo):
+    return SceneClassifier.load(demo.model)
+
+
+@pytest.fixture(scope="package")
+def odd(tmp_path_factory, demo, classifier):
+    """The demo's model and index with odd names, a position, a missing file, and an empty index."""
+    folder, model = tmp_path_factory.mktemp("odd"), classifier.model_
+    rename = np.vectorize(LABELS.get)
+    bank = replace(model.describer.bank, labels=rename(model.describer.bank.labels))
+    renamed = replace(model, classes=rename(model.classes), describer=replace(model.describer, bank=bank))
+    save_model(renamed, folder / "odd.model")
+    copies = {MARKUP_FILE: "motorcycle_left.png", LATIN_1_FILE: "coffee.png", "gone.jpg": "rocket.jpg"}
+    for name, source in copies.items():
+        Image.open(demo.collection / source).save(folder / name, quality=95)
+    with PlaceIndex(folder / "odd.index") as index:
+        positions = [Position(latitude=51.5, longitude=-0.125), None, None]
+        index.add([folder / name for name in copies], positions=positions)
+    (folder / "gone.jpg").unlink()
+    PlaceIndex(folder / "empty.index").close()
+    return folder
+
+
+@pytest.fixture(scope="package")
+def server(tmp_path_factory, demo, odd):
+    """Serves the demo's model (0) and index (1), the odd ones (2, 3) and an empty index (4)."""
+    scratch = tmp_path_factory.mktemp("scratch")
+    files = [demo.model, demo.index, odd / "odd.model", odd / "odd.index", odd / "empty.index"]
+    command = [sys.executable, "-m", "sceneparts", "serve", *files, "--port", "0"]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, env=os.environ | {"TMPDIR": str(scratch)}
+    ) as process:
+        try:
+            announcement = process.stderr.readline()
+            address = re.search(r"http://127\.0\.0\.1:\d+", announcement)
+            assert address, announcement
+            with httpx.Client(base_url=address[0], timeout=120, trust_env=False) as client:
+                yield SimpleNamespace(url=address[0], client=client, scratch=scratch)
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert process.stderr.read() == ""
+    assert process.returncode == 0
+
+
+@pytest.fixture(scope="package")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        give_up("chromium is not on PATH")
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    """A tab in which a dialog, a script's error, a blocked resource or an outside request fails the test."""
+    faults = []
+
+    def on_dialog(dialog):
+        faults.append(f"dialog: {dialog.message}")
+        dialog.dismiss()
+
+    def on_request(request):
+        if not request.url.startswith(("http://127.0.0.1:", "file:", "data:")):
+            faults.append(f"request: {request.url}")
+
+    with browser.new_page(viewport={"width": 1280, "height": 900}) as tab:
+        tab.on("dialog", on_dialog)
+        tab.on("request", on_request)
+        tab.on("pageerror", lambda error: faults.append(f"error: {error}"))
+        tab.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        yield tab
+        assert tab.locator("[onerror]").count() == 0
+    assert faults == []

@@ -1,0 +1,132 @@
+import json
+import shutil
+from types import SimpleNamespace
+
+import pytest
+from odd_names import LABELS, LATIN_1_FILE, MARKUP_FILE
+from playwright.sync_api import expect
+
+from sceneparts.execution import Run
+from sceneparts.images import Photo
+from sceneparts.report import sections, write_page, write_tables
+from sceneparts.retrieve.results import SearchResult
+
+UNDECODED_PICTURES = """async () => {
+    const sources = [...document.querySelectorAll("image, img")].map(e => e.href?.baseVal ?? e.src);
+    const decoded = await Promise.allSettled(sources.map(src => Object.assign(new Image(), {src}).decode()));
+    const uses = [...document.querySelectorAll("use")];
+    const dangling = uses.filter(e => !document.querySelector(e.href.baseVal));
+    return decoded.filter(outcome => outcome.status === "rejected").length + dangling.length;
+}"""
+
+
+def open_report(page, path):
+    """Open it, and check that every picture shows and that it fits a narrow window."""
+    page.set_viewport_size({"width": 360, "height": 800})
+    page.goto(path.as_uri())
+    assert page.evaluate(UNDECODED_PICTURES) == 0
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_demos_report_has_every_kind_of_result(page, demo):
+    open_report(page, demo.folder / "report.html")
+    for kind in (".answer", ".seeds", ".part", ".confusion", ".search", ".chart"):
+        expect(page.locator(kind).first).to_be_visible()
+
+
+def test_classify(page, cli, demo, odd, tmp_path):
+    shutil.copy(min((demo.scenes / "campsite").iterdir()), tmp_path / MARKUP_FILE)
+    shutil.copy(demo.laundromat, tmp_path / LATIN_1_FILE)
+    (tmp_path / "empty.jpg").touch()
+    report = tmp_path / "report.html"
+    entries = json.loads(
+        cli("classify", odd / "odd.model", tmp_path, "--format=json", "--report", report).stdout
+    )
+    open_report(page, report)
+    first, second, third = page.locator(".answer").all()
+    expect(first.locator("h3")).to_have_text(LABELS["campsite"])
+    expect(first.locator(".name")).to_contain_text(MARKUP_FILE)
+    expect(first.get_by_role("img", name="Heat map")).to_be_visible()
+    expect(first.locator(".sightings li")).to_have_count(len(entries[0]["parts"]))
+    *terms, score = (float(text.replace("−", "-")) for text in first.locator(".sum dd").all_text_contents())
+    assert sum(terms) == pytest.approx(score, abs=0.0021)
+    expect(first).to_contain_text("% of the evidence came from parts")
+    expect(second.locator(".name")).to_contain_text("caf\\udce9.jpg")
+    expect(third.locator(".error")).to_contain_text("Cannot read")
+
+
+@pytest.mark.parametrize("photo_count", [0, 1])
+def test_parts(page, cli, demo, odd, classifier, tmp_path, photo_count):
+    cli("parts", odd / "odd.model", *[demo.laundromat] * photo_count, "--report", tmp_path / "report.html")
+    open_report(page, tmp_path / "report.html")
+    expect(page.locator(".part")).to_have_count(len(classifier.parts_))
+    expect(page.locator(".rounds li")).to_have_count(int(classifier.parts_.rounds.sum()))
+    expect(page.locator(".seeds path").first).to_be_attached()
+    expect(page.locator(".firing")).to_have_count(photo_count)
+
+
+def test_search(page, cli, demo, odd, tmp_path):
+    report = tmp_path / "report.html"
+    (entry,) = json.loads(
+        cli("search", odd / "odd.index", demo.motorcycle, "--format=json", "--report", report).stdout
+    )
+    open_report(page, report)
+    best = page.locator(".matches li").first
+    for text in (MARKUP_FILE, "same place", "51.50000°, -0.12500°"):
+        expect(best).to_contain_text(text)
+    expect(best.locator(".ends")).to_have_count(len(entry["matches"][0]["parts"]))
+    expect(page.locator(".regions li").first).to_be_visible()
+    expect(page.locator(".matches li", has_text="gone.jpg")).to_contain_text("out of reach")
+
+
+def test_evaluate_a_model(page, cli, demo, tmp_path):
+    shutil.copytree(demo.scenes / "farm", tmp_path / "farm")
+    shutil.copy(demo.laundromat, tmp_path / "farm" / "misfiled.jpg")
+    cli("evaluate", demo.model, tmp_path, "--report", tmp_path / "report.html")
+    open_report(page, tmp_path / "report.html")
+    row = page.locator(".confusion tbody tr", has_text="farm")
+    expect(row.locator("td")).to_have_text(["", "10", "1", ""])
+    expect(page.locator(".gallery").last).to_contain_text("misfiled.jpg")
+
+
+def test_evaluate_an_index(page, cli, demo, tmp_path):
+    truth = tmp_path / "truth.csv"
+    truth.write_text(f"query,database\n{demo.motorcycle},{demo.collection / 'moon.png'}\n")
+    cli("evaluate", demo.index, demo.motorcycle, "--truth", truth, "--report", tmp_path / "report.html")
+    open_report(page, tmp_path / "report.html")
+    expect(page.locator("figcaption .name")).to_contain_text(["motorcycle_right", "moon", "motorcycle_left"])
+
+
+def test_a_frames_time_is_shown(tmp_path):
+    result = SearchResult(Photo(tmp_path / "walk.mp4", "walk.mp4", 83.5))
+    assert "at 1:23.5" in "".join(sections.searches([result], Run()).html())
+
+
+def test_tables(page, tmp_path):
+    table = SimpleNamespace(
+        title="<b>", header=["name", "rate", "gap"], rows=[[MARKUP_FILE, 1 / 3, None]], note="&c"
+    )
+    write_tables(tmp_path / "tables.html", "Results", [table])
+    open_report(page, tmp_path / "tables.html")
+    expect(page.locator("h2, td, .lead")).to_have_text(["<b>", MARKUP_FILE, "0.333", "", "&c"])
+
+
+def test_a_photo_is_never_the_destination(cli, demo):
+    before = demo.laundromat.read_bytes()
+    result = cli("classify", demo.model, demo.scenes, "--report", demo.laundromat, fails=True)
+    assert "does not end in .html" in result.stderr
+    assert result.stdout == ""
+    assert demo.laundromat.read_bytes() == before
+
+
+def test_an_interrupted_report_leaves_the_old_one(tmp_path):
+    def rows():
+        yield [1]
+        raise KeyboardInterrupt
+
+    path = tmp_path / "report.html"
+    write_page(path, "Old", [])
+    with pytest.raises(KeyboardInterrupt):
+        write_tables(path, "New", [SimpleNamespace(title="", header=["n"], rows=rows(), note="")])
+    assert "<h1>Old</h1>" in path.read_text(encoding="utf-8")
+    assert list(tmp_path.iterdir()) == [path]
