@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from places_accuracy import ablation, accuracy, paper, same_place
-from places_scale import compression, scale
+from places_scale import compression, memory, scale
 from places_sets import Bench
 from places_speed import jobs, speed
 from places_views import partial_overlap, views
@@ -25,6 +25,7 @@ MEASUREMENTS = {
         speed,
         jobs,
         scale,
+        memory,
         compression,
     )
 }

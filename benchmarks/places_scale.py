@@ -25,6 +25,12 @@ from sceneparts.retrieve.sources import Source
 from sceneparts.retrieve.store import Record
 
 OPEN = "import sys, sceneparts; sceneparts.PlaceIndex(sys.argv[1]).searcher.summaries.current()"
+# A small parent, because a child's peak starts from its parent's. Linux gives it in kilobytes.
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def scale(bench: Bench, sizes=(100_000,)) -> dict:
@@ -59,6 +65,21 @@ def scale(bench: Bench, sizes=(100_000,)) -> dict:
     return results
 
 
+def memory(bench: Bench) -> dict:
+    """Peak resident megabytes of the commands, for few photos and for many."""
+    photos, results = sorted(_distractors(bench, 9000).iterdir()), {}
+    for count in (500, 2000, 8000):
+        with tempfile.TemporaryDirectory() as scratch:
+            for photo in photos[:count]:
+                Path(scratch, photo.name).symlink_to(photo)
+            path = Path(scratch, "a.index")
+            results[count] = {"index_mb": _peak_megabytes("index", scratch, "-o", path)}
+            if count <= 2000:  # A short shortlist saves time, and is held for only one query at a time.
+                options = "-o", Path(scratch, "pairs.txt"), "--set", "verification.candidates=2"
+                results[count]["pairs_mb"] = _peak_megabytes("pairs", path, *options)
+    return results
+
+
 def compression(bench: Bench, rows=("floats", "signs", "verified", "longer")) -> dict:
     """Street queries among 10,000 real pictures: the 1,000 streets, and other photos as distractors.
 
@@ -80,6 +101,11 @@ def compression(bench: Bench, rows=("floats", "signs", "verified", "longer")) ->
                 ranks = np.array([outcome.ranks[0] for outcome in evaluation.scored])
         results[row] = {f"recall_at_{depth}": percent(ranks <= depth) for depth in (1, 20, 200)}
     return results
+
+
+def _peak_megabytes(*arguments) -> int:
+    line = [sys.executable, "-c", PEAK, sys.executable, "-m", "sceneparts", *map(str, arguments)]
+    return int(subprocess.run(line, check=True, capture_output=True, text=True).stdout.split()[-1]) // 1024
 
 
 def _grow(index: PlaceIndex, size: int) -> None:

@@ -23,12 +23,17 @@ def views(bench: Bench) -> dict:
             rows = np.linspace(0, len(paths) - 1, QUERIES).astype(int)
             for change in (quarter, tilted):
                 rng = np.random.default_rng(0)
-                found = [
-                    abs(paths.index(index.search(view, 1)[0].image) - row) <= slack
+                best = [
+                    (row, index.search(view, 1)[0])
                     for row in rows
                     if (view := change(_open(paths[row]), rng)) is not None
                 ]
-                results[f"{name} {change.__name__}"] = {"found_first": percent(found), "queries": len(found)}
+                found = [abs(paths.index(match.image) - row) <= slack for row, match in best]
+                results[f"{name} {change.__name__}"] = {
+                    "found_first": percent(found),
+                    "same_place": percent([match.same_place for _, match in best]),
+                    "queries": len(found),
+                }
     return results
 
 

@@ -136,7 +136,8 @@ def test_an_index_that_travels_with_its_photos_finds_them(tmp_path, carry, descr
 
 
 def test_an_index_moved_alone_keeps_its_photos(index, photos, tmp_path):
-    save(view(9), tmp_path / "other" / "photos" / "1.jpg")
+    (tmp_path / "other" / "photos").mkdir(parents=True)
+    (tmp_path / "other" / "photos" / "1.jpg").write_bytes(bytes((photos / "1.jpg").stat().st_size))
     with PlaceIndex(shutil.copy(index.path, tmp_path / "other")) as moved:
         assert moved.search(revisit(1))[0].image == str(photos / "1.jpg")
         assert moved.sync(photos).images == 5

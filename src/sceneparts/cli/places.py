@@ -54,11 +54,15 @@ def index(
     form: OutputFormat = Format.TABLE,
 ) -> None:
     """Index photos and videos, or bring an index up to date with them."""
-    from sceneparts.retrieve.index import requested_changes, update_index
+    from sceneparts.retrieve.index import update_index
+    from sceneparts.retrieve.opening import requested_changes
+    from sceneparts.retrieve.sync import SyncOptions
 
     settings = requested_changes(parse_changes(changes), method, seed)
     with reporting(jobs) as run:
-        document = update_index(output, images, preset, settings, positions, fps, prune, run).document()
+        document = update_index(
+            output, images, preset, settings, SyncOptions(positions, fps, prune), run
+        ).document()
     emit(form, document, list(document), [list(document.values())])
 
 

@@ -12,10 +12,11 @@ from sceneparts.matching.motions import MOTIONS, group_by_motion, match_weights
 from sceneparts.settings import setting
 
 _SPREAD_GRID = 7
-_ZOOM_PENALTY, _PENALISED_OCTAVES = 8.0, 0.2
+_ZOOM_PENALTY, _PENALISED_OCTAVES = 4.0, 0.2
+_CLOSE_BITS = 8  # Codes nearer than this are rare unless they show the very same view.
 _STRAY_PERCENT = 4
 _CHANCE_VOTES = 12  # Unrelated photos give motions this strong, so later ones under it are not shown.
-_MARGIN, _LEAST_SUPPORT, _CERTAIN_SUPPORT = 32, 50, 150
+_MARGIN, _LEAST_SUPPORT, _CERTAIN_SUPPORT = 40, 60, 180
 # With fewer candidates than this, the missing ones count as look-alike streets.
 _ENOUGH_CANDIDATES, _ASSUMED_CHANCE = 20, 10
 
@@ -30,10 +31,11 @@ class VerificationSettings:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """The matches between two photos: their (3, n) points in each, their weights and their motions."""
+    """The matches between two photos: (3, n) points in each, Hamming distances, weights and motions."""
 
     query_points: np.ndarray
     points: np.ndarray
+    distances: np.ndarray
     weights: np.ndarray
     motions: np.ndarray
     extents: np.ndarray
@@ -49,14 +51,15 @@ class Evidence:
 
     @cached_property
     def score(self) -> float:
-        """Support, favouring a view that overlaps the query widely and at the query's own scale.
+        """Support, favouring a view that explains all of the query, closely and at its own scale.
 
-        A distant building supports every photo along a street; these two pick the nearest of them.
+        A distant building supports every photo along a street; these three pick the nearest of them.
         """
         weights = self.weights * (self.motions < MOTIONS)
-        spread = _spread(self.query_points, self.extents[0], weights) * _spread(
-            self.points, self.extents[1], weights
-        )
+        closeness = 1 + np.maximum(_CLOSE_BITS - self.distances, 0)
+        cells = grid_cells(self.query_points[:2].T / self.extents[0], _SPREAD_GRID, _SPREAD_GRID)
+        # The total weight if it covers the query evenly, and less if it is bunched.
+        spread = (np.sqrt(np.bincount(cells, weights * closeness)).sum() / _SPREAD_GRID) ** 2
         zoom = abs(weights @ (self.points[2] - self.query_points[2])) / max(self.support, 1)
         return float(spread * _ZOOM_PENALTY ** -min(zoom, _PENALISED_OCTAVES))
 
@@ -76,7 +79,15 @@ def verify(query: LocalCodes, stored: LocalCodes) -> Evidence:
     source, target = query.points(query_rows), stored.points(stored_rows)
     weights = match_weights(source, target)
     motions = group_by_motion(source, target, weights)
-    return Evidence(source, target, weights, motions, np.array([query.extent, stored.extent]))
+    distances = np.bitwise_count((query.codes[query_rows] ^ stored.codes[stored_rows]).view(np.uint64))
+    return Evidence(
+        source,
+        target,
+        distances.astype(np.float32),
+        weights,
+        motions,
+        np.array([query.extent, stored.extent]),
+    )
 
 
 def same_place_threshold(supports: np.ndarray, caution: float) -> float:
@@ -89,12 +100,6 @@ def same_place_threshold(supports: np.ndarray, caution: float) -> float:
     missing = max(_ENOUGH_CANDIDATES - len(supports), 0)
     chance = np.median(np.pad(supports, (0, missing), constant_values=_ASSUMED_CHANCE))
     return caution * float(np.clip(_MARGIN * np.sqrt(chance), _LEAST_SUPPORT, _CERTAIN_SUPPORT))
-
-
-def _spread(points: np.ndarray, extent: np.ndarray, weights: np.ndarray) -> float:
-    """The root of the total weight if that covers the photo evenly, and less if it is bunched."""
-    cells = grid_cells(points[:2].T / extent, _SPREAD_GRID, _SPREAD_GRID)
-    return float(np.sqrt(np.bincount(cells, weights)).sum()) / _SPREAD_GRID
 
 
 def _bounds(points: np.ndarray) -> np.ndarray:

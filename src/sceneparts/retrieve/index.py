@@ -5,23 +5,28 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from sceneparts.errors import InputError, SettingsError, UnreadablePhotoError
+from sceneparts.errors import InputError, UnreadablePhotoError
 from sceneparts.execution import Run
 from sceneparts.images import ImageLike, Photo, as_photo, as_photos
 from sceneparts.images.positions import Position, read_positions
-from sceneparts.images.video import check_fps
 from sceneparts.retrieve.adding import jobs_for
 from sceneparts.retrieve.database import is_vacant
 from sceneparts.retrieve.describe import Describer
 from sceneparts.retrieve.ingest import ingest
 from sceneparts.retrieve.names import Names, listed_positions, sources_named
-from sceneparts.retrieve.opening import create_index, stored_settings, stored_vocabulary, vocabulary_from
+from sceneparts.retrieve.opening import (
+    create_index,
+    requested_changes,
+    stored_settings,
+    stored_vocabulary,
+    vocabulary_from,
+)
 from sceneparts.retrieve.queries import Images, Query, as_query, gather, is_whole_video, query_name
 from sceneparts.retrieve.results import Match, SearchResult
 from sceneparts.retrieve.searching import Excluded, Searcher, Wanted
 from sceneparts.retrieve.sources import Entry
 from sceneparts.retrieve.store import Store
-from sceneparts.retrieve.sync import Changes, Listing, nothing_readable, synchronise
+from sceneparts.retrieve.sync import Changes, Listing, SyncOptions, nothing_readable, synchronise
 from sceneparts.settings import flatten
 
 PathLike = str | os.PathLike[str]
@@ -110,7 +115,8 @@ class PlaceIndex:
         Entries are dropped only under folders among `paths`. Dropping more than half of a folder's,
         or those of a subfolder that is now empty, needs `prune`.
         """
-        return self._sync(Listing.of(_several(paths), self.run), positions, fps, prune)
+        options = SyncOptions(None if positions is None else Path(positions), fps, prune)
+        return self._sync(Listing.of(_several(paths), self.run), options)
 
     def remove(self, images: PathLike | Iterable[PathLike]) -> int:
         """Remove the entries of these files, folders and keys, and return how many. Photos are untouched."""
@@ -214,9 +220,8 @@ class PlaceIndex:
         names = [*map(query_name, queries), *(entry.image for entry in self.entries())]
         return listed_positions(Path(table), Names(names), self.run)
 
-    def _sync(self, listing: Listing, positions: PathLike | None, fps: float | None, prune: bool) -> Changes:
-        table = None if positions is None else Path(positions)
-        return synchronise(listing, self.store, self._describer_for, table, fps, prune, self.run)
+    def _sync(self, listing: Listing, options: SyncOptions) -> Changes:
+        return synchronise(listing, self.store, self._describer_for, options, self.run)
 
     def _has_vocabulary(self) -> bool:
         return self._searcher is not None or self.store.meta("vocabulary") is not None
@@ -232,32 +237,19 @@ def update_index(
     images: Sequence[Path],
     preset: str | None,
     changes: Mapping[str, Any],
-    positions: Path | None,
-    fps: float | None,
-    prune: bool,
+    options: SyncOptions,
     run: Run,
 ) -> Changes:
     """Create or open an index and sync it. Input that cannot be used leaves no new file behind."""
-    check_fps(fps)
     listing = Listing.of(images, run)
     if is_vacant(path):
         if not listing.files:
             raise listing.empty("check the paths")
-        if positions:
-            read_positions(positions)
+        if options.positions:
+            read_positions(options.positions)
         create_index(path, preset, changes, as_photos(listing.files), run)
     with PlaceIndex(path, preset, changes, run=run) as index:
-        return index._sync(listing, positions, fps, prune)
-
-
-def requested_changes(
-    settings: Mapping[str, Any] | None, method: str | None, seed: int | None
-) -> dict[str, Any]:
-    """Settings by dotted name, including the two that have options of their own."""
-    if not isinstance(settings, Mapping | None):
-        raise SettingsError("Settings must be a dict such as {'stage.name': value}.")
-    own = {"shortlist.method": method, "vocabulary.seed": seed}
-    return {**(settings or {}), **{name: value for name, value in own.items() if value is not None}}
+        return index._sync(listing, options)
 
 
 def _several(items: Any) -> list[Any]:

@@ -98,3 +98,13 @@ def _check_readable(photos: Sequence[Photo], run: Run) -> None:
     for failure in errors:
         run.warn(str(failure))
     raise nothing_readable()
+
+
+def requested_changes(
+    settings: Mapping[str, Any] | None, method: str | None, seed: int | None
+) -> dict[str, Any]:
+    """Settings by dotted name, including the two that have options of their own."""
+    if not isinstance(settings, Mapping | None):
+        raise SettingsError("Settings must be a dict such as {'stage.name': value}.")
+    own = {"shortlist.method": method, "vocabulary.seed": seed}
+    return {**(settings or {}), **{name: value for name, value in own.items() if value is not None}}

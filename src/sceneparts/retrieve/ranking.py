@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
 from sceneparts.execution import Run, serial_libraries, spans
 from sceneparts.matching.codes import LocalCodes
-from sceneparts.matching.verify import Evidence, same_place_threshold, verify
+from sceneparts.matching.verify import Evidence, VerificationSettings, same_place_threshold, verify
 from sceneparts.retrieve.describe import Describer, Description
 from sceneparts.retrieve.store import Store
 from sceneparts.retrieve.summaries import Snapshot
@@ -46,38 +47,42 @@ def rank(
         )
         ids, scores = snapshot.ids[allowed], by_view.max(axis=0).astype(np.float64)
         order = np.argsort(-scores, kind="stable")
-        full = [view.codes for view in views if view.codes]
-        if not (settings.candidates and full):
+        queries = [view.codes for view in views if view.codes]
+        if not (settings.candidates and queries):
             return Ranking(ids[order], scores[order])
-
         shortlist = order[: settings.candidates]
-        stored = dict(zip(shortlist.tolist(), store.codes(ids[shortlist].tolist()), strict=True))
-        view_of = dict(zip(shortlist.tolist(), by_view[:, shortlist].argmax(axis=0), strict=True))
-        stored_codes = {row: data for row, data in stored.items() if data}
+        view_of = dict(zip(ids[shortlist].tolist(), by_view[:, shortlist].argmax(axis=0), strict=True))
+        evidence, threshold = _verify_shortlist(queries, view_of, settings, store, run)
 
-        def verified(rows: list[int], queries: list[LocalCodes]) -> dict[int, Evidence]:
-            def task(span: slice) -> list[Evidence]:
-                return [
-                    verify(queries[view_of[row]], store.read_codes(stored_codes[row])) for row in rows[span]
-                ]
-
-            found = run.map(task, spans(len(rows), _CANDIDATES_PER_TASK))
-            return dict(zip(rows, (item for items in found for item in items), strict=True))
-
-        def score(row: int) -> float:
-            # Adding the shortlist's score keeps every candidate above the entries that missed the shortlist.
-            return scores[row] + evidence[row].score
-
-        evidence = verified(list(stored_codes), [codes.thinned(settings.spacing) for codes in full])
-        threshold = same_place_threshold(
-            np.array([item.support for item in evidence.values()]), settings.caution
-        )
-        finalists = sorted(evidence, key=score, reverse=True)[: settings.finalists]
-        for row, closer in verified(finalists, full).items():
-            evidence[row] = max(closer, evidence[row], key=lambda item: item.score)
-
-    scores[list(evidence)] = [score(row) for row in evidence]
+    # Adding to the shortlist's score keeps every candidate above the entries that missed the shortlist.
+    scores[np.searchsorted(ids, list(evidence))] += [item.score for item in evidence.values()]
     order[: len(shortlist)] = shortlist[np.lexsort((shortlist, -scores[shortlist]))]
-    return Ranking(
-        ids[order], scores[order], {int(ids[row]): item for row, item in evidence.items()}, threshold
-    )
+    return Ranking(ids[order], scores[order], evidence, threshold)
+
+
+def _verify_shortlist(
+    queries: Sequence[LocalCodes],
+    view_of: dict[int, int],
+    settings: VerificationSettings,
+    store: Store,
+    run: Run,
+) -> tuple[dict[int, Evidence], float]:
+    """Evidence by entry id, and the support that a `same_place` claim needs.
+
+    A first round thins the query's codes as the stored ones are; only the finalists meet them all.
+    """
+    stored = store.codes(view_of)
+
+    def verified(ids: list[int], codes: Sequence[LocalCodes]) -> dict[int, Evidence]:
+        def task(span: slice) -> list[Evidence]:
+            return [verify(codes[view_of[i]], stored[i]) for i in ids[span]]
+
+        found = run.map(task, spans(len(ids), _CANDIDATES_PER_TASK))
+        return dict(zip(ids, chain.from_iterable(found), strict=True))
+
+    evidence = verified(list(stored), [codes.thinned(settings.spacing) for codes in queries])
+    threshold = same_place_threshold(np.array([item.support for item in evidence.values()]), settings.caution)
+    finalists = sorted(evidence, key=lambda i: -evidence[i].score)[: settings.finalists]
+    for i, closer in verified(finalists, queries).items():
+        evidence[i] = max(closer, evidence[i], key=lambda item: item.score)
+    return evidence, threshold

@@ -1,9 +1,12 @@
 """What entries come from (a photo, a video or an array), and finding a file again after a move."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
+from sceneparts.errors import UnreadablePhotoError
 from sceneparts.images import Photo
 from sceneparts.images.positions import Position
 
@@ -49,8 +52,14 @@ class Source:
         places = self.places(home)
         if len(places) < 2:
             return self.name or ""
-        sizes = [file_state(Path(place))[0] for place in places]
-        return places[0] if sizes[0] == self.size or (sizes[0] >= 0 > sizes[1]) else places[1]
+        (size, stamp), (former_size, _) = (file_state(Path(place)) for place in places)
+        if size < 0 or former_size < 0:
+            return places[1] if size < 0 else places[0]
+        # Both exist: the photos were copied with the index, or it now lies beside others of the same names.
+        with suppress(UnreadablePhotoError):
+            if size == self.size and _digest(places[0], stamp) == self.digest:
+                return places[0]
+        return places[1]
 
 
 @dataclass(frozen=True)
@@ -104,3 +113,9 @@ def file_state(path: Path) -> tuple[int, str]:
 
 def is_under(name: str, folder: str) -> bool:
     return name.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+@lru_cache(maxsize=256)
+def _digest(name: str, _stamp: str) -> bytes:
+    """Remembered for as long as the stamp holds, since all the frames of a video ask for it."""
+    return bytes.fromhex(Photo(Path(name), name).digest)

@@ -91,16 +91,18 @@ class Store(Database):
         rows = self._all(f"SELECT width, height, data, boxes, codes FROM {tables} WHERE id = ?", entry_id)
         return Content(rows[0][:2], *rows[0][2:]) if rows else None
 
-    def codes(self, entry_ids: Iterable[int]) -> list[bytes | None]:
-        """None for an entry that another process has just removed."""
+    def codes(self, entry_ids: Iterable[int]) -> dict[int, LocalCodes]:
+        """By id, without any entry that another process has just removed."""
         with self.reading() as sql:
-            rows = [sql.execute("SELECT codes FROM details WHERE id = ?", (i,)).fetchone() for i in entry_ids]
-        return [row and row[0] for row in rows]
+            rows = {
+                i: sql.execute("SELECT codes FROM details WHERE id = ?", (i,)).fetchone() for i in entry_ids
+            }
+        return {i: self.read_codes(row[0]) for i, row in rows.items() if row}
 
     def read_codes(self, data: bytes) -> LocalCodes:
         try:
             return LocalCodes.from_bytes(data)
-        except ValueError as error:
+        except (ValueError, TypeError) as error:
             raise self.damaged(error) from error
 
     def near(self, position: Position, metres: float) -> np.ndarray:
@@ -178,7 +180,9 @@ class Store(Database):
             return 0
         with self.writing() as sql:
             before = self.count()
-            sql.executemany("DELETE FROM sources WHERE id = ?", [(source.id,) for source in sources])
+            # One that another writer has relinked since no longer has its name, and stays.
+            rows = [(source.id, _blob(source.name)) for source in sources]
+            sql.executemany("DELETE FROM sources WHERE id = ? AND name IS ?", rows)
             return before - self.count()
 
     def _claim(self, source: Source) -> int:

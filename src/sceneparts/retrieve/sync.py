@@ -20,6 +20,18 @@ from sceneparts.retrieve.store import Store
 
 
 @dataclass(frozen=True)
+class SyncOptions:
+    """A table of positions, the frames to take from a second of video, and whether to drop offline files."""
+
+    positions: Path | None = None
+    fps: float | None = None
+    prune: bool = False
+
+    def __post_init__(self) -> None:
+        check_fps(self.fps)
+
+
+@dataclass(frozen=True)
 class Changes:
     """`added`, `removed` and the final `images` count entries; the others count files.
 
@@ -69,33 +81,33 @@ def synchronise(
     listing: Listing,
     store: Store,
     describer_for: Callable[[list[Photo]], Describer],
-    positions: Path | None,
-    fps: float | None,
-    prune: bool,
+    options: SyncOptions,
     run: Run,
 ) -> Changes:
-    check_fps(fps)
     stored = store.sources()
-    plan = plan_changes(listing.files, stored, store.home, fps, run)
+    plan = plan_changes(listing.files, stored, store.home, options.fps, run)
     known = [
         *map(absolute, listing.files),
         *(source.location(store.home) for source in stored if source.name),
     ]
-    table = listed_positions(positions, Names(known), run) if positions else {}
-    gone, missing = _deletions(listing, stored, plan, store.home, prune)
+    table = listed_positions(options.positions, Names(known), run) if options.positions else {}
+    gone, missing = _deletions(listing, stored, plan, store.home, options.prune)
     if not listing.files and not gone:
         remedy = "connect the drive, or pass --prune to drop their entries" if missing else "check the paths"
         raise listing.empty(remedy)
 
-    renamed = [new.name for old, new in plan.moves if new.name and new.name != old.name]
+    renamed = {new.name or "": old.name or "" for old, new in plan.moves if new.name != old.name}
     store.relink(plan.moves)
-    if table := {**{name: at for name in renamed if (at := position_in_name(name))}, **table}:
+    for name, former in renamed.items():
+        if (position := position_in_name(name)) and position != position_in_name(former):
+            table.setdefault(name, position)
+    if table:
         store.survey(table)
 
     added = unreadable = 0
     if photos := [as_photo(path) for path in plan.todo]:
         for outcome in ingest(
-            _steps(plan, store, fps), count_known(photos), describer_for(photos), store, run
+            _steps(plan, store, options.fps), count_known(photos), describer_for(photos), store, run
         ):
             if isinstance(outcome, UnreadablePhotoError):
                 unreadable += 1
