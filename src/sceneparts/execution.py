@@ -8,7 +8,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextvars import Context, ContextVar, copy_context
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -62,6 +64,10 @@ serial_libraries = ProcessWide(_limit_library_threads)
 """Keeps BLAS and OpenCV on the calling thread. Sums then run in one order whatever the job count."""
 
 
+current_device: ContextVar[str] = ContextVar("device", default="auto")
+"""Inside a task, the device of the `Run` that started it."""
+
+
 def _warn(message: str) -> None:
     warnings.warn(message, ScenepartsWarning, stacklevel=3)
 
@@ -74,6 +80,7 @@ class Run:
     progress: Progress | None = None
     warn: Callable[[str], None] = _warn
     cache: Cache = field(default_factory=Cache)
+    device: str = "auto"
 
     def __post_init__(self) -> None:
         if self.jobs is not None and (not isinstance(self.jobs, numbers.Integral) or self.jobs == 0):
@@ -108,8 +115,11 @@ class Run:
         """Yield results in order, working only a few items ahead so that memory stays bounded."""
         total = len(items) if isinstance(items, Sized) else None
         workers = self.workers if total is None else min(self.workers, total)
+        context = copy_context()
+        context.run(current_device.set, self.device)
+        task = partial(_in_context, context, function)
         with serial_libraries:
-            results = _threaded(function, items, workers) if workers > 1 else map(function, items)
+            results = _threaded(task, items, workers) if workers > 1 else map(task, items)
             yield from self.track(results, stage, total)
 
     def track(self, items: Iterable[Item], stage: str, total: int | None = None) -> Iterator[Item]:
@@ -122,6 +132,10 @@ class Run:
         for done, item in enumerate(items, 1):
             yield item
             self.progress(stage, done, total)
+
+
+def _in_context(context: Context, function: Callable[[Item], Result], item: Item) -> Result:
+    return context.copy().run(function, item)
 
 
 def _threaded(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:

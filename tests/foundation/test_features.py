@@ -8,8 +8,7 @@ from scipy import ndimage
 
 from sceneparts.errors import InputError
 from sceneparts.features import dense_sift, hog
-from sceneparts.features.colour import patch_colours
-from sceneparts.features.dense import dense_features
+from sceneparts.features.colour import colour_features
 from sceneparts.features.folding import MIRRORED, fold_mirrors
 
 
@@ -108,13 +107,17 @@ def test_folding_makes_a_patch_and_its_mirror_agree():
     np.testing.assert_allclose(mirrored, original, atol=2e-3)
 
 
-def test_patch_colours_are_each_patchs_mean_and_deviation():
-    rgb = np.random.default_rng(0).integers(0, 256, (48, 48, 3), np.uint8)
-    features = dense_features(texture(48, 48), [1], step=8, size=3)
+def test_colour_features_match_their_naive_twin():
+    rgb = np.random.default_rng(0).integers(0, 256, (18, 24, 3), np.uint8)
     red, green, blue = np.moveaxis(rgb / 255, 2, 0)
-    colours = np.dstack([red - green, (red + green) / 2 - blue, (red + green + blue) / 6])
+    colours = np.stack([red - green, (red + green) / 2 - blue, (red + green + blue) / 6])
+    features = colour_features(rgb)[:15]
     for (x, y), found in zip(
-        np.rint(features.centres * 48).astype(int), patch_colours(rgb, features), strict=True
+        np.rint(features.centres * (24, 18)).astype(int), features.descriptors, strict=True
     ):
-        patch = colours[max(y - 6, 0) : y + 6, max(x - 6, 0) : x + 6].reshape(-1, 3)
-        np.testing.assert_allclose(found, [*patch.mean(axis=0), *patch.std(axis=0)], atol=1e-4)
+        bins = colours[:, y - 6 : y + 6, x - 6 : x + 6].reshape(3, 4, 3, 4, 3)
+        expected = np.r_[bins.mean(axis=(2, 4)), bins.std(axis=(2, 4))]
+        brightness = np.sqrt(expected[2])
+        if brightness[:, :2].sum() < brightness[:, 2:].sum():
+            expected = expected[..., ::-1]
+        np.testing.assert_allclose(found * abs(found), expected.ravel(), atol=1e-5)

@@ -11,6 +11,8 @@ QUICK = {
     "words.count": 40,
     "fisher.gaussians": 8,
     "fisher.dimensions": 16,
+    "colour.gaussians": 8,
+    "colour.pixels": 10_000,
 }
 TINY = {**QUICK, "grid.pixels": 20_000, "parts.block": 4, "seeding.min_area": 60}
 

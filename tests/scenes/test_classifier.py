@@ -54,7 +54,7 @@ def test_the_bank_shows_its_parts(classifier, unseen):
     assert (len(thumbnails), rounds[0], rounds.max(), rounds[-1]) == (len(rounds), 0, bank.rounds[3], -1)
 
 
-@pytest.mark.parametrize("encoding", ["bop", "vq", "kcb", "llc", "fisher", "vlad", "llc+bop+fisher"])
+@pytest.mark.parametrize("encoding", ["bop", "vq", "kcb", "llc", "fisher", "vlad", "llc+bop+colour+mean"])
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_every_encoding_learns_and_its_evidence_adds_up(training, unseen, tmp_path, preset, encoding):
     model = SceneClassifier(preset, TINY, encoding=encoding).fit(*training)

@@ -1,4 +1,4 @@
-"""The encodings of dense SIFT (section 3.2): from a picture to statistics in each cell of a layout."""
+"""The dense encodings (section 3.2): from a picture to statistics in each cell of a layout."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,17 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from sceneparts.cache import Arrays
-from sceneparts.classify.settings import HISTOGRAMS, ClassifierSettings, FisherSettings, SiftSettings
+from sceneparts.classify.patches import CHANNELS, local_features, mixture_channels
+from sceneparts.classify.settings import HISTOGRAMS, ClassifierSettings
 from sceneparts.encoding.codebook import Projection, nearest_words
 from sceneparts.encoding.fisher import Fisher
-from sceneparts.encoding.pooling import Encoder, combine, unit_length
+from sceneparts.encoding.pooling import Encoder, Mean, combine
 from sceneparts.encoding.soft_words import KernelCodebook, LocalityConstrained
 from sceneparts.encoding.vlad import Vlad
 from sceneparts.encoding.words import Histogram
-from sceneparts.features import LocalFeatures
-from sceneparts.features.colour import patch_colours
-from sceneparts.features.dense import dense_features
-from sceneparts.features.folding import fold_mirrors
+from sceneparts.features.dino import dino_tokens
 from sceneparts.geometry import Layout
 from sceneparts.images import Picture
 
@@ -43,26 +41,42 @@ class DenseCoder:
 
     def accumulate(self, picture: Picture, fineness: int = 1) -> dict[str, Accumulated]:
         """Each encoding's statistics in at least `fineness` cells each way."""
-        return {**self._count_words(picture, fineness), **self._sum_residuals(picture, fineness)}
+        settings, names = self.settings, self.settings.stack.names
+
+        def pooling(
+            encoder: Encoder, descriptors: np.ndarray, centres: np.ndarray, regions: str
+        ) -> Accumulated:
+            layout = Layout.of(regions, fineness)
+            return Accumulated(
+                encoder, layout, encoder.accumulate(descriptors, layout.cells(centres), layout.cell_count)
+            )
+
+        found = self._count_words(picture, fineness) if self._histograms else {}
+        for channel, encoders in self._mixtures.items():
+            patches = CHANNELS[channel](picture, settings)
+            points, regions = patches.reduced(self._projection(channel)), getattr(settings, channel).regions
+            found |= {
+                name: pooling(encoder, points, patches.centres, regions) for name, encoder in encoders.items()
+            }
+        if "cls" in names:
+            # The class token belongs to no place, so every cell gets an equal share of it.
+            layout, (tokens,) = Layout.of("1x1", fineness), dino_tokens([picture], settings.backbone)
+            found["cls"] = Accumulated(Mean(), layout, np.tile(tokens.whole, (layout.cell_count, 1)))
+        if "mean" in names:
+            features, _ = local_features(picture, settings, settings.fisher.step)
+            found["mean"] = pooling(Mean(), features.descriptors, features.centres, settings.fisher.regions)
+        return found
 
     def _count_words(self, picture: Picture, fineness: int) -> dict[str, Accumulated]:
-        if not self._histograms:
-            return {}
-        features, _ = sift_features(picture, self.settings.sift, self.settings.words.step)
+        features, _ = local_features(picture, self.settings, self.settings.words.step)
         layout = Layout.of(self.settings.words.regions, fineness)
         votes = max(histogram.votes for histogram in self._histograms.values())
         nearest = nearest_words(features.descriptors, self.vocabulary["words"], votes)
         placed = features.descriptors, nearest, layout.cells(features.centres), layout.cell_count
         return {name: Accumulated(h, layout, h.count_votes(*placed)) for name, h in self._histograms.items()}
 
-    def _sum_residuals(self, picture: Picture, fineness: int) -> dict[str, Accumulated]:
-        if not self._residuals:
-            return {}
-        features, context = features_in_context(picture, self.settings.sift, self.settings.fisher)
-        layout = Layout.of(self.settings.fisher.regions, fineness)
-        descriptors = reduced(features.descriptors, context, self.vocabulary, self.settings.fisher)
-        placed = descriptors, layout.cells(features.centres), layout.cell_count
-        return {name: Accumulated(e, layout, e.accumulate(*placed)) for name, e in self._residuals.items()}
+    def _projection(self, channel: str) -> Projection:
+        return Projection(self.vocabulary[f"{channel}.pca_mean"], self.vocabulary[f"{channel}.pca_axes"])
 
     @cached_property
     def _histograms(self) -> dict[str, Histogram]:
@@ -81,45 +95,12 @@ class DenseCoder:
         return {name: histograms[name] for name in names}
 
     @cached_property
-    def _residuals(self) -> dict[str, Encoder]:
-        encoders: dict[str, Encoder] = {}
-        if "fisher" in self.settings.stack.names:
-            encoders["fisher"] = Fisher(*(self.vocabulary[name] for name in ("means", "variances", "priors")))
-        if "vlad" in self.settings.stack.names:
-            encoders["vlad"] = Vlad(self.vocabulary["means"])
-        return encoders
-
-
-def sift_features(picture: Picture, settings: SiftSettings, step: int) -> tuple[LocalFeatures, np.ndarray]:
-    """Dense SIFT at every scale, and (n,) bool for the descriptors that folding mirrored."""
-    factors = [2 ** (-scale / 2) for scale in range(settings.scales)]
-    features = dense_features(
-        picture.grey, factors, step, settings.size, root=settings.root, min_contrast=settings.min_contrast
-    )
-    return features, fold_mirrors(features.descriptors) if settings.fold else np.zeros(len(features), bool)
-
-
-def features_in_context(
-    picture: Picture, sift: SiftSettings, settings: FisherSettings
-) -> tuple[LocalFeatures, np.ndarray]:
-    """Dense SIFT, and (n, 0 to 9) weighted values for each patch's colour, position and size."""
-    features, mirrored = sift_features(picture, sift, settings.step)
-    context = [np.empty((len(features), 0), np.float32)]
-    if settings.colour:
-        context.append(settings.colour * patch_colours(picture.rgb, features))
-    if settings.position:
-        x, y = (features.centres - 0.5).T
-        context.append(
-            settings.position * np.stack([np.where(mirrored, -x, x), y, np.log2(features.sizes * 10) / 4], 1)
-        )
-    return features, np.hstack(context)
-
-
-def reduced(
-    descriptors: np.ndarray, context: np.ndarray, vocabulary: Arrays, settings: FisherSettings
-) -> np.ndarray:
-    """Descriptors after PCA, beside the context that varied in training."""
-    projected = Projection(vocabulary["pca_mean"], vocabulary["pca_axes"])(descriptors)
-    if settings.whitening:
-        projected = unit_length(projected)
-    return np.hstack([projected, context[:, vocabulary["varied"]]]) if context.shape[1] else projected
+    def _mixtures(self) -> dict[str, dict[str, Encoder]]:
+        """For each channel, the encodings that share its mixture."""
+        mixtures: dict[str, dict[str, Encoder]] = {}
+        for channel, names in mixture_channels(self.settings).items():
+            fisher = Fisher(
+                *(self.vocabulary[f"{channel}.{array}"] for array in ("means", "variances", "priors"))
+            )
+            mixtures[channel] = {name: Vlad(fisher.means) if name == "vlad" else fisher for name in names}
+        return mixtures

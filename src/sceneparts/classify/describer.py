@@ -13,6 +13,7 @@ from sceneparts.classify.settings import HISTOGRAMS, ClassifierSettings
 from sceneparts.encoding.chi2 import chi2_map
 from sceneparts.errors import UnreadablePhotoError
 from sceneparts.execution import Run, spans
+from sceneparts.features.dino import dino_tokens
 from sceneparts.images import Photo, Picture, decode, try_photo
 from sceneparts.parts.bank import PartBank
 from sceneparts.parts.responses import PHOTOS_PER_SCAN, Responses
@@ -48,20 +49,25 @@ class Describer:
         self, photos: Sequence[Photo], fineness: int = 1
     ) -> list[Description | UnreadablePhotoError]:
         """Describe a few photos on this thread. `fineness` is for `DenseCoder.accumulate`."""
-        outcomes = [try_photo(partial(self._read, fineness), photo) for photo in photos]
-        pictures = [outcome[0] for outcome in outcomes if isinstance(outcome, tuple)]
-        responses = iter(self.bank.respond(pictures).by_photo() if self.bank and pictures else [])
-        descriptions: list[Description | UnreadablePhotoError] = []
-        for outcome in outcomes:
-            if isinstance(outcome, UnreadablePhotoError):
-                descriptions.append(outcome)
-                continue
-            picture, accumulated = outcome
-            pooled = {name: statistics.pooled() for name, statistics in accumulated.items()}
-            if parts := next(responses, None):
-                pooled = {"bop": parts.scores, **pooled}
-            descriptions.append(Description(picture.original_size, pooled, parts, accumulated))
-        return descriptions
+        outcomes = [try_photo(self._pictures, photo) for photo in photos]
+        read = [outcome for outcome in outcomes if isinstance(outcome, tuple)]
+        if self.settings.uses_backbone:  # One batch now, which each encoding then finds ready.
+            dino_tokens([picture for _, picture in read], self.settings.backbone)
+        responses = iter(self.bank.respond([p for p, _ in read]).by_photo() if self.bank and read else [])
+        return [
+            self._description(outcome[1], next(responses, None), fineness)
+            if isinstance(outcome, tuple)
+            else outcome
+            for outcome in outcomes
+        ]
+
+    def _pictures(self, photo: Photo) -> tuple[Picture, Picture]:
+        """The photo at the sizes of the parts and of the dense encodings; one object if one size will do."""
+        picture_of = cache(partial(decode, photo, enlarge=True))
+        grid, sift = self.settings.grid.pixels, self.settings.sift.pixels
+        return picture_of(grid if self.bank else sift), picture_of(
+            grid if self.settings.stack.names == ["bop"] else sift
+        )
 
     def stream_vectors(self, photos: Sequence[Photo], run: Run, dtype: type = np.float32) -> Iterator[Arrays]:
         """Each encoding's (a few photos, width) vectors, in order. An unreadable photo raises."""
@@ -71,12 +77,11 @@ class Describer:
         described = [or_raise(outcome) for outcome in self.describe(photos)]
         return {n: np.stack([d.vector(n) for d in described], dtype=dtype) for n in self.settings.stack.names}
 
-    def _read(self, fineness: int, photo: Photo) -> tuple[Picture, dict[str, Accumulated]]:
-        """The picture for the parts, and the dense statistics."""
-        picture_of = cache(partial(decode, photo, enlarge=True))  # Both may want the same size.
-        grid, sift = self.settings.grid.pixels, self.settings.sift.pixels
-        accumulated = self._coder.accumulate(picture_of(sift), fineness) if self.vocabulary else {}
-        return picture_of(grid if self.bank else sift), accumulated
+    def _description(self, picture: Picture, responses: Responses | None, fineness: int) -> Description:
+        accumulated = self._coder.accumulate(picture, fineness)
+        pooled = {"bop": responses.scores} if responses else {}
+        pooled |= {name: statistics.pooled() for name, statistics in accumulated.items()}
+        return Description(picture.original_size, pooled, responses, accumulated)
 
     @cached_property
     def _coder(self) -> DenseCoder:

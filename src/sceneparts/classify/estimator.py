@@ -25,11 +25,13 @@ class ImageEstimator(BaseEstimator):
         n_jobs: int | None = -1,
         *,
         encoding: str | None = None,
+        device: str = "auto",
         progress: Progress | None = None,
         cache: str | Path | None = None,
     ) -> None:
         """`settings` changes the preset by dotted name, and `encoding` is short for `stack.encoding`.
 
+        `device` is where the deep preset's backbone runs: auto, cpu, cuda, cuda:N or mps.
         `progress` is called with a stage, the items done and their total. `cache` is a folder in which
         finished stages are kept for later fits.
         """
@@ -38,11 +40,17 @@ class ImageEstimator(BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.encoding = encoding
+        self.device = device
         self.progress = progress
         self.cache = cache
 
     def _run(self) -> Run:
-        return Run(self.n_jobs, self.progress, cache=Cache(Path(self.cache) if self.cache else None))
+        return Run(
+            self.n_jobs,
+            self.progress,
+            cache=Cache(Path(self.cache) if self.cache else None),
+            device=self.device,
+        )
 
     def _seed(self) -> int:
         try:

@@ -6,40 +6,61 @@ from typing import Any
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.settings import from_preset, override
 
-PRESETS = {
-    "default": override(
-        ClassifierSettings(),
-        {
-            "grid.pixels": 80_000,
-            "grid.colour": 0.5,
-            "seeding.min_area": 200,
-            "seeding.per_class": 192,
-            "background.blocks": 20_000,
-            "background.stationary": True,
-            "background.standardise": True,
-            "expansion.photos": 36,
-            "selection.photos": 12,
-            "parts.per_class": 40,
-            "parts.mirror": True,
-            "sift.pixels": 140_000,
-            "sift.scales": 7,
-            "sift.min_contrast": 0.0005,
-            "sift.fold": True,
-            "sift.samples": 100_000,
-            "fisher.step": 4,
-            "fisher.dimensions": 64,
-            "fisher.whitening": 0.5,
-            "fisher.colour": 3,
-            "fisher.position": 0.85,
-            "fisher.regions": "1x1+3x1",
-            "stack.part_weight": 0.2,
-            "stack.mirror": False,
-            "svm.calibration": "softmax",
-            "svm.unseen": 0.25,
-        },
-    ),
-    "paper": ClassifierSettings(),
-}
+_DEFAULT = override(
+    ClassifierSettings(),
+    {
+        "grid.pixels": 80_000,
+        "grid.colour": 0.5,
+        "seeding.min_area": 200,
+        "seeding.per_class": 192,
+        "background.blocks": 20_000,
+        "background.stationary": True,
+        "background.standardise": True,
+        "expansion.photos": 36,
+        "selection.photos": 12,
+        "parts.per_class": 40,
+        "parts.mirror": True,
+        "sift.pixels": 140_000,
+        "sift.scales": 7,
+        "sift.min_contrast": 0.0005,
+        "sift.fold": True,
+        "sift.samples": 100_000,
+        "fisher.step": 4,
+        "fisher.dimensions": 61,  # With position and size, 64.
+        "fisher.whitening": 0.5,
+        "fisher.position": 0.7,
+        "fisher.regions": "1x1+3x1",
+        "stack.encoding": "bop+fisher+colour",
+        "stack.part_weight": 0.25,
+        "stack.mirror": False,
+        "svm.calibration": "softmax",
+        "svm.unseen": 0.25,
+    },
+)
+_DEEP = override(
+    _DEFAULT,
+    {
+        "grid.feature": "dino",
+        "seeding.per_class": 64,
+        "background.ridge": 0.001,
+        "expansion.rounds": 3,
+        "parts.per_class": 20,
+        "parts.block": 3,
+        "parts.regions": "1x1",
+        "parts.mirror": False,
+        "sift.pixels": _DEFAULT.grid.pixels,
+        "words.count": 256,
+        "words.regions": "1x1",
+        "fisher.gaussians": 32,
+        "fisher.dimensions": 128,
+        "fisher.position": 0,
+        "stack.feature": "dino",
+        "stack.encoding": "bop+cls+mean",
+        "stack.part_weight": 0.5,
+    },
+)
+
+PRESETS = {"default": _DEFAULT, "paper": ClassifierSettings(), "deep": _DEEP}
 
 
 def classifier_settings(

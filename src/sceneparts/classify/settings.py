@@ -8,7 +8,7 @@ from sceneparts.parts.settings import PartsSettings
 from sceneparts.settings import setting
 
 HISTOGRAMS = ("vq", "kcb", "llc")
-ENCODINGS = ("bop", *HISTOGRAMS, "fisher", "vlad")
+ENCODINGS = ("bop", *HISTOGRAMS, "fisher", "vlad", "colour", "cls", "mean")
 
 
 @dataclass(frozen=True)
@@ -39,15 +39,27 @@ class FisherSettings:
     gaussians: int = setting(256, "Gaussians in the mixture; vlad uses their means.", least=1, most=4096)
     dimensions: int = setting(80, "PCA dimensions of a descriptor.", least=1, most=128)
     whitening: float = setting(0.0, "0 for plain PCA; up to 1 whitens, then gives unit length.", most=1)
-    colour: float = setting(0.0, "Weight of a patch's colour beside its descriptor.", most=100)
     position: float = setting(0.0, "Weight of a patch's position and size beside its descriptor.", most=100)
     regions: str = setting("1x1+2x2", "The grids over which statistics are pooled.", choices=LAYOUTS)
 
 
 @dataclass(frozen=True)
+class ColourSettings:
+    pixels: int = setting(35_000, "Photos are scaled to this area for colour.", least=1024, most=4_000_000)
+    gaussians: int = setting(128, "Gaussians in its Fisher vector's mixture.", least=1, most=4096)
+    dimensions: int = setting(47, "PCA dimensions of a colour descriptor.", least=1, most=96)
+    whitening: float = setting(0.3, "From 0 for plain PCA to 1 for equal variances.", most=1)
+    regions: str = setting("1x1+3x1", "The grids over which statistics are pooled.", choices=LAYOUTS)
+
+
+@dataclass(frozen=True)
 class StackSettings:
+    feature: str = setting(
+        "sift", "What vq, kcb, llc, fisher, vlad and mean encode.", choices=("sift", "dino")
+    )
     encoding: str = setting("bop+fisher", f"Any of {', '.join(ENCODINGS)}, joined by +.")
     part_weight: float = setting(1.0, "Variance of the parts, where each other encoding has 1.", least=1e-3)
+    colour_weight: float = setting(0.35, "Variance of the colour encoding, likewise.", least=1e-3)
     mirror: bool = setting(True, "In a stack with parts, train on mirrored photos too.")
 
     def __post_init__(self) -> None:
@@ -65,7 +77,7 @@ class StackSettings:
         return self.mirror and "bop" in self.names
 
     def weight(self, name: str) -> float:
-        return self.part_weight if name == "bop" else 1.0
+        return {"bop": self.part_weight, "colour": self.colour_weight}.get(name, 1.0)
 
     @property
     def _named(self) -> set[str]:
@@ -87,5 +99,12 @@ class ClassifierSettings(PartsSettings):
     sift: SiftSettings = SiftSettings()
     words: WordsSettings = WordsSettings()
     fisher: FisherSettings = FisherSettings()
+    colour: ColourSettings = ColourSettings()
     stack: StackSettings = StackSettings()
     svm: SvmSettings = SvmSettings()
+
+    @property
+    def uses_backbone(self) -> bool:
+        names = set(self.stack.names)
+        on_grid = "bop" in names and self.grid.feature == "dino"
+        return on_grid or "cls" in names or (self.stack.feature == "dino" and bool(names - {"bop", "colour"}))

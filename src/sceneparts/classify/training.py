@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,16 @@ import numpy as np
 from sceneparts.cache import Arrays
 from sceneparts.classify.calibration import Calibration
 from sceneparts.classify.dataset import Dataset, Roles, assign_roles, checked_dataset
-from sceneparts.classify.describer import Describer
+from sceneparts.classify.describer import Describer, batches
 from sceneparts.classify.model import Model, short_digest
 from sceneparts.classify.settings import ClassifierSettings, StackSettings
 from sceneparts.classify.svm import cross_validate, fit_machines
 from sceneparts.classify.vectors import Vectors
 from sceneparts.classify.vocabulary import learn_vocabulary
 from sceneparts.execution import Run, serial_libraries
-from sceneparts.images import Photo
+from sceneparts.features.dino import dino_tokens, keeping_tokens
+from sceneparts.features.weights import pinned
+from sceneparts.images import Photo, decode
 from sceneparts.parts.learning import learn_parts
 
 MOST_ROWS_AT_ONCE = 14_000
@@ -27,15 +30,33 @@ MOST_ROWS_AT_ONCE = 14_000
 def train(
     photos: Sequence[Photo], labels: Iterable[Any], settings: ClassifierSettings, seed: int, run: Run
 ) -> Model:
+    settings = with_pinned_weights(settings)
     dataset = checked_dataset(photos, labels, run)
     roles = assign_roles(dataset.labels, settings, seed)
     rows = training_rows(dataset, roles, settings, seed)
-    with serial_libraries:
+    with learning_from(dataset.photos, settings, run):
         describer = learn_describer(dataset, roles, settings, seed, run)
         with stored_vectors(describer, rows.photos, run) as vectors:
             weights, means, baselines, calibration, c = solve(vectors, rows, settings, run)
     digests = np.array([short_digest(photo) for photo in dataset.photos])
     return Model(describer, dataset.classes, weights, means, baselines, calibration, c, digests)
+
+
+def with_pinned_weights(settings: ClassifierSettings) -> ClassifierSettings:
+    return replace(settings, backbone=pinned(settings.backbone)) if settings.uses_backbone else settings
+
+
+@contextmanager
+def learning_from(photos: Sequence[Photo], settings: ClassifierSettings, run: Run) -> Iterator[None]:
+    """Make sums repeatable, and send each photo through a backbone once for all the stages."""
+    with serial_libraries, keeping_tokens():
+        if settings.uses_backbone:
+            run.map(partial(_run_backbone, settings), batches(photos, run), "Running the backbone")
+        yield
+
+
+def _run_backbone(settings: ClassifierSettings, photos: Sequence[Photo]) -> None:
+    dino_tokens([decode(photo, settings.sift.pixels, enlarge=True) for photo in photos], settings.backbone)
 
 
 def learn_describer(

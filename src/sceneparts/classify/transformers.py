@@ -13,10 +13,9 @@ from sceneparts.classify.describer import Describer
 from sceneparts.classify.estimator import ImageEstimator
 from sceneparts.classify.presets import classifier_settings
 from sceneparts.classify.settings import HISTOGRAMS, ClassifierSettings
-from sceneparts.classify.training import learn_describer
+from sceneparts.classify.training import learn_describer, learning_from, with_pinned_weights
 from sceneparts.classify.vocabulary import learn_vocabulary
 from sceneparts.errors import InputError, SettingsError
-from sceneparts.execution import serial_libraries
 from sceneparts.images import ImageLike, as_photos
 
 
@@ -26,7 +25,7 @@ class _ImageEncoder(TransformerMixin, ImageEstimator):
     def fit(self, images: Iterable[ImageLike], y: Iterable[Any] | None = None) -> Self:
         photos, settings, run = as_photos(images), self._settings(), self._run()
         photos = [photos[number] for number in readable(photos, run)]
-        with serial_libraries:
+        with learning_from(photos, settings, run):
             self.describer_ = Describer(settings, None, learn_vocabulary(photos, settings, self._seed(), run))
         return self
 
@@ -44,7 +43,7 @@ class _ImageEncoder(TransformerMixin, ImageEstimator):
             raise SettingsError(
                 f"{type(self).__name__} has no encoding {encoding!r}; use {' or '.join(self._encodings)}."
             )
-        return classifier_settings(self.preset, self.settings, encoding)
+        return with_pinned_weights(classifier_settings(self.preset, self.settings, encoding))
 
 
 class BagOfParts(_ImageEncoder):
@@ -62,7 +61,7 @@ class BagOfParts(_ImageEncoder):
         settings, seed, run = self._settings(), self._seed(), self._run()
         dataset = checked_dataset(as_photos(images), y, run)
         roles = assign_roles(dataset.labels, replace(settings, svm=replace(settings.svm, unseen=0)), seed)
-        with serial_libraries:
+        with learning_from(dataset.photos, settings, run):
             self.describer_ = learn_describer(dataset, roles, settings, seed, run)
         self.parts_ = self.describer_.bank
         # Every photo's scores share most of their length, which would swamp a regularised model.

@@ -24,6 +24,16 @@ class Encoder(ABC):
         """(regions, width) float32 from the same shape. An empty region stays zero."""
 
 
+class Mean(Encoder):
+    """The direction of the descriptors' sum, which needs no vocabulary."""
+
+    def accumulate(self, descriptors: np.ndarray, cells: np.ndarray, cell_count: int) -> np.ndarray:
+        return combine(descriptors, cells == np.arange(cell_count)[:, None], "sum")
+
+    def normalise(self, pooled: np.ndarray) -> np.ndarray:
+        return unit_length(pooled)
+
+
 def combine(by_cell: np.ndarray, membership: np.ndarray, pooling: str) -> np.ndarray:
     """(regions, width) from (cells, width) and a (regions, cells) bool matrix."""
     if pooling == "sum":

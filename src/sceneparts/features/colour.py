@@ -2,11 +2,14 @@
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from sceneparts.features.types import LocalFeatures
-from sceneparts.kernels import kernel
+from sceneparts.images import resize
 
 _OPPONENTS = np.array([[1, 0.5, 1 / 6], [-1, 0.5, 1 / 6], [0, -1, 1 / 6]], np.float32) / 255
+_BIN, _BINS, _SCALES = 3, 4, 4
+_BRIGHTNESS = 2
 
 
 def cell_colours(rgb: np.ndarray, rows: int, columns: int) -> np.ndarray:
@@ -16,44 +19,30 @@ def cell_colours(rgb: np.ndarray, rows: int, columns: int) -> np.ndarray:
     return cv2.resize(rgb, (columns, rows), interpolation=cv2.INTER_AREA) @ _OPPONENTS
 
 
-def patch_colours(rgb: np.ndarray, features: LocalFeatures) -> np.ndarray:
-    """(n, 6) float32: the mean and the deviation of each colour over each feature's patch."""
-    return _patch_moments(
-        _running_sums(np.require(rgb, requirements=["C", "W"])), features.centres, features.sizes
+def colour_features(rgb: np.ndarray) -> LocalFeatures:
+    """Local colour statistics at four scales, each √2 smaller than the last.
+
+    A descriptor holds the signed square roots of each colour's mean and deviation in 4 × 4 bins of
+    3 pixels: 96 values. It is turned so that its brighter half is on the left, as its mirror's is.
+    """
+    colours = rgb @ _OPPONENTS
+    return LocalFeatures.join([_colour_grid(resize(colours, 2 ** (-scale / 2))) for scale in range(_SCALES)])
+
+
+def _colour_grid(colours: np.ndarray) -> LocalFeatures:
+    rows, columns = (side // _BIN for side in colours.shape[:2])
+    if min(rows, columns) < _BINS:
+        return LocalFeatures(*(np.empty(shape, np.float32) for shape in ((0, 6 * _BINS**2), (0, 2), 0)))
+    whole_bins = colours[: rows * _BIN, : columns * _BIN]
+    means, squares = (
+        cv2.resize(a, (columns, rows), interpolation=cv2.INTER_AREA) for a in (whole_bins, whole_bins**2)
     )
-
-
-@kernel
-def _running_sums(rgb: np.ndarray) -> np.ndarray:
-    """Sums of the colours and their squares over all pixels above and left of each corner."""
-    height, width, _ = rgb.shape
-    sums = np.zeros((height + 1, width + 1, 6))
-    along = np.empty(6)
-    for y in range(height):
-        along[:] = 0
-        for x in range(width):
-            for c in range(3):
-                value = 0.0
-                for channel in range(3):
-                    value += rgb[y, x, channel] * _OPPONENTS[channel, c]
-                along[c] += value
-                along[3 + c] += value * value
-            for c in range(6):
-                sums[y + 1, x + 1, c] = sums[y, x + 1, c] + along[c]
-    return sums
-
-
-@kernel
-def _patch_moments(sums: np.ndarray, centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    height, width = sums.shape[0] - 1, sums.shape[1] - 1
-    moments = np.empty((len(centres), 6), np.float32)
-    for i in range(len(centres)):
-        x, y, reach = centres[i, 0] * width, centres[i, 1] * height, sizes[i] * np.sqrt(height * width) / 2
-        x0, y0 = max(round(x - reach), 0), max(round(y - reach), 0)
-        x1, y1 = min(round(x + reach), width), min(round(y + reach), height)
-        share = 1 / max((x1 - x0) * (y1 - y0), 1)
-        for c in range(6):
-            moments[i, c] = (sums[y1, x1, c] - sums[y0, x1, c] - sums[y1, x0, c] + sums[y0, x0, c]) * share
-        for c in range(3):
-            moments[i, 3 + c] = np.sqrt(max(moments[i, 3 + c] - moments[i, c] ** 2, 0))
-    return moments
+    bins = np.dstack([means, np.sqrt(np.maximum(squares - means**2, 0))])
+    roots = np.copysign(np.sqrt(np.abs(bins)), bins)
+    patches = sliding_window_view(roots, (_BINS, _BINS), (0, 1)).reshape(-1, 6, _BINS, _BINS).copy()
+    darker_left = np.einsum("nyx,x->n", patches[:, _BRIGHTNESS], np.array([1, 1, -1, -1], np.float32)) < 0
+    patches[darker_left] = patches[darker_left][..., ::-1]
+    down, across = np.divmod(np.arange(len(patches)), columns - _BINS + 1)
+    centres = (np.stack([across, down], axis=1) + _BINS / 2) / (columns, rows)
+    sizes = np.full(len(patches), _BINS / np.sqrt(rows * columns), np.float32)
+    return LocalFeatures(patches.reshape(len(patches), -1), centres.astype(np.float32), sizes)

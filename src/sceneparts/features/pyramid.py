@@ -1,12 +1,15 @@
 """A photo as feature grids at several scales, on which parts are learned and found."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from sceneparts.features.colour import cell_colours
+from sceneparts.features.dino import dino_tokens
 from sceneparts.features.hog import CELL, hog
 from sceneparts.features.types import FeatureGrid
+from sceneparts.features.weights import BackboneSettings
 from sceneparts.images import Photo, Picture, decode, resize
 from sceneparts.settings import setting
 
@@ -15,6 +18,9 @@ Pyramid = list[FeatureGrid]
 
 @dataclass(frozen=True)
 class GridSettings:
+    feature: str = setting(
+        "hog", "What a cell holds. dino has one level and no colour.", choices=("hog", "dino")
+    )
     pixels: int = setting(500_000, "Photos are scaled to this area.", least=4096, most=4_000_000)
     scales: int = setting(4, "Levels of the pyramid.", least=1, most=12)
     per_octave: float = setting(3.0, "Levels for each halving of size.", least=0.5, most=12)
@@ -25,19 +31,28 @@ class GridSettings:
         return [2 ** (-level / self.per_octave) for level in range(self.scales)]
 
 
+@dataclass(frozen=True)
+class PyramidSettings:
+    grid: GridSettings = GridSettings()
+    backbone: BackboneSettings = field(default_factory=BackboneSettings)
+
+
 def grid_picture(photo: Photo, settings: GridSettings) -> Picture:
     return decode(photo, settings.pixels, enlarge=True)
 
 
-def photo_pyramid(photo: Photo, settings: GridSettings) -> Pyramid:
-    return picture_pyramid(grid_picture(photo, settings), settings)
+def photo_pyramid(photo: Photo, settings: PyramidSettings) -> Pyramid:
+    return picture_pyramids([grid_picture(photo, settings.grid)], settings)[0]
 
 
-def picture_pyramid(picture: Picture, settings: GridSettings) -> Pyramid:
-    return [_grid(picture, factor, settings.colour) for factor in settings.factors]
+def picture_pyramids(pictures: Sequence[Picture], settings: PyramidSettings) -> list[Pyramid]:
+    grid = settings.grid
+    if grid.feature == "dino":
+        return [[tokens.grid()] for tokens in dino_tokens(pictures, settings.backbone)]
+    return [[_hog_grid(picture, factor, grid.colour) for factor in grid.factors] for picture in pictures]
 
 
-def _grid(picture: Picture, factor: float, colour: float) -> FeatureGrid:
+def _hog_grid(picture: Picture, factor: float, colour: float) -> FeatureGrid:
     grey = resize(picture.grey, factor)
     cells = hog(grey)
     if colour:

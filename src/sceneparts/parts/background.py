@@ -79,7 +79,7 @@ def _moments(
 
 def _random_blocks(photo: Photo, settings: PartsSettings, count: int, rng: np.random.Generator) -> np.ndarray:
     block = settings.parts.block
-    grids = [grid.cells for grid in photo_pyramid(photo, settings.grid)]
+    grids = [grid.cells for grid in photo_pyramid(photo, settings)]
     shape = (block, block, grids[0].shape[2])
     levels = [sliding_window_view(cells, shape)[:, :, 0] for cells in grids if min(cells.shape[:2]) >= block]
     share = min(count / max(sum(level.shape[0] * level.shape[1] for level in levels), 1), 1)

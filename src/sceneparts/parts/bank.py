@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sceneparts.execution import Run, serial_libraries, spans
-from sceneparts.features.pyramid import grid_picture, picture_pyramid
+from sceneparts.features.pyramid import grid_picture, picture_pyramids
 from sceneparts.geometry import Layout, to_pixels
 from sceneparts.images import ImageLike, Photo, Picture, as_photo, as_photos
 from sceneparts.parts.gallery import Gallery
@@ -84,8 +84,9 @@ class PartBank:
         """`pictures` come from `grid_picture`."""
 
         def responses(views: Iterable[Picture]) -> Responses:
-            pyramids = [picture_pyramid(view, self.settings.grid) for view in views]
-            return respond(pyramids, self.filters, self.biases, self.layout)
+            return respond(
+                picture_pyramids(list(views), self.settings), self.filters, self.biases, self.layout
+            )
 
         plain = responses(pictures)
         return (

@@ -126,9 +126,7 @@ class _Miner:
         )
 
     def _pyramids(self, numbers: np.ndarray) -> list[Pyramid]:
-        return self.run.map(
-            partial(photo_pyramid, settings=self.settings.grid), [self.photos[i] for i in numbers]
-        )
+        return self.run.map(partial(photo_pyramid, settings=self.settings), [self.photos[i] for i in numbers])
 
 
 def _shown_exemplars(

@@ -1,8 +1,8 @@
 """Settings of each stage of part learning. The defaults are the paper's."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from sceneparts.features.pyramid import GridSettings
+from sceneparts.features.pyramid import PyramidSettings
 from sceneparts.geometry import LAYOUTS
 from sceneparts.settings import setting
 
@@ -58,8 +58,7 @@ class BankSettings:
 
 
 @dataclass(frozen=True)
-class PartsSettings:
-    grid: GridSettings = field(default_factory=GridSettings)
+class PartsSettings(PyramidSettings):
     seeding: SeedingSettings = SeedingSettings()
     background: BackgroundSettings = BackgroundSettings()
     expansion: ExpansionSettings = ExpansionSettings()

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sceneparts.execution import Run
-from sceneparts.features.pyramid import grid_picture, picture_pyramid
+from sceneparts.features.pyramid import grid_picture, picture_pyramids
 from sceneparts.geometry import to_pixels
 from sceneparts.images import Photo, as_photo
 from sceneparts.images.thumbnails import from_jpeg
@@ -31,11 +31,14 @@ _CURVE_POINTS = 24
 
 @dataclass(frozen=True)
 class PartView:
-    """`rounds` holds the exemplars of each round of expansion, and `curve` is (ranks, 2): rank, bits."""
+    """`rounds` holds the exemplars of each round of expansion, and `curve` is (ranks, 2): rank, bits.
+
+    Only HOG filters have a `template` that means something to the eye.
+    """
 
     number: int
     seed: Canvas
-    template: Canvas
+    template: Canvas | None
     rounds: dict[int, Canvas]
     detections: Canvas | None
     curve: np.ndarray
@@ -134,7 +137,7 @@ def seeding_view(bank: PartBank, photo: Photo) -> SeedingView:
     """The photo's superpixels and seed blocks at the finest scale, with the bank's settings."""
     settings, block = bank.settings, bank.settings.parts.block
     picture = grid_picture(photo, settings.grid)
-    size, grid = picture.original_size, picture_pyramid(picture, settings.grid)[0]
+    size, grid = picture.original_size, picture_pyramids([picture], settings)[0][0]
     labels, centres = segment(picture.rgb, settings.seeding)
     if min(grid.cells.shape[:2]) < block:
         centres = centres[:0]
@@ -155,12 +158,15 @@ def _part_view(bank: PartBank, limit: float, part: int) -> PartView:
     for round_ in dict.fromkeys(rounds.tolist()):
         first, last = np.flatnonzero(rounds == round_)[[0, -1]].tolist()
         pieces[round_] = strip.cropped((first * SIDE, 0, (last + 1) * SIDE, SIDE))
+    template = None
+    if bank.settings.grid.feature == "hog":
+        template = Canvas.of(Print.of(hog_template(bank.filters[part]), limit=0.25 * limit))
     curve = bank.curves[part]
     ranks = np.unique(np.linspace(0, len(curve) - 1, _CURVE_POINTS).round().astype(int))
     return PartView(
         number=part,
         seed=pieces.pop(0),
-        template=Canvas.of(Print.of(hog_template(bank.filters[part]), limit=0.25 * limit)),
+        template=template,
         detections=pieces.pop(DETECTED, None),
         rounds=pieces,
         curve=np.column_stack([ranks + 1, curve[ranks]]),

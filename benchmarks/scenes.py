@@ -1,0 +1,123 @@
+"""The classifier: whole jobs beside their peer, what selection is worth, and memory at full size."""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+from places_speed import command, seconds
+
+from sceneparts import SceneClassifier
+from sceneparts.classify.dataset import Dataset, assign_roles
+from sceneparts.classify.presets import PRESETS
+from sceneparts.classify.training import solve, training_rows
+from sceneparts.classify.vectors import Vectors
+from sceneparts.execution import Run, serial_libraries
+from sceneparts.images import as_photos
+from sceneparts.images.labelled import labelled_photos
+from sceneparts.parts import learning
+from sceneparts.parts.selection import Selected
+
+SETS = ("sun8", "scene15")
+
+
+def train_and_test(folder: Path, *options: str) -> dict:
+    """Through the command line, from an empty cache."""
+    with tempfile.TemporaryDirectory() as scratch, mock.patch.dict(os.environ, SCENEPARTS_CACHE=scratch):
+        model, start = Path(scratch, "model"), time.perf_counter()
+        training = seconds(command, "train", folder / "train", "-o", model, *options)
+        tested = json.loads(command("evaluate", model, folder / "test", "--format", "json"))
+        total = time.perf_counter() - start
+        one_photo = seconds(command, "classify", model, next((folder / "test").glob("*/*")))
+        megabytes = model.stat().st_size / 1e6
+    figures = {name: round(tested[name], 4) for name in ("accuracy", "mean_ap", "calibration_error")}
+    costs = {"train_s": training, "total_s": total, "one_photo_s": one_photo, "model_mb": megabytes}
+    return figures | {name: round(value, 1) for name, value in costs.items()}
+
+
+def option(variant: str) -> str:
+    return f"--preset={variant}" if variant in PRESETS else f"--encoding={variant}"
+
+
+def classifier(bench, sets=SETS, encodings=("default", "fisher", "bop")) -> dict:
+    results = {}
+    for name in sets:
+        for encoding in encodings:
+            results[f"{name} {encoding}"] = train_and_test(bench.data / name, option(encoding))
+        if bench.peer:
+            line = [*bench.peer, "classify", "vlfeat-ifv", bench.data / name]
+            results[f"{name} vlfeat-ifv"] = json.loads(
+                subprocess.run(line, check=True, capture_output=True).stdout
+            )
+    return results
+
+
+def paper_parts(bench, classes=("kitchen", "laundromat", "windmill")) -> dict:
+    """The paper's own parameters on a few classes of sun8."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for split in ("train", "test"):
+            Path(scratch, split).mkdir()
+            for name in classes:
+                Path(scratch, split, name).symlink_to(bench.data / "sun8" / split / name)
+        return {"+".join(classes): train_and_test(Path(scratch), "--preset", "paper")}
+
+
+def random_candidates(candidates, own, _validation, settings, _run) -> Selected:
+    count, rounds = candidates.biases.shape
+    chosen = np.random.default_rng(own).permutation(count * rounds)[: settings.parts.per_class]
+    return Selected(*np.divmod(chosen, rounds), np.zeros((len(chosen), 1), np.float32))
+
+
+def selection(bench, counts=("3", "40")) -> dict:
+    """Parts alone on sun8: raced, scored exactly, and drawn at random from the same candidates."""
+    train, test = (labelled_photos(bench.data / "sun8" / split, None, print) for split in ("train", "test"))
+    ways = {
+        "raced": ({}, learning.select_parts),
+        "exact": ({"selection.stages": 1}, learning.select_parts),
+        "random": ({}, random_candidates),
+    }
+    results = {}
+    for count in counts:
+        for way, (changes, selecting) in ways.items():
+            model = SceneClassifier(settings={"parts.per_class": count, **changes}, encoding="bop")
+            with mock.patch.object(learning, "select_parts", selecting):
+                training = seconds(model.fit, *train)
+            tested = model.evaluate(*test)
+            results[f"{count} {way}"] = {
+                "accuracy": round(tested.accuracy, 4),
+                "mean_ap": round(tested.mean_ap, 4),
+                "train_s": round(training, 1),
+            }
+    return results
+
+
+def memory(_bench) -> dict:
+    """In a new process, so that its peak is its own."""
+    return {"MIT Indoor 67's size": json.loads(subprocess.check_output([sys.executable, __file__]))}
+
+
+def solve_at_full_size() -> dict:
+    """5,360 photos and their mirrors in 67 classes: 204,800 values, and 16,750 that the χ² map triples."""
+    settings, rng, labels = PRESETS["paper"], np.random.default_rng(0), np.repeat(np.arange(67), 80)
+    dataset = Dataset(as_photos(map(str, range(len(labels)))), labels, np.arange(67))
+    rows = training_rows(dataset, assign_roles(labels, settings, 0), settings, 0)
+    with ExitStack() as files, serial_libraries:
+        vectors = {name: files.enter_context(closing(Vectors())) for name in ("bop", "fisher")}
+        for stored, width in zip(vectors.values(), (3 * 16_750, 204_800), strict=True):
+            centres = rng.random((67, width), np.float32) / 10
+            for label in rows.labels:
+                stored.append((centres[label] + rng.random((1, width), np.float32)) / np.float32(width**0.5))
+        solving = seconds(solve, vectors, rows, settings, Run())
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    return {"peak_gb": round(peak / 1e9, 2), "solve_s": round(solving)}
+
+
+if __name__ == "__main__":
+    print(json.dumps(solve_at_full_size()))

@@ -1,0 +1,110 @@
+"""DINOv2's patch tokens (Oquab et al. 2023), as a feature grid and as local features."""
+
+import hashlib
+import math
+import tempfile
+import weakref
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from sceneparts.execution import current_device
+from sceneparts.features.types import FeatureGrid, LocalFeatures
+from sceneparts.features.weights import BackboneSettings, locate
+from sceneparts.images import Picture
+from sceneparts.storage import replacing
+
+_PATCH = 14
+_WIDEST_ASPECT = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Tokens:
+    """The class token `whole` (depth,) and the `patches` (rows, columns, depth), float32 of unit length."""
+
+    whole: np.ndarray
+    patches: np.ndarray
+
+    def grid(self) -> FeatureGrid:
+        return FeatureGrid(self.patches, (1 / self.patches.shape[1], 1 / self.patches.shape[0]))
+
+    def local(self) -> LocalFeatures:
+        rows, columns, depth = self.patches.shape
+        down, across = np.divmod(np.arange(rows * columns), columns)
+        centres = np.stack([(across + 0.5) / columns, (down + 0.5) / rows], axis=1).astype(np.float32)
+        sizes = np.full(len(centres), len(centres) ** -0.5, np.float32)
+        return LocalFeatures(self.patches.reshape(-1, depth), centres, sizes)
+
+
+_alive: weakref.WeakKeyDictionary[Picture, tuple[BackboneSettings, Tokens]] = weakref.WeakKeyDictionary()
+_spool: ContextVar[Path | None] = ContextVar("spool", default=None)
+
+
+@contextmanager
+def keeping_tokens() -> Iterator[None]:
+    """Keep tokens in temporary files, for work whose stages each read the same photos again."""
+    with tempfile.TemporaryDirectory(prefix="sceneparts-") as folder:
+        outer = _spool.set(_spool.get() or Path(folder))
+        try:
+            yield
+        finally:
+            _spool.reset(outer)
+
+
+def dino_tokens(pictures: Sequence[Picture], settings: BackboneSettings) -> list[Tokens]:
+    """Each picture's tokens. New ones of one shape share a batch; none is computed twice."""
+    waiting = defaultdict(list)
+    for picture in pictures:
+        if picture not in _alive or _alive[picture][0] != settings:
+            shape, path = _patch_shape(picture, settings.patches), _spooled(picture, settings)
+            if path and path.exists():
+                _alive[picture] = settings, _as_tokens(np.load(path), shape)
+            else:
+                waiting[shape].append((picture, path))
+    for (rows, columns), batch in waiting.items():
+        size = columns * _PATCH, rows * _PATCH
+        images = np.stack([_resized(picture, size) for picture, _ in batch])
+        for (picture, path), raw in zip(batch, _infer(images, settings), strict=True):
+            _alive[picture] = settings, _as_tokens(raw, (rows, columns))
+            if path:
+                with replacing(path) as scratch:
+                    np.save(scratch, raw)
+    return [_alive[picture][1] for picture in pictures]
+
+
+def _infer(images: np.ndarray, settings: BackboneSettings) -> np.ndarray:
+    try:
+        from sceneparts.features.backbone import run_backbone
+    except ImportError:
+        locate(settings)  # Says what to install.
+        raise
+    return run_backbone(images, settings, current_device.get())
+
+
+def _resized(picture: Picture, size: tuple[int, int]) -> np.ndarray:
+    return np.asarray(Image.fromarray(picture.rgb).resize(size, Image.Resampling.BICUBIC))
+
+
+def _patch_shape(picture: Picture, patches: int) -> tuple[int, int]:
+    height, width, _ = picture.rgb.shape
+    rows = max(round(math.sqrt(patches * min(max(height / width, 1 / _WIDEST_ASPECT), _WIDEST_ASPECT))), 1)
+    return rows, max(round(patches / rows), 1)
+
+
+def _spooled(picture: Picture, settings: BackboneSettings) -> Path | None:
+    if (folder := _spool.get()) is None:
+        return None
+    digest = hashlib.sha256(ascii((settings, picture.rgb.shape)).encode() + picture.rgb.tobytes())
+    return folder / f"{digest.hexdigest()}.npy"
+
+
+def _as_tokens(raw: np.ndarray, shape: tuple[int, int]) -> Tokens:
+    tokens = raw.astype(np.float32)
+    tokens /= np.linalg.norm(tokens, axis=1, keepdims=True)
+    return Tokens(tokens[0], tokens[1:].reshape(*shape, -1))
