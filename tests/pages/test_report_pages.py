@@ -6,9 +6,11 @@ import pytest
 from odd_names import LABELS, LATIN_1_FILE, MARKUP_FILE
 from playwright.sync_api import expect
 
+from sceneparts import SceneClassifier
+from sceneparts.demo.scenes import draw_scenes
 from sceneparts.execution import Run
 from sceneparts.images import Photo
-from sceneparts.report import sections, write_page, write_tables
+from sceneparts.report import draw, sections, write_page, write_tables
 from sceneparts.retrieve.results import SearchResult
 
 UNDECODED_PICTURES = """async () => {
@@ -63,6 +65,19 @@ def test_parts(page, cli, demo, odd, classifier, tmp_path, photo_count):
     expect(page.locator(".rounds li")).to_have_count(int(classifier.parts_.rounds.sum()))
     expect(page.locator(".seeds path").first).to_be_attached()
     expect(page.locator(".firing")).to_have_count(photo_count)
+
+
+@pytest.mark.parametrize(("encoding", "share"), [("bop", "100.0%"), ("fisher", "0.0%")])
+def test_a_model_with_one_encoding_shows_only_its_evidence(encoding, share):
+    scenes = draw_scenes(6, seed=0)
+    settings = {"seeding.per_class": 8, "expansion.rounds": 1, "fisher.gaussians": 4, "sift.samples": 2000}
+    model = SceneClassifier(settings=settings, encoding=encoding)
+    model.fit([scene.image for scene in scenes], [scene.label for scene in scenes])
+    answer = model.explain(scenes[0].image)
+    html = "".join(sections.answers([(answer.photo, answer)], Run()).html())
+    assert f">{share} of the evidence came from parts" in html
+    assert ("Heat map" in html, "exemplars" in html) == (encoding == "fisher", encoding == "bop")
+    assert draw(answer)._repr_png_().startswith(b"\x89PNG")
 
 
 def test_search(page, cli, demo, odd, tmp_path):

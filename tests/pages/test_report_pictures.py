@@ -101,7 +101,7 @@ def test_mistakes_and_best_classes_are_ranked(classifier, demo):
     first, second = confident_mistakes(evaluation)
     assert (first.true, first.taken_for) == ("campsite", "library")
     assert first.probability >= second.probability
-    assert list(best_classes(evaluation)) == ["farm", "library", "campsite"]
+    assert list(best_classes(evaluation)) == ["farm", "library"]
 
 
 def test_searches_and_their_evaluation_can_be_drawn(demo, tmp_path):

@@ -63,9 +63,10 @@ class Print:
 class Album:
     """The prints of some photos. The more there are, the smaller each is."""
 
-    def __init__(self, photos: Iterable[Photo | None], run: Run) -> None:
+    def __init__(self, photos: Iterable[Photo | None], run: Run, share: float = 1) -> None:
+        """`share` is how much of the budget they may take, on a page that has other pictures too."""
         distinct = {_key(photo): photo for photo in photos if photo is not None}
-        printing = partial(_print, PHOTO_BYTES / max(len(distinct), 1))
+        printing = partial(_print, share * PHOTO_BYTES / max(len(distinct), 1))
         self._prints = dict(zip(distinct, run.map(printing, distinct.values(), "Drawing"), strict=True))
 
     def __getitem__(self, photo: Photo | None) -> Print | None:

@@ -51,7 +51,16 @@ def show(axes: Axes, canvas: Canvas | None, title: object = "", **style: Any) ->
         axes.add_patch(Rectangle((x0, y0), x1 - x0, y1 - y0, fill=False, edgecolor=colour, **line))
     for mark, corner in canvas.badges:
         plate = {"facecolor": COLOURS[mark.colour], "edgecolor": "none", "pad": 2}
-        axes.annotate(mark.badge, corner, (2, -2), textcoords="offset points", va="top", size=8, bbox=plate)
+        axes.annotate(
+            mark.badge,
+            corner,
+            (2, -2),
+            textcoords="offset points",
+            va="top",
+            size=8,
+            bbox=plate,
+            in_layout=False,
+        )
     for link in canvas.links:
         axes.plot(link.box[::2], link.box[1::2], marker="o", color=COLOURS[link.colour], markersize=4, **line)
     axes.set(xlim=canvas.view[::2], ylim=(canvas.view[3], canvas.view[1]))

@@ -88,7 +88,7 @@ def _bank(bank: PartBank, parts: Sequence[int] | None) -> Figure:
         )
         seed.set_axis_on()
         seed.set(xticks=[], yticks=[], frame_on=False)
-        show(template, view.template, "template")
+        show(template, view.template, "template" if view.template else "")
         reached = list(view.rounds)
         chosen = (
             reached if len(reached) <= len(rounds) else [reached[0], reached[len(reached) // 2], reached[-1]]

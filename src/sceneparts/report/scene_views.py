@@ -24,6 +24,9 @@ _ENCODING_NAMES = {
     "vq": "Visual words",
     "kcb": "Kernel codebook",
     "llc": "LLC",
+    "colour": "Colours",
+    "cls": "Class token",
+    "mean": "Mean patch",
 }
 
 
@@ -74,12 +77,13 @@ def score_terms(explanation: Explanation) -> dict[str, float]:
 
 
 def best_classes(evaluation: Evaluation) -> dict[Any, list[Verdict]]:
-    """For the most accurate classes, the photos that they rank highest, right or wrong."""
-    accuracies, best = evaluation.per_class, {}
+    """For the most accurate classes, the photos most confidently taken for them, rightly or not."""
+    accuracies, predicted, best = evaluation.per_class, evaluation.probabilities.argmax(axis=1), {}
     for label in sorted(accuracies, key=lambda name: -accuracies[name])[:_BEST_CLASSES]:
         column = evaluation.classes.index(label)
-        rows = np.argsort(-evaluation.probabilities[:, column], kind="stable")[:_PHOTOS_PER_CLASS]
-        best[label] = [_verdict(evaluation, row, column) for row in rows]
+        rows = np.argsort(-evaluation.probabilities[:, column], kind="stable")
+        if taken := rows[predicted[rows] == column][:_PHOTOS_PER_CLASS].tolist():
+            best[label] = [_verdict(evaluation, row, column) for row in taken]
     return best
 
 

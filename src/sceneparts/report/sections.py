@@ -52,7 +52,7 @@ def seeding(bank: PartBank, photo: Photo | None = None) -> Section:
 
 def firing(bank: PartBank, found: Sequence[part_views.Found], run: Run) -> Section:
     """`found` pairs each photo with its detections, or with its error."""
-    views = part_views.firing_views(bank, found, Album((photo for photo, _ in found), run))
+    views = part_views.firing_views(bank, found, Album((photo for photo, _ in found), run, share=0.5))
     return Section("Where the parts fire", "firing.html", {"views": views})
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import JSONResponse
+from pydantic import BaseModel
 
 from sceneparts.classify.describer import or_raise
 from sceneparts.classify.model import answer_document
@@ -21,7 +22,11 @@ class Document(JSONResponse):
         return json.dumps(content, allow_nan=False).encode()
 
 
-router = APIRouter(prefix="/api", default_response_class=Document)
+class Refusal(BaseModel):
+    error: str
+
+
+router = APIRouter(prefix="/api", default_response_class=Document, responses={"4XX": {"model": Refusal}})
 
 
 @router.get("/info")
