@@ -35,7 +35,7 @@ class Cache:
         """The result of `compute`. The repr of `key` must hold all the content and settings behind it."""
         if self.folder is None:
             return compute()
-        path = self.folder / f"{hashlib.sha256(_source_digest() + ascii(key).encode()).hexdigest()}.stage"
+        path = self.folder / f"{hashlib.sha256(source_digest() + ascii(key).encode()).hexdigest()}.stage"
         # A cache that is damaged, full or read-only costs time and nothing else.
         with suppress(OSError, ValueError):
             _, arrays = unpack(path.read_bytes())
@@ -63,7 +63,7 @@ class Cache:
 
 
 @cache
-def _source_digest() -> bytes:
+def source_digest() -> bytes:
     """Changed code may compute something else from the same settings."""
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parent.rglob("*.py")):

@@ -21,5 +21,9 @@ class StorageError(ScenepartsError):
     """A model, index or other file that cannot be read or written."""
 
 
+class ClusterError(ScenepartsError):
+    """A Dask cluster that cannot be reached, or cannot do the work."""
+
+
 class ScenepartsWarning(UserWarning):
     """Something that a run skipped or adjusted before going on."""

@@ -8,17 +8,18 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from contextvars import Context, ContextVar, copy_context
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import cv2
 import joblib
 from threadpoolctl import threadpool_limits
 
 from sceneparts.cache import Cache
+from sceneparts.cluster import on_cluster
 from sceneparts.errors import ScenepartsWarning, SettingsError
 
 Item = TypeVar("Item")
@@ -81,12 +82,17 @@ class Run:
     warn: Callable[[str], None] = _warn
     cache: Cache = field(default_factory=Cache)
     device: str = "auto"
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         if self.jobs is not None and (not isinstance(self.jobs, numbers.Integral) or self.jobs == 0):
             raise SettingsError(
                 f"The number of jobs cannot be {self.jobs!r}; give a count, or -1 for all cores."
             )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Sent to a cluster's worker, a run is one quiet thread."""
+        return Run, (1, None, _warn, self.cache, self.device)
 
     @property
     def workers(self) -> int:
@@ -110,16 +116,29 @@ class Run:
         return list(self.stream(function, items, stage))
 
     def stream(
-        self, function: Callable[[Item], Result], items: Iterable[Item], stage: str = ""
+        self,
+        function: Callable[[Item], Result],
+        items: Iterable[Item],
+        stage: str = "",
+        *,
+        portable: bool = False,
     ) -> Iterator[Result]:
-        """Yield results in order, working only a few items ahead so that memory stays bounded."""
+        """Yield results in order, working only a few items ahead so that memory stays bounded.
+
+        `portable` work can be pickled and is worth the trip, so it goes to the cluster if there is one.
+        """
         total = len(items) if isinstance(items, Sized) else None
         workers = self.workers if total is None else min(self.workers, total)
-        context = copy_context()
-        context.run(current_device.set, self.device)
-        task = partial(_in_context, context, function)
-        with serial_libraries:
-            results = _threaded(task, items, workers) if workers > 1 else map(task, items)
+        task = partial(_on_device, self.device, function)
+        with serial_libraries, ExitStack() as resources:
+            if portable and self.scheduler:
+                results = _in_order(items, *resources.enter_context(on_cluster(self.scheduler, task)))
+            elif workers > 1:
+                pool = ThreadPoolExecutor(workers, thread_name_prefix="sceneparts")
+                resources.callback(pool.shutdown, cancel_futures=True)
+                results = _in_order(items, lambda item: pool.submit(copy_context().run, task, item), workers)
+            else:
+                results = map(task, items)
             yield from self.track(results, stage, total)
 
     def track(self, items: Iterable[Item], stage: str, total: int | None = None) -> Iterator[Item]:
@@ -134,21 +153,24 @@ class Run:
             self.progress(stage, done, total)
 
 
-def _in_context(context: Context, function: Callable[[Item], Result], item: Item) -> Result:
-    return context.copy().run(function, item)
-
-
-def _threaded(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
-    waiting = iter(items)
-    pool = ThreadPoolExecutor(workers, thread_name_prefix="sceneparts")
+def _on_device(device: str, function: Callable[[Item], Result], item: Item) -> Result:
+    outer = current_device.set(device)
     try:
-        pending: deque[Future[Result]] = deque(pool.submit(function, i) for i in islice(waiting, 3 * workers))
-        while pending:
-            result = pending.popleft().result()
-            pending.extend(pool.submit(function, item) for item in islice(waiting, 1))
-            yield result
+        with serial_libraries:
+            return function(item)
     finally:
-        pool.shutdown(cancel_futures=True)
+        current_device.reset(outer)
+
+
+def _in_order(
+    items: Iterable[Item], submit: Callable[[Item], Future[Result]], workers: int
+) -> Iterator[Result]:
+    waiting = iter(items)
+    pending = deque(map(submit, islice(waiting, 3 * workers)))
+    while pending:
+        result = pending.popleft().result()
+        pending.extend(map(submit, islice(waiting, 1)))
+        yield result
 
 
 def spans(count: int, size: int) -> list[slice]:

@@ -1,10 +1,11 @@
 """How every hot loop is compiled."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeVar
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,3 +19,18 @@ def kernel(function: Function) -> Function:
     with suppress(RuntimeError):  # No folder is writable: compile in each process instead.
         compiled.enable_caching()
     return compiled
+
+
+def before_compiling(announce: Callable[[], None]) -> AbstractContextManager[object]:
+    """Within the block, call `announce` once if a kernel turns out not to be compiled yet."""
+    waiting = [announce]
+
+    class Listener(event.Listener):
+        def on_start(self, _: event.Event) -> None:
+            if waiting:
+                waiting.pop()()
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    return event.install_listener("numba:compile", Listener())

@@ -71,7 +71,9 @@ class Describer:
 
     def stream_vectors(self, photos: Sequence[Photo], run: Run, dtype: type = np.float32) -> Iterator[Arrays]:
         """Each encoding's (a few photos, width) vectors, in order. An unreadable photo raises."""
-        return run.stream(partial(self._vectors, dtype), batches(photos, run), "Describing photos")
+        return run.stream(
+            partial(self._vectors, dtype), batches(photos, run), "Describing photos", portable=True
+        )
 
     def _vectors(self, dtype: type, photos: Sequence[Photo]) -> Arrays:
         described = [or_raise(outcome) for outcome in self.describe(photos)]

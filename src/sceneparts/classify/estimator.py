@@ -26,12 +26,14 @@ class ImageEstimator(BaseEstimator):
         *,
         encoding: str | None = None,
         device: str = "auto",
+        scheduler: str | None = None,
         progress: Progress | None = None,
         cache: str | Path | None = None,
     ) -> None:
         """`settings` changes the preset by dotted name, and `encoding` is short for `stack.encoding`.
 
         `device` is where the deep preset's backbone runs: auto, cpu, cuda, cuda:N or mps.
+        `scheduler` is the address of a Dask cluster to fit on.
         `progress` is called with a stage, the items done and their total. `cache` is a folder in which
         finished stages are kept for later fits.
         """
@@ -41,6 +43,7 @@ class ImageEstimator(BaseEstimator):
         self.n_jobs = n_jobs
         self.encoding = encoding
         self.device = device
+        self.scheduler = scheduler
         self.progress = progress
         self.cache = cache
 
@@ -50,6 +53,7 @@ class ImageEstimator(BaseEstimator):
             self.progress,
             cache=Cache(Path(self.cache) if self.cache else None),
             device=self.device,
+            scheduler=self.scheduler,
         )
 
     def _seed(self) -> int:

@@ -50,7 +50,7 @@ def with_pinned_weights(settings: ClassifierSettings) -> ClassifierSettings:
 def learning_from(photos: Sequence[Photo], settings: ClassifierSettings, run: Run) -> Iterator[None]:
     """Make sums repeatable, and send each photo through a backbone once for all the stages."""
     with serial_libraries, keeping_tokens():
-        if settings.uses_backbone:
+        if settings.uses_backbone and not run.scheduler:
             run.map(partial(_run_backbone, settings), batches(photos, run), "Running the backbone")
         yield
 

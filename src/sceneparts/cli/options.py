@@ -18,7 +18,7 @@ class Format(StrEnum):
 Images = Annotated[
     list[Path], typer.Argument(metavar="IMAGES...", help="Photos, or folders read recursively.")
 ]
-Preset = Annotated[str | None, typer.Option("--preset", metavar="NAME", help="default or paper.")]
+Preset = Annotated[str | None, typer.Option("--preset", metavar="NAME", help="default, paper or deep.")]
 Changes = Annotated[
     list[str] | None, typer.Option("--set", metavar="STAGE.NAME=VALUE", help="Change a setting; may repeat.")
 ]
@@ -30,6 +30,12 @@ Listing = Annotated[
     typer.Option("--list", metavar="FILE", help="Use only these photos: one class/photo.jpg a line."),
 ]
 Jobs = Annotated[int, typer.Option("--jobs", "-j", help="Cores to use; -1 for all.")]
+Device = Annotated[
+    str, typer.Option("--device", metavar="NAME", help="Where the deep preset runs: auto, cpu, cuda or mps.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster.")
+]
 OutputFormat = Annotated[Format, typer.Option("--format", help="How to print the results.")]
 
 

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -18,16 +19,20 @@ _SECONDS_BETWEEN_LINES = 15
 
 
 @contextmanager
-def reporting(jobs: int) -> Iterator["Run"]:
+def reporting(jobs: int, device: str = "auto", scheduler: str | None = None) -> Iterator["Run"]:
     """A `Run` whose progress and warnings reach the user. Print results after leaving it."""
     from rich import progress
     from rich.console import Console
 
     from sceneparts.cache import Cache
     from sceneparts.execution import Run
+    from sceneparts.kernels import before_compiling
 
+    run = Run(jobs, _Log().update, say, Cache.of_user(), device, scheduler)
+    compiling = before_compiling(lambda: say("Compiling for this processor; later runs will start sooner."))
     if not sys.stderr.isatty():
-        yield Run(jobs, _Log().update, say, Cache.of_user())
+        with compiling:
+            yield run
         return
     bar = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
@@ -47,8 +52,8 @@ def reporting(jobs: int) -> Iterator["Run"]:
             task = bar.add_task(printable(stage), total=total)
         bar.update(task, completed=done)
 
-    with bar:
-        yield Run(jobs, update, say, Cache.of_user())
+    with bar, compiling:
+        yield replace(run, progress=update)
 
 
 class _Log:

@@ -6,8 +6,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sceneparts.cli.options import Changes, Format, Jobs, OutputFormat, Seed, parse_changes
-from sceneparts.cli.output import emit, print_table
+from sceneparts.cli.options import (
+    Changes,
+    Device,
+    Format,
+    Jobs,
+    OutputFormat,
+    Report,
+    Scheduler,
+    Seed,
+    parse_changes,
+)
+from sceneparts.cli.output import emit, print_table, say
 from sceneparts.cli.progress import reporting
 from sceneparts.errors import InputError
 
@@ -27,15 +37,29 @@ def reproduce(
         list[Path] | None,
         typer.Option("--list", metavar="FILE", help="Give twice: the training photos, then the test photos."),
     ] = None,
-    preset: Annotated[str, typer.Option("--preset", metavar="NAME", help="paper or default.")] = "paper",
+    preset: Annotated[
+        str, typer.Option("--preset", metavar="NAME", help="paper, default or deep.")
+    ] = "paper",
     changes: Changes = None,
     seed: Seed = 0,
+    report: Report = None,
     jobs: Jobs = -1,
+    device: Device = "auto",
+    scheduler: Scheduler = None,
     form: OutputFormat = Format.TABLE,
 ) -> None:
     """Measure the papers' tables on a dataset. An interrupted run resumes."""
-    with reporting(jobs) as run:
+    with reporting(jobs, device, scheduler) as run:
         tables = _tables(dataset, lists or [], preset, parse_changes(changes), seed, run)
+    _print(tables, form)
+    if report:
+        from sceneparts.report import write_tables
+
+        write_tables(report, dataset.resolve().name, tables)
+        say(f"Report written to {report}.")
+
+
+def _print(tables: "list[Table]", form: Format) -> None:
     if form is Format.TABLE:
         for table in tables:
             print(f"{table.title}\n{table.note}\n")
@@ -56,6 +80,7 @@ def _tables(
     dataset: Path, lists: list[Path], preset: str, changes: dict[str, str], seed: int, run: "Run"
 ) -> "list[Table]":
     from sceneparts.classify.presets import classifier_settings
+    from sceneparts.classify.training import learning_from, with_pinned_weights
     from sceneparts.classify.trials import Trials
     from sceneparts.experiments.datasets import holds_places, train_and_test
     from sceneparts.experiments.places import place_tables
@@ -65,5 +90,7 @@ def _tables(
         if lists:
             raise InputError(f"--list is for class folders, but {dataset} holds places; leave it out.")
         return list(place_tables(dataset, preset, {"vocabulary.seed": seed, **changes}, run))
-    settings = classifier_settings(preset, changes)
-    return list(scene_tables(Trials(*train_and_test(dataset, lists, seed, run.warn), seed, run), settings))
+    settings = with_pinned_weights(classifier_settings(preset, changes))
+    trials = Trials(*train_and_test(dataset, lists, seed, run.warn), seed, run)
+    with learning_from(trials.photos, settings, run):
+        return list(scene_tables(trials, settings))

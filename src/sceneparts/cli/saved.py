@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from sceneparts.cli import places, scenes
-from sceneparts.cli.options import Changes, Format, Jobs, Listing, OutputFormat, Report
+from sceneparts.cli.options import Changes, Device, Format, Jobs, Listing, OutputFormat, Report
 from sceneparts.cli.output import emit
 from sceneparts.errors import InputError
 
@@ -33,6 +33,7 @@ def evaluate(
     report: Report = None,
     changes: Changes = None,
     jobs: Jobs = -1,
+    device: Device = "auto",
     form: OutputFormat = Format.TABLE,
 ) -> None:
     """Measure a model on labelled photos, or an index on queries with known answers."""
@@ -57,7 +58,7 @@ def evaluate(
             raise InputError(f"{option} is for an index, which {path} is not; leave it out.")
     if len(images) > 1:
         raise InputError("A model is evaluated on one folder; give the one that holds the class folders.")
-    measured = scenes.evaluate_model(path, images[0], listing, jobs, form)
+    measured = scenes.evaluate_model(path, images[0], listing, jobs, device, form)
     if report:
         from sceneparts.cli import reports
 

@@ -10,6 +10,7 @@ import typer
 
 from sceneparts.cli.options import (
     Changes,
+    Device,
     Format,
     Images,
     Jobs,
@@ -17,6 +18,7 @@ from sceneparts.cli.options import (
     OutputFormat,
     Preset,
     Report,
+    Scheduler,
     Seed,
     parse_changes,
 )
@@ -46,13 +48,17 @@ def train(
     encoding: Annotated[
         str | None,
         typer.Option(
-            "--encoding", metavar="bop+fisher", help="Any of bop, vq, kcb, llc, fisher, vlad, joined by +."
+            "--encoding",
+            metavar="bop+fisher",
+            help="Any of bop, vq, kcb, llc, fisher, vlad, colour, cls and mean, joined by +.",
         ),
     ] = None,
     preset: Preset = None,
     changes: Changes = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
+    device: Device = "auto",
+    scheduler: Scheduler = None,
     form: OutputFormat = Format.TABLE,
 ) -> None:
     """Learn parts and a classifier from labelled photos."""
@@ -63,7 +69,7 @@ def train(
 
     settings = classifier_settings(preset or "default", parse_changes(changes), encoding)
     check_destination(output)
-    with reporting(jobs) as run:
+    with reporting(jobs, device, scheduler) as run:
         model = training.train(*labelled_photos(folder, listing, run.warn), settings, seed, run)
     save_model(model, output)
     summary = describe_model(model)
@@ -87,6 +93,7 @@ def classify(
     ] = 0,
     report: Report = None,
     jobs: Jobs = -1,
+    device: Device = "auto",
     form: OutputFormat = Format.TABLE,
 ) -> None:
     """Say what kind of place each photo shows, and which parts say so."""
@@ -97,7 +104,7 @@ def classify(
     model = load_model(path)
     if into is not None:
         check_sorting_folder(into)
-    with reporting(jobs) as run:
+    with reporting(jobs, device) as run:
         photos, entries, answered = _photos(images, run, into), [], []
         for photo, answer in zip(photos, model.answers(photos, run, heat=bool(report)), strict=True):
             if report:
@@ -127,6 +134,7 @@ def parts(
     top: Top = 10,
     report: Report = None,
     jobs: Jobs = -1,
+    device: Device = "auto",
     form: OutputFormat = Format.TABLE,
 ) -> None:
     """List a model's parts, or find them in photos."""
@@ -137,7 +145,7 @@ def parts(
         raise InputError(f"{path} has no parts; train it with an --encoding that includes bop.")
     found = []
     if images:
-        with reporting(jobs) as run:
+        with reporting(jobs, device) as run:
             found = run.map(partial(_detections, bank, top), _photos(images, run), "Finding parts")
         _emit_entries(
             form, [_found_entry(*item) for item in found], "parts", ["part", "label", "score", "box"]
@@ -151,13 +159,15 @@ def parts(
         reports.parts(report, path, bank, found, jobs)
 
 
-def evaluate_model(path: Path, folder: Path, listing: Path | None, jobs: int, form: Format) -> "Evaluation":
+def evaluate_model(
+    path: Path, folder: Path, listing: Path | None, jobs: int, device: str, form: Format
+) -> "Evaluation":
     from sceneparts.classify.evaluation import evaluate
     from sceneparts.classify.model_file import load_model
     from sceneparts.images.labelled import labelled_photos
 
     model = load_model(path)
-    with reporting(jobs) as run:
+    with reporting(jobs, device) as run:
         evaluation = evaluate(model, *labelled_photos(folder, listing, run.warn), run)
     document = evaluation.document()
     counts = dict(zip(evaluation.classes, document["confusion"], strict=True))

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from sceneparts.errors import InputError, UnreadablePhotoError
+from sceneparts.errors import ClusterError, InputError, UnreadablePhotoError
 from sceneparts.images.pixels import upright_rgb
 
 
@@ -36,11 +37,32 @@ class Photo:
         except OSError as error:
             raise self.unreadable(f"{error.strerror}; check the path and its permissions") from error
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process may have another current folder, or another file system."""
+        source = self.source.absolute() if isinstance(self.source, Path) else self.source
+        return _received, (
+            source,
+            self.name,
+            self.time,
+            self.mirrored,
+            isinstance(source, Path) and source.exists(),
+        )
+
     def mirror(self) -> "Photo":
         return replace(self, mirrored=not self.mirrored)
 
     def unreadable(self, reason: str) -> UnreadablePhotoError:
         return UnreadablePhotoError(f"Cannot read {self.name}: {reason}.")
+
+
+def _received(
+    source: Path | np.ndarray, name: str, time: float | None, mirrored: bool, existed: bool
+) -> Photo:
+    if existed and isinstance(source, Path) and not source.exists():
+        raise ClusterError(
+            f"A worker cannot see {source}; mount the photos at the same path on every machine."
+        )
+    return Photo(source, name, time, mirrored)
 
 
 ImageLike = str | os.PathLike[str] | np.ndarray | Image.Image | Photo

@@ -77,7 +77,7 @@ class PartBank:
         photos = as_photos(images)
         tasks = [photos[span] for span in spans(len(photos), PHOTOS_PER_SCAN)]
         width = len(self.layout.membership) * len(self)
-        rows = (run or Run()).map(self._pooled_scores, tasks, "Finding parts")
+        rows = (run or Run()).stream(self._pooled_scores, tasks, "Finding parts", portable=True)
         return np.concatenate([np.empty((0, width), np.float32), *rows])
 
     def respond(self, pictures: Sequence[Picture]) -> Responses:

@@ -1,7 +1,7 @@
 """Learning distinctive parts for each class (section 2): seeding, expansion, selection."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -38,12 +38,19 @@ def learn_parts(
     miner = _Miner(photos, labels, split, settings, seed, run)
     key = [[(photos[i].digest, int(labels[i])) for i in group] for group in (split.mining, split.validation)]
     class_count = int(labels.max()) + 1
-    learned = []
-    for label in range(class_count):
-        class_run = run.portion(_STAGE, label / class_count, (label + 1) / class_count)
+    tasks = [
+        (label, run.portion(_STAGE, label / class_count, (label + 1) / class_count))
+        for label in range(class_count)
+    ]
+
+    def learn(task: tuple[int, Run]) -> Arrays:
+        label, class_run = task
         learning = partial(miner.learn_class, label, class_run)
-        learned.append(run.cache.remember(("parts", key, _parts_only(settings), seed, label), learning))
-    return miner.bank(learned)
+        return class_run.cache.remember(("parts", key, _parts_only(settings), seed, label), learning)
+
+    # A cluster takes whole classes. One machine takes them in turn, to hold one class's tiles at a time.
+    across_classes = run if run.scheduler else replace(run.quiet(), jobs=1)
+    return miner.bank(list(across_classes.stream(learn, tasks, _STAGE, portable=True)))
 
 
 @dataclass(eq=False)

@@ -8,7 +8,7 @@ gives the survivors more photos each time. A race of one stage is the paper's me
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from sceneparts.parts.settings import PartsSettings, SelectionSettings
 from sceneparts.parts.tiles import Tiles
 
 _FIVE_REGIONS = Layout.of("1x1+2x2")
-_FILTERS_AT_ONCE = 2048
+_FILTERS_PER_TASK = 2048
 _FEWEST_SURVIVORS_PER_PART = 4
 
 
@@ -77,9 +77,12 @@ def select_parts(
 
 def occurrence_scores(pyramids: Sequence[Pyramid], filters: np.ndarray, run: Run) -> np.ndarray:
     """(photos, 5, filters): the best score in each whole photo and in each of its quarters."""
-    tasks = [pyramids[span] for span in spans(len(pyramids), PHOTOS_PER_SCAN)]
-    scores = run.map(partial(_five_peaks, filters), tasks, "Selecting")
-    return np.concatenate([np.empty((0, 5, len(filters)), np.float32), *scores])
+    scores = np.empty((len(pyramids), 5, len(filters)), np.float32)
+    pieces = list(product(spans(len(pyramids), PHOTOS_PER_SCAN), spans(len(filters), _FILTERS_PER_TASK)))
+    tasks = [(pyramids[photos], filters[some]) for photos, some in pieces]
+    for peaks, (photos, some) in zip(run.stream(_five_peaks, tasks, "Selecting"), pieces, strict=True):
+        scores[photos, :, some] = peaks
+    return scores
 
 
 def distinct(filters: np.ndarray, count: int, max_cosine: float) -> list[int]:
@@ -96,12 +99,11 @@ def distinct(filters: np.ndarray, count: int, max_cosine: float) -> list[int]:
     return taken
 
 
-def _five_peaks(filters: np.ndarray, pyramids: Sequence[Pyramid]) -> np.ndarray:
-    tiles, regions = Tiles(pyramids, filters.shape[1], _FIVE_REGIONS), _FIVE_REGIONS.membership
-    pieces = [
-        scan(tiles, filters[span]).over(regions).scores for span in spans(len(filters), _FILTERS_AT_ONCE)
-    ]
-    return np.concatenate(pieces, axis=2)
+def _five_peaks(task: tuple[Sequence[Pyramid], np.ndarray]) -> np.ndarray:
+    pyramids, filters = task
+    return (
+        scan(Tiles(pyramids, filters.shape[1], _FIVE_REGIONS), filters).over(_FIVE_REGIONS.membership).scores
+    )
 
 
 def _thinned(candidates: Candidates, max_cosine: float) -> np.ndarray:
@@ -123,7 +125,9 @@ def _ranking(
     classes = labels.max() + 1
     curves, own_shares = entropy_curves(scores, labels, own, max(round(race.rank * len(labels) / classes), 2))
     misses_own_class = (own_shares <= 1 / classes) & (race.stages > 1)
-    return np.lexsort((-own_shares, curves.sum(axis=1), misses_own_class)), curves
+    # Where classes are easy to tell apart, many areas are zero. The wider lead then goes first.
+    leads = scores[labels == own, 0].mean(axis=0) - scores[labels != own, 0].mean(axis=0)
+    return np.lexsort((-leads, curves.sum(axis=1), misses_own_class)), curves
 
 
 def _survivors(order: np.ndarray, seeds: np.ndarray, count: int) -> np.ndarray:

@@ -1,0 +1,98 @@
+"""The deep classifier, with the real weights."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from sceneparts import SceneClassifier
+from sceneparts.errors import SettingsError, StorageError
+from sceneparts.features import backbone
+from sceneparts.features.weights import BackboneSettings, locate
+from sceneparts.geometry import iou
+
+SMALL = {"backbone.patches": 130, "seeding.per_class": 16, "parts.per_class": 4, "parts.block": 2}
+
+
+@pytest.fixture(scope="module")
+def deep(training):
+    seen, run_backbone = [], backbone.run_backbone
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(backbone, "run_backbone", lambda i, *rest: seen.extend(i) or run_backbone(i, *rest))
+        model = SceneClassifier("deep", SMALL).fit(training[0][::2], training[1][::2])
+    assert len(seen) == 24, "each photo goes through the backbone once"
+    return model
+
+
+@pytest.fixture
+def weights(tmp_path, monkeypatch):
+    """A local copy of the weights, in use."""
+    folder = shutil.copytree(locate(BackboneSettings())[0], tmp_path / "weights")
+    monkeypatch.setenv("SCENEPARTS_WEIGHTS", str(folder))
+    return folder
+
+
+def test_it_classifies_and_shows_its_parts(deep, unseen):
+    explained = [deep.explain(scene.image) for scene in unseen]
+    assert np.mean([why.label == scene.label for why, scene in zip(explained, unseen, strict=True)]) >= 0.9
+    on_object = [
+        iou(np.array(w.parts[0].box), s.boxes).max() > 0.1 for w, s in zip(explained, unseen, strict=True)
+    ]
+    # Every DINOv2 patch sees the whole photo, so some parts rightly fire beside the object.
+    assert np.mean(on_object) >= 0.5
+    why = explained[0]
+    assert why.baseline + why.part_contributions.sum() + why.heat.sum() == pytest.approx(why.score, abs=1e-3)
+    assert np.isfinite(deep.predict_proba([np.zeros((1, 1), np.uint8), np.zeros((1, 900), np.uint8)])).all()
+
+
+def test_a_saved_model_names_its_weights_and_works_offline(cli, deep, folders, tmp_path):
+    deep.save(tmp_path / "model")
+    settings = SceneClassifier.load(tmp_path / "model").settings
+    assert (len(settings["backbone.revision"]), len(settings["backbone.sha256"])) == (40, 64)
+    photo, offline = folders / "test/farm/005.jpg", {**os.environ, "HF_HUB_OFFLINE": "1"}
+    found = cli(
+        "classify", tmp_path / "model", photo, "--top=1", "--report", tmp_path / "why.html", env=offline
+    )
+    assert "farm" in found.stdout.split()
+    cli("parts", tmp_path / "model", photo, "--report", tmp_path / "parts.html", env=offline)
+    nowhere = {**offline, "HF_HUB_CACHE": str(tmp_path / "empty")}
+    assert (
+        "set SCENEPARTS_WEIGHTS" in cli("classify", tmp_path / "model", photo, env=nowhere, fails=True).stderr
+    )
+
+
+@pytest.mark.parametrize("encoding", ["fisher", "vq"])
+def test_the_dense_encoders_take_its_patches(training, unseen, encoding):
+    settings = {"backbone.patches": 64, "words.count": 16, "fisher.gaussians": 4}
+    model = SceneClassifier("deep", settings, encoding=encoding).fit(training[0][::2], training[1][::2])
+    assert model.score([scene.image for scene in unseen], [scene.label for scene in unseen]) >= 0.7
+
+
+def test_a_local_folder_serves_until_its_weights_are_cut_short(weights):
+    assert locate(BackboneSettings())[0] == weights
+    os.truncate(weights / "model.safetensors", 10**6)
+    with pytest.raises(StorageError, match=r"incomplete.*download them again"):
+        locate(BackboneSettings())
+    with pytest.raises(StorageError, match="is damaged"):
+        backbone.run_backbone(np.zeros((1, 28, 28, 3), np.uint8), BackboneSettings(str(weights)), "cpu")
+
+
+def test_an_absent_device_is_named(training):
+    with pytest.raises(SettingsError, match="no device 'cuda:99'"):
+        SceneClassifier("deep", device="cuda:99").fit(*training)
+
+
+def test_without_the_extra_only_the_deep_preset_is_refused(folders, tmp_path):
+    hidden = "import sys; sys.modules.update(torch=None, transformers=None); import sceneparts.__main__"
+
+    def run(*arguments):
+        return subprocess.run([sys.executable, "-c", hidden, *arguments], capture_output=True, text=True)
+
+    assert run("classify", folders / "model", folders / "test/farm").returncode == 0
+    assert (
+        'pip install ".[deep]"'
+        in run("train", folders / "train", "-o", tmp_path / "m", "--preset=deep").stderr
+    )

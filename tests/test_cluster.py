@@ -1,0 +1,112 @@
+"""Work on a real Dask scheduler with two worker processes, all on loopback."""
+
+import json
+import pickle
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import pytest
+from distributed import Client
+from quick import TINY, as_options
+
+from sceneparts import SceneClassifier
+from sceneparts.demo.scenes import draw_scenes, save_scenes
+from sceneparts.errors import ClusterError
+from sceneparts.execution import Run
+from sceneparts.images import as_photo
+from sceneparts.images.labelled import labelled_photos
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cluster")
+    with ExitStack() as processes:
+
+        def start(*arguments):
+            command = [
+                sys.executable,
+                "-m",
+                "dask",
+                *arguments,
+                *LOOPBACK,
+                "--scheduler-file",
+                "address.json",
+            ]
+            process = processes.enter_context(
+                subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
+            )
+            processes.callback(process.kill)
+            return process
+
+        def worker():
+            return start("worker", "--nthreads", "1", "--no-nanny")
+
+        start("scheduler", "--port", "0")
+        workers = [worker(), worker()]
+        for _ in range(600):
+            time.sleep(0.1)
+            if (folder / "address.json").exists():
+                break
+        with Client(scheduler_file=folder / "address.json", set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=60)
+            yield SimpleNamespace(address=client.scheduler.address, workers=workers)
+
+
+@pytest.fixture(scope="module")
+def photos(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("photos")
+    save_scenes(draw_scenes(6, seed=0), folder / "scenes")
+    return folder
+
+
+def test_training_on_a_cluster_gives_the_local_model(cli, cluster, photos, tmp_path):
+    for name, options in {"far": ["--scheduler", cluster.address], "near": []}.items():
+        cli("cache", "clear")
+        cli("train", "scenes", "-o", tmp_path / name, *as_options(TINY), *options, cwd=photos)
+    assert (tmp_path / "far").read_bytes() == (tmp_path / "near").read_bytes()
+
+
+def test_indexing_on_a_cluster_gives_the_local_index(cli, cluster, photos, tmp_path):
+    answers = []
+    for name, options in {"far": ["--scheduler", cluster.address], "near": []}.items():
+        cli("index", "scenes", "-o", tmp_path / name, *options, cwd=photos)
+        answers.append(
+            json.loads(cli("search", tmp_path / name, "scenes/farm", "--format=json", cwd=photos).stdout)
+        )
+    assert answers[0] == answers[1]
+
+
+def test_a_photo_that_a_worker_cannot_see_stops_the_run(cluster, tmp_path):
+    (tmp_path / "local.jpg").touch()
+    sent = pickle.dumps(as_photo(tmp_path / "local.jpg"))
+    (tmp_path / "local.jpg").unlink()
+    with pytest.raises(ClusterError, match=r"cannot see .*local\.jpg"):
+        list(Run(scheduler=cluster.address).stream(pickle.loads, [sent], portable=True))
+
+
+def test_an_unreachable_scheduler_is_named(cli, photos, tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        result = cli("train", photos / "scenes", "-o", tmp_path / "model", "--scheduler", address, fails=True)
+    assert f"Cannot reach a Dask scheduler at {address}" in result.stderr
+
+
+def test_a_worker_killed_mid_run_loses_nothing(cluster, photos, tmp_path):
+    def kill_a_worker(stage, done, _):
+        if (stage, done) == ("Learning parts", 1):
+            cluster.workers[0].kill()
+
+    training = labelled_photos(photos / "scenes", None, pytest.fail)
+    SceneClassifier(settings=TINY).fit(*training).save(tmp_path / "near")
+    SceneClassifier(settings=TINY, scheduler=cluster.address, progress=kill_a_worker).fit(*training).save(
+        tmp_path / "far"
+    )
+    assert cluster.workers[0].poll() is not None
+    assert (tmp_path / "far").read_bytes() == (tmp_path / "near").read_bytes()
