@@ -25,11 +25,14 @@ MODEL, INDEX, REPORT = "scenes.model", "places.index", "report.html"
 
 _TRAINING_SCENES, _TEST_SCENES = 40, 10
 # Four simple classes need few parts and few Gaussians, and their colours are random.
+# Even an edge tells them apart, so only deep ranks separate good parts from fair ones.
 _SETTINGS = {
     "grid.colour": 0,
     "seeding.per_class": 128,
+    "seeding.min_gradient": 0.03,
     "expansion.rounds": 4,
     "expansion.exemplars": 4,
+    "selection.rank": 5,
     "parts.per_class": 8,
     "fisher.gaussians": 32,
     "sift.samples": 30_000,
