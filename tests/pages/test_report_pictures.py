@@ -67,6 +67,7 @@ def test_photos_shrink_to_share_the_budget(monkeypatch):
     assert prints[photos[0]].size == (400, 300)
 
 
+@pytest.mark.filterwarnings("error:constrained_layout")
 @pytest.mark.parametrize("shape", [(1, 1), (1, 30_000)])
 def test_extreme_shapes_can_be_drawn(classifier, shape):
     assert "score" in rendered_text(draw(classifier.explain(np.zeros(shape, np.uint8))))

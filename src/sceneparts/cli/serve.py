@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sceneparts.cli.options import Jobs
+from sceneparts.cli.options import Device, Jobs
 from sceneparts.cli.output import say
 
 
@@ -17,9 +17,11 @@ def serve(
         int, typer.Option("--port", min=0, max=65535, metavar="N", help="0 takes any free port.")
     ] = 8000,
     jobs: Jobs = -1,
+    device: Device = "auto",
 ) -> None:
     """Classify, search and browse in a web app that only this computer can reach."""
     from sceneparts.execution import Run
     from sceneparts.web import server
 
-    server.serve(paths, port, Run(jobs, warn=say), lambda url: say(f"Serving on {url} (Ctrl+C stops it)"))
+    run = Run(jobs, warn=say, device=device)
+    server.serve(paths, port, run, lambda url: say(f"Serving on {url} (Ctrl+C stops it)"))

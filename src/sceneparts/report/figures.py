@@ -119,12 +119,13 @@ def _explanation(explanation: Explanation) -> Figure:
     )
     share = f"{percent(explanation.part_share)} of the evidence is from parts"
     title = [f"{explanation.label}: score {signed(explanation.score)}", f"{terms}; {share}"]
-    figure, (top, bottom) = _bands(title, 3.4, 1.6 if view.sightings else 0.1)
+    figure, (top, *below) = _bands(title, 3.4, *[1.6] * bool(view.sightings))
     boxed, heat, bars = top.subplots(1, 3, width_ratios=[3, 3, 1.6])
     show(boxed, view.boxed, short_name(photo.name))
-    show(heat, view.heat, "Texture: orange for, blue against" if view.heat else "")
+    show(heat, view.heat, "Other evidence: orange for, blue against" if view.heat else "")
     charts.probabilities(bars, explanation)
-    _sightings(bottom, view.sightings, [signed(part.contribution) for part in explanation.parts])
+    for band in below:
+        _sightings(band, view.sightings, [signed(part.contribution) for part in explanation.parts])
     return figure
 
 

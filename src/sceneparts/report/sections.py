@@ -31,7 +31,7 @@ class Table(Protocol):
 
 
 def write_tables(path: str | os.PathLike[str], title: str, tables: Iterable[Table]) -> None:
-    """Write a page of plain tables. None is an empty cell, and a float has at most three decimals."""
+    """Write a page of plain tables. None is an empty cell, and a float has three decimals."""
     write_page(path, title, [Section(table.title, "table.html", {"table": table}) for table in tables])
 
 
