@@ -7,7 +7,7 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from places_accuracy import ablation, accuracy, paper, same_place
+from places_accuracy import ablation, accuracy, paper, same_kind, same_place
 from places_scale import compression, memory, scale
 from places_sets import Bench
 from places_speed import jobs, speed
@@ -21,6 +21,7 @@ MEASUREMENTS = {
         ablation,
         partial_overlap,
         same_place,
+        same_kind,
         views,
         speed,
         jobs,

@@ -79,6 +79,14 @@ def same_place(bench: Bench) -> dict:
     return results
 
 
+def same_kind(bench: Bench) -> dict:
+    """Claims among different rooms and views of the same eight kinds."""
+    with bench.index(bench.data / "sun8" / "train") as index:
+        results = list(index.search_all(bench.data / "sun8" / "test", top=1, same_place=True))
+    claims = [[result.query, result.matches[0].image] for result in results if result.matches]
+    return {"sun8": {"queries": len(results), "claims": claims}}
+
+
 def _rates(bench: Bench, name: str, index: PlaceIndex) -> dict:
     document = bench.evaluation(name, index).document()
     return {key: round(100 * document[key], 2) for key in ("recall_at_1", "recall_at_20", "mean_ap", "anr")}

@@ -38,29 +38,46 @@ def views(bench: Bench) -> dict:
 
 
 def partial_overlap(bench: Bench) -> dict:
-    """Index a quarter of each street photo, and search with later photos of the whole scene."""
+    """Street queries that match only in part: half hidden, or with a quarter of each photo indexed."""
     correct, rng = bench.correct("streets"), np.random.default_rng(0)
-    paths = sorted((bench.folder("streets") / "database").iterdir())
+    covers = sorted((bench.folder("day") / "database").iterdir())
+    hidden = [half_hidden(_open(query), _open(rng.choice(covers)), rng) for query in correct]
+    with bench.database("streets") as whole, PlaceIndex(bench.work / "quarters.index") as quarters:
+        crops = {entry.image: quarter(_open(entry.image), rng) for entry in whole.entries()}
+        crops = {name: crop for name, crop in crops.items() if crop is not None}
+        quarters.add(crops.values(), keys=crops)
+    rows = {
+        "dense": (NO_PARTS | UNVERIFIED, (1, 20, 200)),
+        "dense + parts": (UNVERIFIED, (1, 20, 200)),
+        "dense + verification": (NO_PARTS, (1, 20)),
+        "dense + parts + verification": ({}, (1, 20)),
+    }
     results = {}
-    with PlaceIndex(bench.work / "quarters.index") as index:
-        crops = {path: crop for path in paths if (crop := quarter(_open(path), rng)) is not None}
-        index.add(crops.values(), keys=crops)
-    for row, tuned in {
-        "dense": NO_PARTS | UNVERIFIED,
-        "dense + parts": UNVERIFIED,
-        "dense + verification": NO_PARTS,
-        "dense + parts + verification": {},
-    }.items():
-        with PlaceIndex(bench.work / "quarters.index") as index:
-            hits = [
-                [Path(match.image) in correct[Path(result.query)] for match in result.matches]
-                for result in index.tune(tuned).search_all(list(correct), top=20)
-            ]
-        results[row] = {
-            "recall_at_1": percent([h[0] for h in hits]),
-            "recall_at_20": percent([any(h) for h in hits]),
-        }
+    for case, path, queries in (
+        ("half hidden", whole.path, hidden),
+        ("quarters", quarters.path, list(correct)),
+    ):
+        for row, (tuned, depths) in rows.items():
+            with PlaceIndex(path) as index:
+                found = index.tune(tuned).search_all(queries, top=max(depths))
+                hits = np.array(
+                    [
+                        [Path(m.image) in right for m in r.matches]
+                        for r, right in zip(found, correct.values(), strict=True)
+                    ]
+                )
+            results[f"{case}: {row}"] = {
+                f"recall_at_{depth}": percent(hits[:, :depth].any(axis=1)) for depth in depths
+            }
     return results
+
+
+def half_hidden(image: Image.Image, cover: Image.Image, rng: np.random.Generator) -> Image.Image:
+    """The left or right half replaced by that of another photo."""
+    left = int(rng.integers(2)) * (image.width // 2)
+    half = (left, 0, left + image.width // 2, image.height)
+    image.paste(cover.resize(image.size).crop(half), half)
+    return image
 
 
 def quarter(image: Image.Image, rng: np.random.Generator) -> Image.Image | None:
