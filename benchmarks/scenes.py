@@ -98,7 +98,7 @@ def selection(bench, counts=("3", "40")) -> dict:
     return results
 
 
-def memory(_bench) -> dict:
+def solver_memory(_bench) -> dict:
     """In a new process, so that its peak is its own."""
     return {"MIT Indoor 67's size": json.loads(subprocess.check_output([sys.executable, __file__]))}
 

@@ -4,6 +4,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import average_precision_score, balanced_accuracy_score, confusion_matrix
 from sklearn.svm import SVC
 
@@ -49,10 +50,16 @@ def test_a_mirror_stays_in_its_originals_fold():
     assert not rows.judged[40:].any()
 
 
-def test_vectors_on_disk_give_the_same_svm_as_vectors_in_memory(monkeypatch):
+@pytest.mark.parametrize(
+    ("loss", "svm"), [("hinge", SVC(C=2, kernel="linear")), ("squares", RidgeClassifier(1 / 2))]
+)
+def test_vectors_on_disk_give_the_same_svm_as_vectors_in_memory(monkeypatch, loss, svm):
     monkeypatch.setattr(vectors_module, "_VALUES_IN_MEMORY", 600)
     monkeypatch.setattr(vectors_module, "_ROWS_PER_TASK", 25)
-    labels, settings = np.repeat([0, 1, 2], 20), classifier_settings("paper", {"svm.c": 2}, "fisher")
+    labels, settings = (
+        np.repeat([0, 1, 2], 20),
+        classifier_settings("paper", {"svm.c": 2, "svm.loss": loss}, "fisher"),
+    )
     values = (np.random.default_rng(0).normal(size=(60, 37)) + labels[:, None] / 2 + 3).astype(np.float16)
     with closing(Vectors()) as stored:
         stored.append(values)
@@ -61,9 +68,7 @@ def test_vectors_on_disk_give_the_same_svm_as_vectors_in_memory(monkeypatch):
         )
     values = values.astype(float)
     scaled = values / np.sqrt(values.var(axis=0).sum())
-    expected = [
-        SVC(C=2, kernel="linear").fit(scaled, labels == k).decision_function(scaled) for k in range(3)
-    ]
+    expected = [svm.fit(scaled, labels == k).decision_function(scaled) for k in range(3)]
     np.testing.assert_allclose(
         (values - means["fisher"]) @ weights["fisher"].T + baselines, np.transpose(expected), atol=0.03
     )

@@ -29,9 +29,14 @@ class Description:
     pooled: dict[str, np.ndarray]
     responses: Responses | None
     accumulated: dict[str, Accumulated]
+    even_grids: bool
 
     def mapped(self, name: str) -> np.ndarray:
-        return feature_map(name, self.pooled[name])
+        mapped = feature_map(name, self.pooled[name])
+        if self.even_grids and name in self.accumulated:
+            counts = [rows * columns for rows, columns in self.accumulated[name].layout.grids]
+            mapped *= np.sqrt(np.mean(counts) / np.repeat(counts, counts), dtype=np.float32)[:, None, None]
+        return mapped
 
     def vector(self, name: str) -> np.ndarray:
         return self.mapped(name).ravel()
@@ -83,7 +88,9 @@ class Describer:
         accumulated = self._coder.accumulate(picture, fineness)
         pooled = {"bop": responses.scores} if responses else {}
         pooled |= {name: statistics.pooled() for name, statistics in accumulated.items()}
-        return Description(picture.original_size, pooled, responses, accumulated)
+        return Description(
+            picture.original_size, pooled, responses, accumulated, self.settings.stack.even_grids
+        )
 
     @cached_property
     def _coder(self) -> DenseCoder:

@@ -21,6 +21,7 @@ HEAT_SIDE = 12
 
 _PARTS_SHOWN = 5
 _MAX_OVERLAP = 0.5
+_LEAST_OF_STRONGEST = 0.1
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,10 @@ def strongest_parts(
     """
     boxes, shown = responses.boxes, list[int]()
     for part in np.lexsort((-contributions, ~(present & (contributions > 0)))).tolist():
+        if shown and not (
+            present[part] and contributions[part] > _LEAST_OF_STRONGEST * abs(contributions[shown[0]])
+        ):
+            break
         if responses.found[part] and not (iou(boxes[shown], boxes[part]) > _MAX_OVERLAP).any():
             shown.append(part)
             if len(shown) == _PARTS_SHOWN:

@@ -32,7 +32,11 @@ _DEFAULT = override(
         "fisher.regions": "1x1+3x1",
         "stack.encoding": "bop+fisher+colour",
         "stack.part_weight": 0.25,
+        "stack.colour_weight": 0.4,
+        "stack.parts_apart": True,
+        "stack.even_grids": True,
         "stack.mirror": False,
+        "svm.loss": "squares",
         "svm.calibration": "softmax",
         "svm.unseen": 0.25,
     },
@@ -42,10 +46,10 @@ _DEEP = override(
     {
         "grid.feature": "dino",
         "seeding.per_class": 64,
-        "background.ridge": 0.001,
         "expansion.rounds": 3,
+        "expansion.photos": 20,
         "parts.per_class": 20,
-        "parts.block": 3,
+        "parts.block": 2,
         "parts.regions": "1x1",
         "parts.mirror": False,
         "sift.pixels": _DEFAULT.grid.pixels,
@@ -56,7 +60,7 @@ _DEEP = override(
         "fisher.position": 0,
         "stack.feature": "dino",
         "stack.encoding": "bop+cls+mean",
-        "stack.part_weight": 0.5,
+        "stack.part_weight": 0.3,
     },
 )
 

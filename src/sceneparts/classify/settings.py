@@ -47,7 +47,7 @@ class FisherSettings:
 class ColourSettings:
     pixels: int = setting(35_000, "Photos are scaled to this area for colour.", least=1024, most=4_000_000)
     gaussians: int = setting(128, "Gaussians in its Fisher vector's mixture.", least=1, most=4096)
-    dimensions: int = setting(47, "PCA dimensions of a colour descriptor.", least=1, most=96)
+    dimensions: int = setting(63, "PCA dimensions of a colour descriptor.", least=1, most=96)
     whitening: float = setting(0.3, "From 0 for plain PCA to 1 for equal variances.", most=1)
     regions: str = setting("1x1+3x1", "The grids over which statistics are pooled.", choices=LAYOUTS)
 
@@ -60,6 +60,8 @@ class StackSettings:
     encoding: str = setting("bop+fisher", f"Any of {', '.join(ENCODINGS)}, joined by +.")
     part_weight: float = setting(1.0, "Variance of the parts, where each other encoding has 1.", least=1e-3)
     colour_weight: float = setting(0.35, "Variance of the colour encoding, likewise.", least=1e-3)
+    parts_apart: bool = setting(False, "Parts get SVMs of their own, whose scores join the rest by weight.")
+    even_grids: bool = setting(False, "A dense encoding's grids weigh the same, rather than its regions.")
     mirror: bool = setting(True, "In a stack with parts, train on mirrored photos too.")
 
     def __post_init__(self) -> None:
@@ -86,6 +88,7 @@ class StackSettings:
 
 @dataclass(frozen=True)
 class SvmSettings:
+    loss: str = setting("hinge", "What a margin's shortfall costs.", choices=("hinge", "squares"))
     c: float = setting(0.0, "The SVM's C; 0 chooses it by cross-validation.", most=10**6)
     folds: int = setting(4, "Folds of that cross-validation.", least=2, most=20)
     calibration: str = setting("sigmoid", "How scores become probabilities.", choices=("sigmoid", "softmax"))

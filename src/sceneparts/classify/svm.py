@@ -4,6 +4,7 @@ They are solved in the dual from a Gram matrix, which reaches the optimum that P
 and makes the search for C cheap however long the vectors are.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,9 +12,10 @@ import numpy as np
 
 from sceneparts.classify.calibration import Calibration, calibrate
 from sceneparts.classify.settings import SvmSettings
+from sceneparts.classify.stacking import Stack
 from sceneparts.execution import Run
 
-_CANDIDATE_CS = (0.3, 3.0, 30.0)  # For vectors scaled to a total variance of 1.
+_CANDIDATE_CS = (1.0, 4.0, 16.0)  # For vectors scaled to a total variance of 1.
 _TOLERANCE = 0.01
 
 
@@ -29,7 +31,7 @@ class Machines:
 
 
 def cross_validate(
-    gram: np.ndarray,
+    stacks: Sequence[Stack],
     labels: np.ndarray,
     folds: np.ndarray,
     judged: np.ndarray,
@@ -42,14 +44,10 @@ def cross_validate(
     scored where `judged` is true.
     """
     cs = (settings.c,) if settings.c else _CANDIDATE_CS
-    scores = np.zeros((len(cs), len(gram), labels.max() + 1))
+    scores = np.zeros((len(cs), len(labels), labels.max() + 1))
     for fold in run.track(np.unique(folds[judged]), "Choosing C"):
         kept, held_out = np.flatnonzero(folds != fold), np.flatnonzero((folds == fold) & judged)
-        products = _square(gram, kept)
-        for c, table in zip(cs, scores, strict=True):
-            table[held_out] = fit_machines(products, labels[kept], c, run).scores(
-                gram[np.ix_(held_out, kept)]
-            )
+        scores[:, held_out] = held_out_scores(stacks, kept, labels[kept], held_out, cs, settings.loss, run)
     calibrations = [calibrate(table[judged], labels[judged], settings.calibration) for table in scores]
     losses = [
         fit.loss(table[judged], labels[judged]) for fit, table in zip(calibrations, scores, strict=True)
@@ -58,10 +56,42 @@ def cross_validate(
     return cs[best], calibrations[best]
 
 
-def fit_machines(gram: np.ndarray, labels: np.ndarray, c: float, run: Run) -> Machines:
-    solving = partial(_solve, np.asarray(gram, np.float64), labels, c)
-    coefficients, biases = zip(*run.map(solving, range(labels.max() + 1)), strict=True)
+def held_out_scores(
+    stacks: Sequence[Stack],
+    rows: np.ndarray,
+    labels: np.ndarray,
+    held_out: np.ndarray,
+    cs: Sequence[float],
+    loss: str,
+    run: Run,
+) -> np.ndarray:
+    """(cs, held out, classes) from SVMs fitted to `rows`, whose `labels` are given."""
+    scores = np.zeros((len(cs), len(held_out), labels.max() + 1))
+    for stack in stacks:
+        square, products = _square(stack.gram, rows), stack.gram[np.ix_(held_out, rows)]
+        for c, table in zip(cs, scores, strict=True):
+            table += stack.share * fit_machines(square, labels, c, loss, run).scores(products)
+    return scores
+
+
+def fit_machines(gram: np.ndarray, labels: np.ndarray, c: float, loss: str, run: Run) -> Machines:
+    counts = np.bincount(labels)
+    balance = counts.mean() / counts[labels]
+    if loss == "squares":
+        return _least_squares(gram, labels, c * balance)
+    solving = partial(_hinge, np.asarray(gram, np.float64), labels, c, balance)
+    coefficients, biases = zip(*run.map(solving, range(len(counts))), strict=True)
     return Machines(np.stack(coefficients), np.array(biases))
+
+
+def _least_squares(gram: np.ndarray, labels: np.ndarray, costs: np.ndarray) -> Machines:
+    """Solve (K + 1/C) a + b = ±1 with Σ a = 0, for all classes at once (Suykens and Vandewalle 1999)."""
+    system = np.array(gram, np.float64)
+    system[np.diag_indices_from(system)] += 1 / costs
+    targets = np.where(labels[:, None] == np.arange(labels.max() + 1), 1.0, -1.0)
+    solved = np.linalg.solve(system, np.c_[targets, np.ones(len(labels))])
+    biases = solved[:, :-1].sum(axis=0) / solved[:, -1].sum()
+    return Machines((solved[:, :-1] - solved[:, -1:] * biases).T, biases)
 
 
 def _square(gram: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -72,12 +102,12 @@ def _square(gram: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return square
 
 
-def _solve(gram: np.ndarray, labels: np.ndarray, c: float, label: int) -> tuple[np.ndarray, float]:
+def _hinge(
+    gram: np.ndarray, labels: np.ndarray, c: float, balance: np.ndarray, label: int
+) -> tuple[np.ndarray, float]:
     from sklearn import config_context
     from sklearn.svm import SVC
 
-    counts = np.bincount(labels)
-    balance = counts.mean() / counts[labels]
     with config_context(assume_finite=True):
         solver = SVC(C=c, kernel="precomputed", tol=_TOLERANCE, random_state=0).fit(
             gram, labels == label, balance

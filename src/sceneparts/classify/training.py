@@ -13,7 +13,8 @@ from sceneparts.classify.calibration import Calibration
 from sceneparts.classify.dataset import Dataset, Roles, assign_roles, checked_dataset
 from sceneparts.classify.describer import Describer, batches
 from sceneparts.classify.model import Model, short_digest
-from sceneparts.classify.settings import ClassifierSettings, StackSettings
+from sceneparts.classify.settings import ClassifierSettings
+from sceneparts.classify.stacking import stacks
 from sceneparts.classify.svm import cross_validate, fit_machines
 from sceneparts.classify.vectors import Vectors
 from sceneparts.classify.vocabulary import learn_vocabulary
@@ -109,23 +110,6 @@ def append_vectors(
             vectors[name].append(values)
 
 
-def stack_grams(
-    grams: Iterable[tuple[str, np.ndarray]], count: int, stack: StackSettings
-) -> tuple[np.ndarray, dict[str, float]]:
-    """Sum centred Gram matrices, scaled so that the first `count` rows have a total variance of 1.
-
-    Returns the sum and each encoding's scale. The given matrices are overwritten.
-    """
-    total, scales = None, {}
-    for name, gram in grams:
-        variance = max(float(gram.diagonal()[:count].mean()), 1e-8)
-        scales[name] = stack.weight(name) / sum(map(stack.weight, stack.names)) / variance
-        gram *= scales[name]
-        total = gram if total is None else np.add(total, gram, out=total)
-    assert total is not None
-    return total, scales
-
-
 def solve(
     vectors: Mapping[str, Vectors], rows: Rows, settings: ClassifierSettings, run: Run
 ) -> tuple[Arrays, Arrays, np.ndarray, Calibration, float]:
@@ -135,23 +119,27 @@ def solve(
     means: Arrays = {}
     baselines, chosen = np.zeros(rows.labels.max() + 1), None
     for share in shares:
-        grams = ((name, stored.gram(share, len(share), run)) for name, stored in vectors.items())
-        gram, scales = stack_grams(grams, len(share), settings.stack)
-        labels = rows.labels[share]
-        chosen = chosen or cross_validate(
-            gram, labels, rows.folds[share], rows.judged[share], settings.svm, run
-        )
-        machines = fit_machines(gram, labels, chosen[0], run)
-        baselines += machines.biases / len(shares)
-        for name, stored in vectors.items():
-            # Each class's coefficients add up to zero, so the rows need no centring here.
-            mixing = np.vstack([machines.coefficients * scales[name], np.full(len(share), 1 / len(share))])
-            sums = stored.combine(share, mixing, run)
-            means.setdefault(name, sums[-1].copy())
-            baselines += sums[:-1] @ (means[name] - sums[-1]) / len(shares)
-            weights[name] = weights.get(name, 0) + sums[:-1] / len(shares)
+        stacked = stacks(partial(_gram, vectors, share, run), len(share), settings.stack)
+        labels, folds, judged = rows.labels[share], rows.folds[share], rows.judged[share]
+        chosen = chosen or cross_validate(stacked, labels, folds, judged, settings.svm, run)
+        for stack in stacked:
+            machines = fit_machines(stack.gram, labels, chosen[0], settings.svm.loss, run)
+            weight = stack.share / len(shares)
+            baselines += weight * machines.biases
+            for name, scale in stack.scales.items():
+                # Each class's coefficients add up to zero, so the rows need no centring here.
+                mixing = np.vstack(
+                    [weight * scale * machines.coefficients, np.full(len(share), 1 / len(share))]
+                )
+                sums = vectors[name].combine(share, mixing, run)
+                baselines += sums[:-1] @ (means.setdefault(name, sums[-1].copy()) - sums[-1])
+                weights[name] = weights.get(name, 0) + sums[:-1]
     assert chosen is not None
     return weights, means, baselines, chosen[1], chosen[0]
+
+
+def _gram(vectors: Mapping[str, Vectors], rows: np.ndarray, run: Run, name: str) -> np.ndarray:
+    return vectors[name].gram(rows, len(rows), run)
 
 
 def _by_class(numbers: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -12,12 +12,12 @@ from sceneparts.classify.dataset import assign_roles, checked_dataset, readable
 from sceneparts.classify.describer import feature_map
 from sceneparts.classify.evaluation import Evaluation, known_labels, warn_of_training_photos
 from sceneparts.classify.settings import ClassifierSettings
-from sceneparts.classify.svm import cross_validate, fit_machines
+from sceneparts.classify.stacking import stacks
+from sceneparts.classify.svm import cross_validate, held_out_scores
 from sceneparts.classify.training import (
     MOST_ROWS_AT_ONCE,
     append_vectors,
     learn_describer,
-    stack_grams,
     stored_vectors,
     training_rows,
 )
@@ -91,13 +91,10 @@ class Trials:
         count, trained = len(self.dataset.photos), len(rows.labels)
         mirrors = np.arange(trained - count) + len(self.photos)
         order = np.r_[np.arange(count), mirrors, np.arange(count, len(self.photos))]
-        reordered = ((name, gram[np.ix_(order, order)]) for name, gram in grams.items())
-        gram, _ = stack_grams(reordered, trained, settings.stack)
-        among_trained = gram[:trained, :trained]
-        c, calibration = cross_validate(
-            among_trained, rows.labels, rows.folds, rows.judged, settings.svm, self.run
-        )
-        scores = fit_machines(among_trained, rows.labels, c, self.run).scores(gram[trained:, :trained])
+        stacked = stacks(lambda name: grams[name][np.ix_(order, order)], trained, settings.stack)
+        c, calibration = cross_validate(stacked, rows.labels, rows.folds, rows.judged, settings.svm, self.run)
+        fitted, tested = np.split(np.arange(len(order)), [trained])
+        (scores,) = held_out_scores(stacked, fitted, rows.labels, tested, [c], settings.svm.loss, self.run)
         classes = self.dataset.classes.tolist()
         evaluation = Evaluation(
             self.test_photos, classes, self.test_labels, calibration.probabilities(scores)

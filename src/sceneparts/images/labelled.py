@@ -32,7 +32,7 @@ def _listed(folder: Path, listing: Path, paths: list[Path]) -> set[Path]:
         lines = listing.read_text(encoding="utf-8-sig", errors="surrogateescape").split("\n")
     except OSError as error:
         raise InputError(f"Cannot open {listing} ({error.strerror}); check the path.") from error
-    exact = {path.relative_to(folder).as_posix(): path for path in paths}
+    exact = {_as_utf8(path.relative_to(folder)): path for path in paths}
     loose: dict[str, list[Path]] = {}
     for name, path in exact.items():
         loose.setdefault(_folded(name), []).append(path)
@@ -61,6 +61,11 @@ def _listed(folder: Path, listing: Path, paths: list[Path]) -> set[Path]:
             f"{listing} names no photos; write one class/photo.jpg on each line and save it as UTF-8."
         )
     return listed
+
+
+def _as_utf8(path: Path) -> str:
+    """A name as the list spells it, whatever the locale."""
+    return os.fsencode(path.as_posix()).decode("utf-8", "surrogateescape")
 
 
 def _folded(name: str) -> str:

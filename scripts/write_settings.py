@@ -1,0 +1,38 @@
+"""Write docs/settings.md from the settings' own declarations."""
+
+from pathlib import Path
+
+from sceneparts.classify.presets import PRESETS as CLASSIFIER_PRESETS
+from sceneparts.retrieve.presets import PRESETS as PLACE_PRESETS
+from sceneparts.settings import fields, flatten
+
+PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
+INTRODUCTION = """# Settings
+
+Change one with `--set stage.name=value`, or with `settings={"stage.name": value}` in Python.
+`sceneparts info` shows those of a saved file. A blank cell is the same as `default`.
+`scripts/write_settings.py` writes this page.
+"""
+
+
+def shown(value) -> str:
+    return f"`{str(value).lower()}`" if value != "" else ""
+
+
+def table(title: str, presets: dict) -> str:
+    values = [flatten(preset) for preset in presets.values()]
+    rows = [["Setting", *(f"`{name}`" for name in presets), "Meaning"], ["---"] * (len(presets) + 2)]
+    for name, _, field in fields(presets["default"]):
+        default, *others = (preset[name] for preset in values)
+        choices = field.metadata["choices"]
+        meaning = field.metadata["about"] + (f" One of {', '.join(map(shown, choices))}." if choices else "")
+        rows.append([f"`{name}`", shown(default), *(shown(v) * (v != default) for v in others), meaning])
+    return f"\n## {title}\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def page() -> str:
+    return INTRODUCTION + table("Models", CLASSIFIER_PRESETS) + table("Indexes", PLACE_PRESETS)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
