@@ -76,7 +76,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
     try:
         import av
     except ImportError:
-        raise video.unreadable("video needs PyAV; run pip install 'sceneparts[video]'") from None
+        raise video.unreadable("video needs PyAV; install the video extra") from None
     try:
         with (
             path.open("rb") as file,

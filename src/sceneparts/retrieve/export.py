@@ -65,9 +65,7 @@ def _write_hloc(
     try:
         import h5py
     except ImportError:
-        raise InputError(
-            "Writing HDF5 needs h5py; run pip install 'sceneparts[hdf5]', or write .npz."
-        ) from None
+        raise InputError("Writing HDF5 needs h5py; install the hdf5 extra, or write .npz.") from None
     with h5py.File(path, "w") as file:
         for name, entry, vector in zip(names, entries, vectors, strict=True):
             group = file.create_group(name)
