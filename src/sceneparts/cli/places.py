@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sceneparts.cli.options import Changes, Format, Images, Jobs, OutputFormat, Preset, Report, parse_changes
+from sceneparts.cli.options import (
+    Changes,
+    Format,
+    Images,
+    Jobs,
+    OutputFormat,
+    Preset,
+    Report,
+    Scheduler,
+    parse_changes,
+)
 from sceneparts.cli.output import emit, say
 from sceneparts.cli.progress import reporting
 
@@ -51,6 +61,7 @@ def index(
     changes: Changes = None,
     seed: Annotated[int | None, typer.Option("--seed", min=0, help="Seed for learning a vocabulary.")] = None,
     jobs: Jobs = -1,
+    scheduler: Scheduler = None,
     form: OutputFormat = Format.TABLE,
 ) -> None:
     """Index photos and videos, or bring an index up to date with them."""
@@ -59,7 +70,7 @@ def index(
     from sceneparts.retrieve.sync import SyncOptions
 
     settings = requested_changes(parse_changes(changes), method, seed)
-    with reporting(jobs) as run:
+    with reporting(jobs, scheduler=scheduler) as run:
         document = update_index(
             output, images, preset, settings, SyncOptions(positions, fps, prune), run
         ).document()

@@ -4,11 +4,12 @@ import math
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from sceneparts.errors import UnreadablePhotoError
 from sceneparts.execution import Run
-from sceneparts.images import Photo
+from sceneparts.images import Photo, try_photo
 from sceneparts.images.positions import Position
 from sceneparts.images.video import frames
 from sceneparts.retrieve.describe import Describer
@@ -29,6 +30,12 @@ class Job:
     position: Position | None = None
 
 
+@dataclass(frozen=True)
+class _Undescribed:
+    photo: Photo
+    record: Record
+
+
 Step = Job | Record | UnreadablePhotoError
 
 
@@ -36,15 +43,10 @@ def ingest(
     steps: Iterable[Step], total: int | None, describer: Describer, store: Store, run: Run
 ) -> Iterator[int | UnreadablePhotoError]:
     """For each job in order, its entry's id once that is committed, or its error."""
-
-    def work(step: Step) -> Record | UnreadablePhotoError:
-        try:
-            return _record(step, describer, store) if isinstance(step, Job) else step
-        except UnreadablePhotoError as error:
-            return error
-
     inner = replace(run, jobs=1) if total == 1 else run
-    for batch in _batches(run.track(inner.stream(work, steps), "Indexing", total)):
+    looked_up = inner.stream(partial(_look_up, store), steps)
+    described = inner.stream(partial(_describe, describer), looked_up, portable=True)
+    for batch in _batches(run.track(described, "Indexing", total)):
         ids = iter(store.put([item for item in batch if isinstance(item, Record)]))
         for item in batch:
             if isinstance(item, UnreadablePhotoError):
@@ -70,16 +72,33 @@ def video_steps(path: Path, fps: float, store: Store) -> Iterator[Step]:
         yield error
 
 
-def _record(job: Job, describer: Describer, store: Store) -> Record:
-    photo = job.photo
+def _look_up(store: Store, step: Step) -> _Undescribed | Record | UnreadablePhotoError:
+    """All that needs the index, which a cluster's workers never open."""
+    if not isinstance(step, Job):
+        return step
+    photo = step.photo
     path = photo.source if isinstance(photo.source, Path) else None
-    source = job.source or Source.of_file(Path(photo.name), store.home)
+    try:
+        source = step.source or Source.of_file(Path(photo.name), store.home)
+        position = step.position or position_of(store, source.name or "", path)
+    except UnreadablePhotoError as error:
+        return error
     content = store.content_like(source.digest) if photo.time is None else None
-    if content is None:
-        found = describer.for_index(photo)
-        summary, boxes = describer.ranker.to_bytes(found.summary), found.boxes.astype("<f4").tobytes()
-        content = Content(found.size, summary, boxes, found.codes.to_bytes() if found.codes else None)
-    return Record(source, content, photo.time, job.position or position_of(store, source.name or "", path))
+    record = Record(source, content, photo.time, position)
+    return record if content else _Undescribed(photo, record)
+
+
+def _describe(
+    describer: Describer, step: _Undescribed | Record | UnreadablePhotoError
+) -> Record | UnreadablePhotoError:
+    if not isinstance(step, _Undescribed):
+        return step
+    found = try_photo(describer.for_index, step.photo)
+    if isinstance(found, UnreadablePhotoError):
+        return found
+    summary, boxes = describer.ranker.to_bytes(found.summary), found.boxes.astype("<f4").tobytes()
+    codes = found.codes.to_bytes() if found.codes else None
+    return replace(step.record, content=Content(found.size, summary, boxes, codes))
 
 
 def _batches(items: Iterable[Record | UnreadablePhotoError]) -> Iterator[list[Record | UnreadablePhotoError]]:
