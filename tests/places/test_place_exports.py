@@ -103,10 +103,12 @@ def test_colmap_reconstructs_a_street_from_the_pairs(data, index, tmp_path):
     photos, database = data / "formats" / "gps", tmp_path / "colmap.db"
     index.sync(photos)
     count = write_pairs(index, tmp_path / "pairs.txt", top=3)
-    pycolmap.extract_features(database, photos)
+    pycolmap.extract_features(database, photos, camera_mode=pycolmap.CameraMode.SINGLE)
     listed = pycolmap.ImportedPairingOptions(match_list_path=tmp_path / "pairs.txt")
     pycolmap.match_image_pairs(database, pairing_options=listed)
     with pycolmap.Database.open(database) as imported:
         assert imported.num_matched_image_pairs() == count
-    models = pycolmap.incremental_mapping(database, photos, tmp_path / "models")
+    # The camera walks straight ahead, which COLMAP's defaults refuse to start from even with every pair.
+    options = {"random_seed": 0, "mapper": {"init_min_tri_angle": 4, "init_max_forward_motion": 1.0}}
+    models = pycolmap.incremental_mapping(database, photos, tmp_path / "models", options=options)
     assert [model.num_reg_images() for model in models.values()] == [10]
