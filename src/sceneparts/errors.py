@@ -17,6 +17,15 @@ class UnreadablePhotoError(InputError):
     """One photo that cannot be decoded. A run over many photos names it and goes on."""
 
 
+class NothingReadableError(InputError):
+    """Every photo of a run was unreadable."""
+
+    def __init__(
+        self, message: str = "None of the photos can be read; check the paths and the files."
+    ) -> None:
+        super().__init__(message)
+
+
 class StorageError(ScenepartsError):
     """A model, index or other file that cannot be read or written."""
 

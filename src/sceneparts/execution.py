@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import re
 import threading
 import warnings
 from collections import deque
@@ -89,6 +90,8 @@ class Run:
             raise SettingsError(
                 f"The number of jobs cannot be {self.jobs!r}; give a count, or -1 for all cores."
             )
+        if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", str(self.device)):
+            raise SettingsError(f"There is no device {self.device!r}; choose auto, cpu, cuda, cuda:N or mps.")
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Sent to a cluster's worker, a run is one quiet thread."""

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from sceneparts.errors import StorageError
 
 _DESCRIPTION = "sceneparts.description"
 _CHECKSUM = "sceneparts.sha256"
+_HEAD_BYTES = 2**16
 _SQLITE_MAGIC = b"SQLite format 3\0"
 
 
@@ -24,7 +26,9 @@ def check_writable(path: Path) -> None:
     """Refuse a destination before the long work that would fill it."""
     if path.is_dir():
         raise StorageError(f"{path} is a folder; give the name of a file to write.")
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if os.path.lexists(path) and not path.is_file():
+        raise StorageError(f"{path} is a device, a pipe or a dead link; give the name of a file to write.")
+    folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise StorageError(f"Cannot write {path} because {folder} is not a writable folder; choose another.")
 
@@ -54,6 +58,16 @@ def replacing(path: Path) -> Iterator[Path]:
 def is_index(path: Path) -> bool:
     """Whether a saved file is an index (SQLite) rather than a model (safetensors)."""
     return _read(path, len(_SQLITE_MAGIC)) == _SQLITE_MAGIC
+
+
+def is_packed(path: Path) -> bool:
+    """Whether a file begins as `pack` begins one, even if the rest is damaged."""
+    return f'"{_CHECKSUM}":{{"dtype"'.encode() in _read(path, _HEAD_BYTES)
+
+
+def is_text(path: Path) -> bool:
+    """Every kind of photo, video, model and index has a control byte near its start."""
+    return not re.search(rb"[\0-\x08\x0e-\x1f]", _read(path, _HEAD_BYTES))
 
 
 def pack(description: Any, arrays: Mapping[str, np.ndarray]) -> bytes:

@@ -165,10 +165,21 @@ def test_links_are_followed_but_not_in_circles(tmp_path):
     assert find_photos([folder]) == [folder / "a/y.jpg", folder / "b/x.jpg"]
 
 
-def test_a_folder_of_splits_is_not_taken_for_classes(tmp_path):
-    touch(tmp_path, "train/a/x.jpg", "test/a/x.jpg")
-    with pytest.raises(InputError, match="holds the splits test, train"):
+@pytest.mark.parametrize("names", [("test", "train"), ("seg_test", "seg_train", "extra"), ("train",)])
+def test_a_folder_of_splits_is_not_taken_for_classes(tmp_path, names):
+    touch(tmp_path, *(f"{name}/a/x.jpg" for name in names))
+    with pytest.raises(InputError, match=f"holds the splits {', '.join(names[:2])} rather"):
         class_folders(tmp_path)
+
+
+def test_classes_may_sound_like_splits(tmp_path):
+    touch(tmp_path, "train/x.jpg", "train_station/x.jpg", "test rig/x.jpg")
+    assert len(class_folders(tmp_path)) == 3
+
+
+def test_eight_bit_values_in_a_wider_type_are_not_black():
+    for image in (GREY.astype(np.uint16), Image.fromarray(GREY).convert("I")):
+        np.testing.assert_array_equal(pixels(image)[..., 0], GREY)
 
 
 @pytest.mark.parametrize(
@@ -186,10 +197,11 @@ def test_a_list_is_read_as_people_save_it(tmp_path, text):
     assert ([photo.source.name for photo in photos], labels) == (["one two.jpg", "3.jpg"], ["a", "b"])
 
 
-def test_a_listed_name_without_a_photo_is_refused(tmp_path):
+@pytest.mark.parametrize(("text", "line"), [("a/1.jpg\na/2.jpg", 2), ("a/2\na/1.jpg", 1)])
+def test_a_listed_name_without_a_photo_is_refused(tmp_path, text, line):
     touch(tmp_path, "a/1.jpg")
-    (tmp_path / "list.txt").write_text("a/1.jpg\na/2.jpg")
-    with pytest.raises(InputError, match=r"line 2, a/2\.jpg"):
+    (tmp_path / "list.txt").write_text(text)
+    with pytest.raises(InputError, match=f"line {line}, a/2"):
         labelled_photos(tmp_path, tmp_path / "list.txt", pytest.fail)
 
 

@@ -3,11 +3,14 @@
 import csv
 import io
 import json
+import os
 import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+import safetensors.numpy
 from quick import TINY, as_options
 
 from sceneparts import SceneClassifier
@@ -85,7 +88,7 @@ def test_sorting_copies_and_never_overwrites(cli, folders, tmp_path):
     ("counts", "options", "message"),
     [
         (None, [], "There is no folder"),
-        ({"farm": 6, "library": 0}, [], "library holds no photos"),
+        ({"farm": 6, "library": 0}, [], "no photos in library"),
         ({"farm": 6, "library": 2}, [], "'library' has 2"),
         ({"farm": 6}, [], "at least two classes"),
         ({}, ["--set", "parts.per_clas=3"], "did you mean 'parts.per_class'"),
@@ -100,13 +103,26 @@ def test_a_failed_run_says_why_and_keeps_the_old_model(cli, folders, tmp_path, c
     shutil.copy(folders / "model", tmp_path / "model")
     result = cli("train", tmp_path / "photos", "-o", tmp_path / "model", *options, fails=True)
     assert message in result.stderr
-    assert (len(result.stderr.splitlines()), result.stdout) == (1, "")
+    assert (result.stderr.splitlines()[-1][:6], result.stdout) == ("Error:", "")
     assert (tmp_path / "model").read_bytes() == (folders / "model").read_bytes()
 
 
-def test_training_never_overwrites_a_photo(cli, folders):
+def test_a_model_never_replaces_another_kind_of_file(cli, classifier, folders, tmp_path):
     result = cli("train", folders / "train", "-o", folders / "test/farm/005.jpg", fails=True)
     assert "is not a model" in result.stderr
+    safetensors.numpy.save_file({"weights": np.ones(3)}, tmp_path / "foreign")
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "loop").symlink_to("loop")
+    for name in ("foreign", "pipe", "loop", "loop/model"):
+        with pytest.raises(StorageError, match=name):
+            classifier.save(tmp_path / name)
+
+
+def test_a_closed_pipe_ends_quietly(folders):
+    command = [sys.executable, "-m", "sceneparts", "info", folders / "model"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
 
 
 @pytest.mark.parametrize(

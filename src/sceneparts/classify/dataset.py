@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from sceneparts.classify.settings import ClassifierSettings
-from sceneparts.errors import InputError, UnreadablePhotoError
+from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
 from sceneparts.execution import Run
 from sceneparts.images import Photo, decode, try_photo
 from sceneparts.parts.learning import Split
+from sceneparts.text import name_some
 
 FEWEST_PHOTOS = 4
-_NAMES_IN_A_MESSAGE = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +37,9 @@ class Roles:
 def checked_dataset(photos: Sequence[Photo], given_labels: Iterable[Any], run: Run) -> Dataset:
     """Skip unreadable photos, count copies within a class once, and refuse classes too small to train.
 
-    With copies gone, none can stand on both sides of a validation split.
+    With copies gone, no class has one photo on both sides of a validation split.
     """
-    classes, labels = number_labels(given_labels)
-    if len(labels) != len(photos):
-        raise InputError(f"There are {len(photos)} images but {len(labels)} labels; give one label for each.")
+    classes, labels = number_labels(label_list(given_labels, len(photos)))
     if len(classes) < 2:
         found = f"only {classes.tolist()[0]!r}" if len(classes) else "none"
         raise InputError(f"Training needs at least two classes but found {found}; add photos of another.")
@@ -51,6 +49,8 @@ def checked_dataset(photos: Sequence[Photo], given_labels: Iterable[Any], run: R
         first_copies.setdefault((photos[number].digest, labels[number]), number)
     kept = list(first_copies.values())
     _check_sizes(labels[kept], classes)
+    if shared := len(first_copies) - len({digest for digest, _ in first_copies}):
+        run.warn(f"{shared} photos are copies of ones in another class; they count for both.")
     return Dataset([photos[number] for number in kept], labels[kept], classes)
 
 
@@ -63,12 +63,12 @@ def readable(photos: Sequence[Photo], run: Run) -> list[int]:
         else:
             numbers.append(number)
     if not numbers:
-        raise InputError("None of the photos can be read; check the paths and the files.")
+        raise NothingReadableError
     return numbers
 
 
-def number_labels(given: Iterable[Any]) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted classes, each of the type that it was given as, and each label's place among them."""
+def label_list(given: Iterable[Any], count: int) -> list[Any]:
+    """The labels of `count` images, from a list, an array or a table's column."""
     if isinstance(given, str) or not isinstance(given, Iterable):
         raise InputError("Expected a list of labels; give one label for each image.")
     if hasattr(given, "to_numpy"):
@@ -76,6 +76,13 @@ def number_labels(given: Iterable[Any]) -> tuple[np.ndarray, np.ndarray]:
     if isinstance(given, np.ndarray) and given.shape[1:] == (1,):
         given = given[:, 0]
     values = list(given)
+    if len(values) != count:
+        raise InputError(f"There are {count} images but {len(values)} labels; give one label for each.")
+    return values
+
+
+def number_labels(values: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, each of the type that it was given as, and each label's place among them."""
     try:
         distinct = list(dict.fromkeys(values))
     except TypeError:
@@ -116,11 +123,6 @@ def assign_roles(labels: np.ndarray, settings: ClassifierSettings, seed: int) ->
     return Roles(split, np.concatenate(judges) if "bop" in settings.stack.names else np.arange(len(labels)))
 
 
-def name_some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMES_IN_A_MESSAGE} more" if len(names) > _NAMES_IN_A_MESSAGE else ""
-    return ", ".join(names[:_NAMES_IN_A_MESSAGE]) + more
-
-
 def _inspect(photo: Photo) -> str:
     decode(photo, 1)
     return photo.digest
@@ -133,6 +135,6 @@ def _check_sizes(labels: np.ndarray, classes: np.ndarray) -> None:
     ]
     if small:
         raise InputError(
-            f"Each class needs at least {FEWEST_PHOTOS} different, readable photos, but {name_some(small)}; "
-            "add photos or remove the class."
+            f"Each class needs at least {FEWEST_PHOTOS} different, readable training photos, but "
+            f"{name_some(small)}; add photos or remove the class."
         )

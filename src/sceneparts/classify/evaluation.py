@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from sceneparts.classify.dataset import name_some
+from sceneparts.classify.dataset import label_list
 from sceneparts.classify.model import Model
-from sceneparts.errors import InputError, UnreadablePhotoError
+from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
 from sceneparts.execution import Run
 from sceneparts.images import Photo
+from sceneparts.text import name_some
 
 _CALIBRATION_BINS = 10
 
@@ -82,11 +83,7 @@ class Evaluation:
 
 def evaluate(model: Model, photos: Sequence[Photo], labels: Iterable[Any], run: Run) -> Evaluation:
     classes = model.classes.tolist()
-    numbers = known_labels(classes, labels)
-    if len(numbers) != len(photos):
-        raise InputError(
-            f"There are {len(photos)} images but {len(numbers)} labels; give one label for each."
-        )
+    numbers = known_labels(classes, label_list(labels, len(photos)))
     kept, probabilities = [], []
     for number, answer in enumerate(model.answers(photos, run)):
         if isinstance(answer, UnreadablePhotoError):
@@ -95,7 +92,7 @@ def evaluate(model: Model, photos: Sequence[Photo], labels: Iterable[Any], run: 
             kept.append(number)
             probabilities.append(answer.probabilities)
     if not kept:
-        raise InputError("None of the photos can be read; check the paths and the files.")
+        raise NothingReadableError
     tested = [photos[number] for number in kept]
     seen = run.map(model.trained_on, tested)
     warn_of_training_photos(seen, run)
@@ -113,7 +110,7 @@ def known_labels(classes: list[Any], labels: Iterable[Any]) -> np.ndarray:
     """Each label's place in `classes`. A folder's name also matches a number that prints the same."""
     places = {str(name): place for place, name in enumerate(classes)} | {n: p for p, n in enumerate(classes)}
     labels = list(labels)
-    if unknown := [repr(label) for label in dict.fromkeys(labels) if label not in places]:
+    if unknown := [repr(str(label)) for label in dict.fromkeys(labels) if label not in places]:
         raise InputError(
             f"The model has no class {name_some(unknown)}; rename or remove those test photos' folders."
         )

@@ -16,7 +16,7 @@ from sceneparts.errors import StorageError
 from sceneparts.parts.bank import PartBank
 from sceneparts.parts.gallery import Gallery
 from sceneparts.settings import flatten, override
-from sceneparts.storage import check_format, check_writable, is_index, pack, read_packed, replacing
+from sceneparts.storage import check_format, check_writable, is_index, is_packed, pack, read_packed, replacing
 
 FORMAT = 1
 _BANK_ARRAYS = ("filters", "biases", "rounds", "curves")
@@ -25,11 +25,8 @@ _BANK_ARRAYS = ("filters", "biases", "rounds", "curves")
 def check_destination(path: Path) -> None:
     """A model may replace an earlier one, but never a photo, an index or any other file."""
     check_writable(path)
-    if path.exists() and path.stat().st_size:
-        with path.open("rb") as file:
-            is_model = file.read(10)[8:] == b'{"'
-        if not is_model:
-            raise StorageError(f"{path} exists and is not a model; choose another name, or delete it first.")
+    if path.exists() and path.stat().st_size and (is_index(path) or not is_packed(path)):
+        raise StorageError(f"{path} exists and is not a model; choose another name, or delete it first.")
 
 
 def save_model(model: Model, path: Path) -> None:
@@ -105,7 +102,7 @@ def describe_model(model: Model) -> dict[str, Any]:
 
 def _literal(classes: np.ndarray) -> str:
     """Labels as a Python literal, which keeps tuples and mixed types that JSON would change."""
-    values = [value.item() if isinstance(value, np.generic) else value for value in classes.tolist()]
+    values = [_plain(value) for value in classes.tolist()]
     try:
         ast.literal_eval(ascii(values))
     except (ValueError, SyntaxError):
@@ -113,6 +110,12 @@ def _literal(classes: np.ndarray) -> str:
             f"Labels such as {values[0]!r} cannot be saved; train with strings, numbers or tuples of them."
         ) from None
     return ascii(values)
+
+
+def _plain(label: Any) -> Any:
+    if isinstance(label, tuple):
+        return tuple(map(_plain, label))
+    return label.item() if isinstance(label, np.generic) else label
 
 
 def _prefixed(prefix: str, arrays: Arrays) -> Arrays:

@@ -4,6 +4,7 @@ import filecmp
 import itertools
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,9 @@ UNSURE = "_unsure"
 _NOT_IN_A_NAME = re.compile(r'[/\\:*?"<>|\x00-\x1f]')
 
 
-def check_sorting_folder(into: Path) -> None:
-    check_writable(into / UNSURE / "photo")
+def check_sorting_folder(into: Path, labels: list[Any]) -> None:
+    for name in (UNSURE, *map(_folder_name, labels)):
+        check_writable(into / name / "photo.jpg")
 
 
 def sort_photo(source: Path, into: Path, label: Any, unsure: bool) -> Path:
@@ -36,7 +38,8 @@ def _copy_into(source: Path, folder: Path) -> Path:
         if not target.exists() and not target.is_symlink():
             with replacing(target) as scratch:
                 shutil.copyfile(source, scratch)
-            shutil.copystat(source, target)
+            with suppress(OSError):  # Some drives keep no times or permissions.
+                shutil.copystat(source, target)
             break
         if target.is_file() and filecmp.cmp(source, target, shallow=False):
             break

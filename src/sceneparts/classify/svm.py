@@ -16,6 +16,7 @@ from sceneparts.classify.stacking import Stack
 from sceneparts.execution import Run
 
 _CANDIDATE_CS = (1.0, 4.0, 16.0)  # For vectors scaled to a total variance of 1.
+_LEAST_C = 1e-9
 _TOLERANCE = 0.01
 
 
@@ -43,7 +44,7 @@ def cross_validate(
     `folds` (rows,) is the fold in which each row is held out, or −1 for never. Held-out rows are
     scored where `judged` is true.
     """
-    cs = (settings.c,) if settings.c else _CANDIDATE_CS
+    cs = (max(settings.c, _LEAST_C),) if settings.c else _CANDIDATE_CS
     scores = np.zeros((len(cs), len(labels), labels.max() + 1))
     for fold in run.track(np.unique(folds[judged]), "Choosing C"):
         kept, held_out = np.flatnonzero(folds != fold), np.flatnonzero((folds == fold) & judged)

@@ -10,7 +10,7 @@ import numpy as np
 
 from sceneparts.cache import Arrays
 from sceneparts.classify.calibration import Calibration
-from sceneparts.classify.dataset import Dataset, Roles, assign_roles, checked_dataset
+from sceneparts.classify.dataset import FEWEST_PHOTOS, Dataset, Roles, assign_roles, checked_dataset
 from sceneparts.classify.describer import Describer, batches
 from sceneparts.classify.model import Model, short_digest
 from sceneparts.classify.settings import ClassifierSettings
@@ -153,5 +153,6 @@ def _shares(rows: Rows) -> list[np.ndarray]:
     labels = rows.labels[:photo_count]
     dealt = np.empty(photo_count, int)
     dealt[np.lexsort((rows.folds[:photo_count], labels))] = np.arange(photo_count) % count
-    small = np.bincount(rows.labels[rows.judged])[rows.labels] < 4 * count
+    few_judges = np.bincount(rows.labels[rows.judged]) < count
+    small = (few_judges | (np.bincount(labels) < FEWEST_PHOTOS * count))[rows.labels]
     return [np.flatnonzero((dealt[rows.originals] == share) | small) for share in range(count)]

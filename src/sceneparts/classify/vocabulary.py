@@ -66,7 +66,7 @@ def _sample(
     sampling = partial(_sample_photo, channel, settings, -(-settings.sift.samples // len(photos)))
     pieces = run.map(sampling, list(zip(photos, rng.spawn(len(photos)), strict=True)), "Sampling descriptors")
     if not any(len(piece.descriptors) for piece in pieces):
-        raise InputError("No photo has room for a descriptor; use photos of an ordinary shape.")
+        raise InputError("No photo has room for a descriptor; raise sift.pixels or lower sift.size.")
     return _some_of(pieces, None, rng)
 
 

@@ -10,6 +10,7 @@ def main() -> None:
     from sceneparts.cli.app import app
     from sceneparts.cli.output import say
 
+    sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
     try:
         app(prog_name="sceneparts")
     except ScenepartsError as error:

@@ -19,7 +19,7 @@ def say(message: str) -> None:
 def emit(form: Format, document: Any, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Print `document` as JSON, or `rows` as CSV or a table."""
     if form is Format.JSON:
-        print(json.dumps(document, indent=2, allow_nan=False))
+        print(json.dumps(document, indent=2, allow_nan=False, default=str))
     elif form is Format.CSV:
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerows([_spreadsheet_cell(value) for value in row] for row in [header, *rows])

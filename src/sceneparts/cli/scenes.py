@@ -24,7 +24,7 @@ from sceneparts.cli.options import (
 )
 from sceneparts.cli.output import emit, print_table, say
 from sceneparts.cli.progress import reporting
-from sceneparts.errors import InputError, UnreadablePhotoError
+from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
 
 if TYPE_CHECKING:
     from sceneparts.classify.evaluation import Evaluation
@@ -103,7 +103,7 @@ def classify(
 
     model = load_model(path)
     if into is not None:
-        check_sorting_folder(into)
+        check_sorting_folder(into, model.classes.tolist())
     with reporting(jobs, device) as run:
         photos, entries, answered = _photos(images, run, into), [], []
         for photo, answer in zip(photos, model.answers(photos, run, heat=bool(report)), strict=True):
@@ -190,17 +190,16 @@ def _photos(images: list[Path], run: "Run", into: Path | None = None) -> "list[P
     paths = find_photos(images, lambda _, message: run.warn(message))
     if into is not None and not any(path.resolve().is_relative_to(into.resolve()) for path in images):
         # An earlier run's copies may lie inside the folder that is being sorted.
-        paths = [path for path in paths if not path.resolve().is_relative_to(into.resolve())]
+        paths = [path for path in paths if not path.parent.resolve().is_relative_to(into.resolve())]
     if not paths:
         raise InputError(f"There are no photos in {', '.join(map(str, images))}; check the path.")
     return as_photos(paths)
 
 
 def _detections(bank: "PartBank", top: int, photo: "Photo") -> "Found":
-    try:
-        return photo, bank.detect(photo)[:top]
-    except UnreadablePhotoError as error:
-        return photo, error
+    from sceneparts.images import try_photo
+
+    return photo, try_photo(lambda readable: bank.detect(readable)[:top], photo)
 
 
 def _found_entry(photo: "Photo", outcome: "Sequence[Detection] | Exception") -> dict[str, Any]:
@@ -219,4 +218,4 @@ def _emit_entries(form: Format, entries: list[dict[str, Any]], ranked: str, colu
         rows += [{**entry, **item, "rank": rank} for rank, item in enumerate(entry[ranked], 1)] or [entry]
     emit(form, entries, header, [[row.get(name) for name in header] for row in rows])
     if all("error" in entry for entry in entries):
-        raise InputError("None of the photos can be read; check the paths and the files.")
+        raise NothingReadableError

@@ -138,7 +138,7 @@ def _read_file(path: Path, pixels: int) -> tuple[np.ndarray, tuple[int, int]]:
 
 def _reason(error: Exception) -> str:
     if isinstance(error, UnidentifiedImageError):
-        return "it is empty, damaged or not a photo; replace or remove it"
+        return "it is empty, damaged or not in a supported format; replace or remove it"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror.lower()}; check the path and its permissions"
     detail = " ".join(str(error).split()).rstrip(".")

@@ -1,6 +1,7 @@
 """Finding photos in folders, and classes in folders of folders."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -52,12 +53,20 @@ def class_folders(folder: Path) -> dict[str, list[Path]]:
     filled = [name for name, photos in classes.items() if photos]
     if not filled:
         raise InputError(f"{folder} has no subfolders of photos; put each class's photos in one of its own.")
-    splits = sorted(name for name in filled if name.lower() in _SPLIT_NAMES)
-    if len(splits) == len(filled) or {"train", "test"} <= {name.lower() for name in splits}:
+    splits = [name for name in filled if _SPLIT_NAMES.intersection(re.split(r"[\W_]", name.lower()))]
+    # Train stations and test rigs are classes too, but seldom hold subfolders of photos.
+    nested = [name for name in splits if all(path.parent != folder / name for path in classes[name])]
+    if len(nested) >= min(2, len(filled)) or {"train", "test"} <= {name.lower() for name in splits}:
         raise InputError(
             f"{folder} holds the splits {', '.join(splits)} rather than classes; give one of them instead."
         )
     return classes
+
+
+def photos_directly_in(folder: Path) -> list[Path]:
+    return [
+        path for path in map(Path, _entries(folder, refuse_unlisted)) if path.suffix.lower() in PHOTO_SUFFIXES
+    ]
 
 
 def _walk(

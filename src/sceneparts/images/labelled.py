@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sceneparts.errors import InputError
-from sceneparts.images.finding import PHOTO_SUFFIXES, class_folders
+from sceneparts.images.finding import PHOTO_SUFFIXES, class_folders, photos_directly_in
 from sceneparts.images.photo import Photo, as_photo
 
 
@@ -20,9 +20,9 @@ def labelled_photos(
         listed = _listed(folder, listing, list(labels))
         labels = {path: name for path, name in labels.items() if path in listed}
     elif empty := [name for name, paths in classes.items() if not paths]:
-        if len(classes) - len(empty) < 2:
-            raise InputError(f"The class folder {folder / empty[0]} holds no photos; add some, or remove it.")
         warn(f"There are no photos in {', '.join(empty)}; an empty folder is not a class, so it is left out.")
+    if listing is None and (loose := photos_directly_in(folder)):
+        warn(f"Photos in {folder} itself, such as {loose[0].name}, have no class and are left out.")
     return [as_photo(path) for path in labels], list(labels.values())
 
 
@@ -36,11 +36,13 @@ def _listed(folder: Path, listing: Path, paths: list[Path]) -> set[Path]:
     loose: dict[str, list[Path]] = {}
     for name, path in exact.items():
         loose.setdefault(_folded(name), []).append(path)
+    classes = tuple({name.partition("/")[0] + "/" for name in loose})
     listed: set[Path] = set()
     missing: list[str] = []
     for number, line in enumerate(lines, 1):
         name = line.strip(' \t\xa0",;').replace("\\", "/")
-        if not name or (not listed and not missing and Path(name).suffix.lower() not in PHOTO_SUFFIXES):
+        is_a_name = Path(name).suffix.lower() in PHOTO_SUFFIXES or _folded(name).startswith(classes)
+        if not name or not (listed or missing or is_a_name):
             continue  # A blank line, or a title above the names.
         relative = Path(os.path.relpath(folder / name, folder)).as_posix()
         matches = [exact[relative]] if relative in exact else loose.get(_folded(relative), [])

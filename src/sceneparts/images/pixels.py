@@ -58,14 +58,18 @@ def _declared_depth(image: Image.Image) -> np.ndarray:
     array = np.asarray(image)
     # Pillow holds 16-bit PGM and TIFF files in its 32-bit mode.
     is_sixteen_bit = image.mode == "I" and array.min() >= 0 and array.max() <= 65535
-    return array.astype(np.uint16) if is_sixteen_bit else array
+    array = array.astype(np.uint16) if is_sixteen_bit else array
+    # Pillow inverts a TIFF in which zero is white only if it has 8 bits or fewer.
+    zero_is_white = getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation) == 0
+    return ~array if zero_is_white and array.dtype.kind == "u" else array
 
 
 def _eight_bit(array: np.ndarray) -> np.ndarray:
     if array.dtype == np.uint8:
         return np.ascontiguousarray(array)
     if array.dtype.kind == "u" and array.itemsize == 2:
-        return (array >> 8).astype(np.uint8, order="C")
+        # Values that all fit in 8 bits were widened from them; as 16 bits they would be pure black.
+        return (array >> 8 if array.max() > 255 else array).astype(np.uint8, order="C")
     if array.dtype.kind not in "fb":
         raise ValueError(f"{array.dtype} pixels have no known range; convert them to uint8, uint16 or float")
     low, high = float(array.min()), float(array.max())

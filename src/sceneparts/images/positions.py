@@ -125,3 +125,11 @@ def read_positions(path: Path) -> list[tuple[str, Position]]:
 
 def _degrees(parts: tuple[float, ...]) -> float:
     return sum(float(part) / 60**place for place, part in enumerate(parts))
+
+
+def check_position(position: object) -> None:
+    if not isinstance(position, Position | None):
+        raise InputError(
+            f"{position!r} is not a position; give Position(latitude=…, longitude=…) "
+            "or Position(east=…, north=…)."
+        )

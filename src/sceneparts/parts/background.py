@@ -56,9 +56,7 @@ def fit_background(
     ):
         count, total, products = count + more, total + sums, products + outer
     if count == 0:
-        raise InputError(
-            "No photo has room for a part; use photos of an ordinary shape or raise grid.pixels."
-        )
+        raise InputError("No photo has room for a part; raise grid.pixels or lower parts.block.")
     mean = total / count
     covariance = products / count - np.outer(mean, mean)
     if wanted.stationary:

@@ -73,7 +73,10 @@ class PartBank:
         ]
 
     def transform(self, images: Iterable[ImageLike], run: Run | None = None) -> np.ndarray:
-        """(images, regions × parts) float32: each part's best score in the whole, then in each region."""
+        """(images, regions × parts) float32: each part's best score in the whole, then in each region.
+
+        With `parts.mirror`, each is the mean of the photo's and its mirror image's.
+        """
         photos = as_photos(images)
         tasks = [photos[span] for span in spans(len(photos), PHOTOS_PER_SCAN)]
         width = len(self.layout.membership) * len(self)

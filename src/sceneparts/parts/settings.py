@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from sceneparts.errors import SettingsError
 from sceneparts.features.pyramid import PyramidSettings
 from sceneparts.geometry import LAYOUTS
 from sceneparts.settings import setting
@@ -17,6 +18,10 @@ class SeedingSettings:
     max_area: int = setting(1500, "The largest superpixel that gives a seed, in pixels.", least=1)
     min_gradient: float = setting(0.01, "The least mean gradient of such a superpixel.", most=1)
     per_class: int = setting(0, "The most seeds for a class; 0 for no limit.")
+
+    def __post_init__(self) -> None:
+        if self.min_area > self.max_area:
+            raise SettingsError("Setting seeding.min_area is above seeding.max_area; lower it.")
 
 
 @dataclass(frozen=True)

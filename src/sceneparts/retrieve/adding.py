@@ -7,7 +7,7 @@ from typing import Any
 
 from sceneparts.errors import InputError
 from sceneparts.images import Photo
-from sceneparts.images.positions import Position
+from sceneparts.images.positions import Position, check_position
 from sceneparts.retrieve.ingest import Job
 from sceneparts.retrieve.queries import is_whole_video
 from sceneparts.retrieve.sources import Source
@@ -28,11 +28,7 @@ def jobs_for(
     ):
         if is_whole_video(photo) or (isinstance(photo.source, Path) and photo.source.is_dir()):
             raise InputError(f"{photo.name} is not a single photo; give folders and videos to sync().")
-        if not isinstance(position, Position | None):
-            raise InputError(
-                f"{position!r} is not a position; give Position(latitude=…, "
-                "longitude=…) or Position(east=…, north=…)."
-            )
+        check_position(position)
         if key is None and isinstance(photo.source, Path):
             jobs.append(Job(photo, None, position))
             continue

@@ -115,6 +115,7 @@ class Database:
                 self._uri, timeout=_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False, uri=True
             )
             self._connection.execute("PRAGMA foreign_keys = ON")
+            self._connection.execute("PRAGMA secure_delete = ON")  # Else a removed name stays in the file.
         self._process = os.getpid()
 
     def _foreign(self) -> StorageError:

@@ -49,7 +49,7 @@ class Describer:
             return self._describe(picture, self.settings.parts > 0)
         window = _window(box, photo, picture.original_size)
         # Finer scales find close-ups of the region, while the usual ones still find its whole scene.
-        extra = min(int(-math.log2(np.prod(window[2:] - window[:2])) + 0.5), _MOST_HALF_OCTAVES)
+        extra = min(int(-np.log2(window[2:] - window[:2]).sum() + 0.5), _MOST_HALF_OCTAVES)
         return self._describe(self._decode(photo, 2**extra), self.settings.parts > 0, window, extra)
 
     def for_every_turn(self, photo: Photo) -> list[Description]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from sceneparts.errors import InputError, UnreadablePhotoError
+from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
 from sceneparts.execution import Run
 from sceneparts.images import ImageLike, Photo, as_photo, as_photos
 from sceneparts.images.positions import Position, read_positions
@@ -26,7 +26,7 @@ from sceneparts.retrieve.results import Match, SearchResult
 from sceneparts.retrieve.searching import Excluded, Searcher, Wanted
 from sceneparts.retrieve.sources import Entry
 from sceneparts.retrieve.store import Store
-from sceneparts.retrieve.sync import Changes, Listing, SyncOptions, nothing_readable, synchronise
+from sceneparts.retrieve.sync import Changes, Listing, SyncOptions, synchronise
 from sceneparts.settings import flatten
 
 PathLike = str | os.PathLike[str]
@@ -99,7 +99,7 @@ class PlaceIndex:
         for error in errors:
             self.run.warn(str(error))
         if len(errors) == len(outcomes):
-            raise nothing_readable()
+            raise NothingReadableError
         return [outcome if isinstance(outcome, int) else None for outcome in outcomes]
 
     def sync(

@@ -84,7 +84,7 @@ def _look_up(store: Store, step: Step) -> _Undescribed | Record | UnreadablePhot
     except UnreadablePhotoError as error:
         return error
     content = store.content_like(source.digest) if photo.time is None else None
-    record = Record(source, content, photo.time, position)
+    record = Record(source, content, photo.time, position, step.position is not None)
     return record if content else _Undescribed(photo, record)
 
 

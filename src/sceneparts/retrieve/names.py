@@ -12,6 +12,7 @@ from sceneparts.execution import Run
 from sceneparts.images.positions import Position, read_positions
 from sceneparts.retrieve.sources import Source, absolute, is_under, unnamed
 from sceneparts.retrieve.store import Store
+from sceneparts.text import name_some
 
 
 class Names:
@@ -92,7 +93,12 @@ def sources_named(store: Store, images: Iterable[str | os.PathLike[str]]) -> lis
         for name in source.places(store.home) or [source.name or unnamed(store.frames_of(source)[0][0])]:
             named[name].append(source)
     spellings, chosen = Names(named), []
-    for image in map(os.fsdecode, images):
+    for given in images:
+        image = os.fsdecode(given) if isinstance(given, str | os.PathLike) else ""
+        if not image:  # An unset shell variable would otherwise name the whole current folder.
+            raise InputError(
+                f"Cannot remove {given!r}; give a path or a key as text, such as a match's image."
+            )
         path = absolute(image)
         names = [name for name in (image, path) if name in named]
         names = names or [name for name in named if is_under(name, path)] or spellings.through_links(path)
@@ -104,8 +110,7 @@ def sources_named(store: Store, images: Iterable[str | os.PathLike[str]]) -> lis
 
 def report_names(names: Sequence[str], table: Path, problem: str, run: Run) -> None:
     if distinct := list(dict.fromkeys(names)):
-        more = f" and {len(distinct) - 5} more" if len(distinct) > 5 else ""
-        run.warn(f"Names in {table} that {problem} were left out: {', '.join(distinct[:5])}{more}.")
+        run.warn(f"Names in {table} that {problem} were left out: {name_some(distinct)}.")
 
 
 def _folded(name: str) -> list[str]:

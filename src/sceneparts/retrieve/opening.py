@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from sceneparts.errors import SettingsError, StorageError, UnreadablePhotoError
+from sceneparts.errors import NothingReadableError, SettingsError, StorageError, UnreadablePhotoError
 from sceneparts.execution import Run
 from sceneparts.images import Photo, decode, try_photo
 from sceneparts.images.video import spread_frames
@@ -13,7 +13,6 @@ from sceneparts.retrieve.database import create_database
 from sceneparts.retrieve.presets import PRESETS, PlaceSettings
 from sceneparts.retrieve.queries import is_whole_video
 from sceneparts.retrieve.store import Store
-from sceneparts.retrieve.sync import nothing_readable
 from sceneparts.retrieve.vocabulary import Vocabulary, learn_vocabulary, shipped_vocabulary
 from sceneparts.settings import flatten, from_preset, override
 
@@ -97,7 +96,7 @@ def _check_readable(photos: Sequence[Photo], run: Run) -> None:
         raise errors[0]
     for failure in errors:
         run.warn(str(failure))
-    raise nothing_readable()
+    raise NothingReadableError
 
 
 def requested_changes(

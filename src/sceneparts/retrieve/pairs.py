@@ -16,7 +16,7 @@ from sceneparts.retrieve.queries import Images, Query, is_whole_video, query_nam
 from sceneparts.retrieve.rooting import check_text, names_from_root
 from sceneparts.retrieve.searching import check_count
 from sceneparts.retrieve.sources import Entry
-from sceneparts.storage import check_writable, is_index, replacing
+from sceneparts.storage import check_writable, is_text, replacing
 
 _RUNNERS_UP = 100
 _SCOUTS = 16
@@ -37,14 +37,18 @@ def write_pairs(
     """Pair each query, or else each indexed photo, with its `top` matches. Returns the number of pairs."""
     check_count("top", top, 1)
     check_writable(file := Path(path))
-    if file.is_file() and is_index(file):
-        raise InputError(f"{file} is an index, which the pairs would replace; choose another name.")
-    entries, photos = list(index.entries()), [] if queries is None else index.queries_in(queries)
-    stills = [entry.image for entry in entries if entry.time is not None or not entry.is_file]
-    stills += [photo.name for photo in photos if is_whole_video(photo) or not isinstance(photo.source, Path)]
-    if stills:
+    if file.is_file() and not is_text(file):
         raise InputError(
-            f"{file} can name only photo files, and {stills[0]} is not one; save its frames as photos."
+            f"{file} is a photo, an index or other data that the pairs would replace; choose another name."
+        )
+    entries, photos = list(index.entries()), [] if queries is None else index.queries_in(queries)
+    unnameable = [entry.image for entry in entries if entry.time is not None or not entry.is_file]
+    unnameable += [
+        photo.name for photo in photos if is_whole_video(photo) or not isinstance(photo.source, Path)
+    ]
+    if unnameable:
+        raise InputError(
+            f"{file} can name only photo files, and {unnameable[0]} is not one; save its frames as photos."
         )
     if len(entries) < (1 if photos else 2):
         raise InputError(f"{index.path} holds too few photos to pair; index more.")

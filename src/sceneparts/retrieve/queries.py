@@ -63,9 +63,12 @@ def gather(images: Images, on_unlisted: OnUnlisted) -> list[Photo]:
         or not isinstance(images, Iterable)
     )
     photos: list[Photo] = []
+    seen: set[Path] = set()
     for image in [images] if single else images:  # type: ignore[union-attr]
         if isinstance(image, str | os.PathLike):
-            photos += map(as_photo, find_media([image], on_unlisted))
+            paths = [path for path in find_media([image], on_unlisted) if path not in seen]
+            photos += map(as_photo, paths)
+            seen.update(paths)
         else:
             photos.append(as_photo(image, f"image {len(photos)}"))  # type: ignore[arg-type]
     if not photos:

@@ -14,7 +14,7 @@ from sceneparts.errors import InputError, UnreadablePhotoError
 from sceneparts.execution import Run, serial_libraries
 from sceneparts.geometry import to_pixels
 from sceneparts.images import Photo
-from sceneparts.images.positions import Position
+from sceneparts.images.positions import Position, check_position
 from sceneparts.retrieve.describe import Describer, Description, checked_box
 from sceneparts.retrieve.queries import Query, count_known, expand
 from sceneparts.retrieve.ranking import Ranking, rank
@@ -66,7 +66,11 @@ class Searcher:
             ranking = self.rank(
                 [description], snapshot, self._allowed(query, wanted, position, snapshot), run
             )
-            matches = list(islice(self._matches(description, ranking, wanted.same_place), wanted.top))
+            matches = list(
+                islice(
+                    self._matches(description, ranking, wanted.same_place), min(wanted.top, len(ranking.ids))
+                )
+            )
         return SearchResult(
             query.reference, matches, to_pixels(description.boxes[1:], description.size).tolist()
         )
@@ -126,6 +130,7 @@ class Searcher:
                 raise UnreadablePhotoError(
                     f"{query.photo.name} has no position to measure from; list it in a table of positions."
                 )
+            check_position(position)
             if not self.store.has_positions(position.geographic):
                 unit = "degrees" if position.geographic else "metres"
                 raise InputError(

@@ -18,6 +18,10 @@ _SOURCE = "name, nearby, digest, size, stamp, fps, complete, sources.id"
 _JOINED = "entries JOIN sources ON sources.id = source"
 _ENTRIES = f"SELECT entries.id, time, width, height, x, y, geographic, {_SOURCE} FROM {_JOINED}"
 _PAGE = 1000
+# A later file of the same name is another photo, and a shared index must not say where this one was.
+_FORGET_POSITION = (
+    "DELETE FROM surveyed WHERE name = ?1 AND NOT EXISTS (SELECT 1 FROM sources WHERE name = ?1)"
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class Record:
     content: Content | None
     time: float | None = None
     position: Position | None = None
+    restates_position: bool = False
+    """The user gave the position, so it replaces that of an entry that is already there."""
 
 
 class Store(Database):
@@ -142,6 +148,9 @@ class Store(Database):
                 known = self._all(
                     "SELECT id FROM entries WHERE source = ? AND time IS ?", source_id, record.time
                 )
+                if known and record.restates_position:
+                    placed = (*_columns(record.position), known[0][0])
+                    sql.execute("UPDATE entries SET x = ?, y = ?, geographic = ? WHERE id = ?", placed)
                 if known or record.content is None:
                     ids.append(known[0][0] if known else None)
                     continue
@@ -172,6 +181,7 @@ class Store(Database):
                     sql.execute("DELETE FROM sources WHERE name = ?", (_blob(new.name),))
                     row = (_blob(new.name), _blob(new.nearby), new.stamp, old.id)
                     sql.execute("UPDATE sources SET name = ?, nearby = ?, stamp = ? WHERE id = ?", row)
+            sql.executemany(_FORGET_POSITION, [(_blob(old.name),) for old, _ in moves])
             self.survey({name: position for name, position in surveyed.items() if position})
 
     def delete(self, sources: Sequence[Source]) -> int:
@@ -183,6 +193,7 @@ class Store(Database):
             # One that another writer has relinked since no longer has its name, and stays.
             rows = [(source.id, _blob(source.name)) for source in sources]
             sql.executemany("DELETE FROM sources WHERE id = ? AND name IS ?", rows)
+            sql.executemany(_FORGET_POSITION, [(name,) for _, name in rows])
             return before - self.count()
 
     def _claim(self, source: Source) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from sceneparts.errors import InputError, UnreadablePhotoError
+from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
 from sceneparts.execution import Run
 from sceneparts.images import Photo, as_photo
 from sceneparts.images.positions import position_in_name
@@ -115,7 +115,7 @@ def synchronise(
             else:
                 added += 1
         if not added and unreadable == len(listing.files):
-            raise nothing_readable()
+            raise NothingReadableError
     if missing:
         run.warn(
             f"Kept the entries of {len(missing)} missing files, such as {missing[0]}, in case their drive is "
@@ -123,10 +123,6 @@ def synchronise(
         )
     removed = store.delete(gone)
     return Changes(added, len(renamed), removed, plan.unchanged, unreadable, len(missing), store.count())
-
-
-def nothing_readable() -> InputError:
-    return InputError("None of the photos could be read; see the messages above.")
 
 
 def _steps(plan: Plan, store: Store, fps: float | None) -> Iterator[Step]:

@@ -1,0 +1,49 @@
+"""Slips that must lose nothing, and removals that must leave nothing."""
+
+import shutil
+
+import pytest
+
+from sceneparts import PlaceIndex, Position, ScenepartsError
+from sceneparts.demo.scenes import draw_scenes, save_scenes
+from sceneparts.retrieve.pairs import write_pairs
+
+
+@pytest.fixture
+def filled(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_scenes(draw_scenes(1, seed=0), tmp_path / "photos")
+    (tmp_path / "places.csv").write_text("file,east,north\nphotos/farm/001.jpg,5,6\n")
+    with PlaceIndex("index") as index:
+        index.sync("photos", positions="places.csv")
+        yield index
+
+
+def test_pairs_never_replace_a_photo(filled):
+    with pytest.raises(ScenepartsError, match="would replace"):
+        write_pairs(filled, "photos/farm/001.jpg")
+    assert write_pairs(filled, "pairs.txt") == write_pairs(filled, "pairs.txt")
+
+
+@pytest.mark.parametrize("name", ["", 1])
+def test_only_a_name_removes(filled, name):
+    with pytest.raises(ScenepartsError, match="Cannot remove"):
+        filled.remove([name])
+    assert len(filled) == 4
+
+
+def test_a_removed_photo_leaves_no_name_or_position(filled):
+    filled.remove("photos/farm/001.jpg")
+    assert b"001.jpg" not in filled.path.read_bytes()
+    shutil.copy("photos/library/003.jpg", "photos/farm/001.jpg")
+    (entry,) = filled.add(["photos/farm/001.jpg"])
+    assert filled.entry(entry).position is None
+
+
+def test_adding_again_can_give_a_position(filled):
+    (entry,) = filled.add(["photos/library/003.jpg"], positions=[Position(east=1, north=2)])
+    assert (len(filled), filled.entry(entry).position) == (4, Position(east=1, north=2))
+
+
+def test_a_query_named_twice_counts_once(filled):
+    assert len(list(filled.search_all(["photos", "photos/farm/001.jpg"]))) == 4
