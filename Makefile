@@ -33,4 +33,4 @@ test: lint
 	$(BIN)/pytest
 
 bench: .venv/installed-bench
-	$(BIN)/python benchmarks/run.py $(ONLY)
+	$(BIN)/python benchmarks/run.py $(ARGS)
