@@ -76,7 +76,7 @@ def test_a_name_that_the_format_cannot_hold_is_refused(index, tmp_path, name):
 
 def test_nothing_is_written_over_the_index(index, tmp_path):
     index.add(album(tmp_path, range(2)))
-    with pytest.raises(InputError, match="is an index"):
+    with pytest.raises(InputError, match="would replace"):
         write_pairs(index, index.path)
 
 
