@@ -75,7 +75,7 @@ def random_candidates(candidates, own, _validation, settings, _run) -> Selected:
     return Selected(*np.divmod(chosen, rounds), np.zeros((len(chosen), 1), np.float32))
 
 
-def selection(bench, counts=("3",)) -> dict:
+def selection(bench, counts=("3", "40"), wanted=("raced", "exact", "random")) -> dict:
     """Parts alone on sun8: raced, scored exactly, and drawn at random from the same candidates."""
     train, test = (labelled_photos(bench.data / "sun8" / split, None, print) for split in ("train", "test"))
     ways = {
@@ -85,7 +85,8 @@ def selection(bench, counts=("3",)) -> dict:
     }
     results = {}
     for count in counts:
-        for way, (changes, selecting) in ways.items():
+        for way in wanted:
+            changes, selecting = ways[way]
             model = SceneClassifier(settings={"parts.per_class": count, **changes}, encoding="bop")
             with mock.patch.object(learning, "select_parts", selecting):
                 training = seconds(model.fit, *train)

@@ -18,6 +18,7 @@ _DEFAULT = override(
         "background.standardise": True,
         "expansion.photos": 36,
         "selection.photos": 12,
+        "selection.rank": 10,
         "parts.per_class": 40,
         "parts.mirror": True,
         "sift.pixels": 140_000,
