@@ -1,5 +1,6 @@
 """Work on a real Dask scheduler with two worker processes, all on loopback."""
 
+import filecmp
 import json
 import pickle
 import socket
@@ -69,7 +70,7 @@ def test_training_on_a_cluster_gives_the_local_model(cli, cluster, photos, tmp_p
     for name, options in {"far": ["--scheduler", cluster.address], "near": []}.items():
         cli("cache", "clear")
         cli("train", "scenes", "-o", tmp_path / name, *as_options(TINY), *options, cwd=photos)
-    assert (tmp_path / "far").read_bytes() == (tmp_path / "near").read_bytes()
+    assert filecmp.cmp(tmp_path / "far", tmp_path / "near", shallow=False)
 
 
 def test_indexing_on_a_cluster_gives_the_local_index(cli, cluster, photos, tmp_path):
@@ -109,4 +110,4 @@ def test_a_worker_killed_mid_run_loses_nothing(cluster, photos, tmp_path):
         tmp_path / "far"
     )
     assert cluster.workers[0].poll() is not None
-    assert (tmp_path / "far").read_bytes() == (tmp_path / "near").read_bytes()
+    assert filecmp.cmp(tmp_path / "far", tmp_path / "near", shallow=False)

@@ -13,9 +13,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function) -> Function:
     """Compile a serial loop that releases the GIL; parallelism comes from `Run`.
 
-    Fast maths assumes finite values, so kernels must not see or make NaN or infinity.
+    Fast maths assumes finite values, so kernels must not see or make NaN or infinity. A helper
+    that is not inlined gets compiled twice, with sums in two orders, and the first run would then
+    use a different copy from later ones.
     """
-    compiled: Any = numba.njit(nogil=True, fastmath=True, error_model="numpy")(function)
+    compiled: Any = numba.njit(nogil=True, fastmath=True, error_model="numpy", forceinline=True)(function)
     with suppress(RuntimeError):  # No folder is writable: compile in each process instead.
         compiled.enable_caching()
     return compiled

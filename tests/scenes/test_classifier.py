@@ -90,7 +90,7 @@ def test_a_seed_gives_the_same_model_with_any_number_of_jobs(training, tmp_path)
     saved = []
     for seed, jobs in ((5, 1), (5, 3), (6, 3)):
         SceneClassifier(settings=TINY, random_state=seed, n_jobs=jobs).fit(*training).save(tmp_path / "model")
-        saved.append((tmp_path / "model").read_bytes())
+        saved.append(hash((tmp_path / "model").read_bytes()))
     assert saved[0] == saved[1] != saved[2]
 
 

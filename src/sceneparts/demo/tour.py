@@ -32,7 +32,6 @@ _SETTINGS = {
     "seeding.min_gradient": 0.03,
     "expansion.rounds": 4,
     "expansion.exemplars": 4,
-    "selection.rank": 5,
     "parts.per_class": 8,
     "fisher.gaussians": 32,
     "sift.samples": 30_000,
