@@ -1,5 +1,6 @@
 """The classifier: whole jobs beside their peer, what selection is worth, and memory at full size."""
 
+import itertools
 import json
 import os
 import resource
@@ -75,27 +76,24 @@ def random_candidates(candidates, own, _validation, settings, _run) -> Selected:
     return Selected(*np.divmod(chosen, rounds), np.zeros((len(chosen), 1), np.float32))
 
 
-def selection(bench, counts=("3", "40"), wanted=("raced", "exact", "random")) -> dict:
-    """Parts alone on sun8: raced, scored exactly, and drawn at random from the same candidates."""
-    train, test = (labelled_photos(bench.data / "sun8" / split, None, print) for split in ("train", "test"))
+def selection(
+    bench, sets=SETS, counts=("3", "40"), seeds=("0",), wanted=("raced", "exact", "random")
+) -> dict:
+    """Parts alone: raced, scored exactly, and drawn at random from the same candidates."""
     ways = {
         "raced": ({}, learning.select_parts),
         "exact": ({"selection.stages": 1}, learning.select_parts),
         "random": ({}, random_candidates),
     }
     results = {}
-    for count in counts:
-        for way in wanted:
-            changes, selecting = ways[way]
-            model = SceneClassifier(settings={"parts.per_class": count, **changes}, encoding="bop")
-            with mock.patch.object(learning, "select_parts", selecting):
-                training = seconds(model.fit, *train)
-            tested = model.evaluate(*test)
-            results[f"{count} {way}"] = {
-                "accuracy": round(tested.accuracy, 4),
-                "mean_ap": round(tested.mean_ap, 4),
-                "train_s": round(training, 1),
-            }
+    for name, count, seed, way in itertools.product(sets, counts, seeds, wanted):
+        train, test = (labelled_photos(bench.data / name / split, None, print) for split in ("train", "test"))
+        changes, selecting = ways[way]
+        model = SceneClassifier("default", {"parts.per_class": count, **changes}, int(seed), encoding="bop")
+        with mock.patch.object(learning, "select_parts", selecting):
+            tested = model.fit(*train).evaluate(*test)
+        figures = {"accuracy": round(tested.accuracy, 4), "mean_ap": round(tested.mean_ap, 4)}
+        results[f"{name}, {count} parts, seed {seed}, {way}"] = figures
     return results
 
 
