@@ -7,7 +7,7 @@ import pytest
 from drawn_places import album, revisit, save, view
 
 
-def test_a_whole_session(cli, tmp_path):
+def test_the_commands_in_turn(cli, tmp_path):
     album(tmp_path / "photos", range(4))
     save(view(4), tmp_path / "photos" / os.fsdecode(b"\xff\x1b[31m.jpg"))
     (tmp_path / "photos" / "broken.jpg").write_text("broken")
