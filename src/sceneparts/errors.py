@@ -13,8 +13,20 @@ class InputError(ScenepartsError, ValueError):
     """Folders, labels, tables or arguments that cannot be used."""
 
 
-class UnreadablePhotoError(InputError):
-    """One photo that cannot be decoded. A run over many photos names it and goes on."""
+class UnusablePhotoError(InputError):
+    """A fault of one photo. A run over many photos names it and goes on."""
+
+
+class UnreadablePhotoError(UnusablePhotoError):
+    """A photo that cannot be decoded."""
+
+
+class NoPositionError(UnusablePhotoError):
+    """A query that needs a position and has none."""
+
+
+class BoxOutsidePhotoError(UnusablePhotoError):
+    """A query that has no pixel in the box to search for."""
 
 
 class NothingReadableError(InputError):

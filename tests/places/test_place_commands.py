@@ -69,3 +69,22 @@ def test_bad_input_gets_one_sentence_and_changes_nothing(cli, tmp_path, line, me
     (sentence,) = cli(*line.split(), cwd=tmp_path, fails=True).stderr.splitlines()
     assert message in sentence
     assert files() == before
+
+
+@pytest.mark.parametrize(
+    ("names", "options", "cause"),
+    [
+        (["broken.jpg"], [], "Cannot read"),
+        (["broken.jpg", "missing.jpg"], [], "Cannot read"),
+        (["0.jpg"], ["--box", "900,0,950,50"], "box lies outside"),
+    ],
+)
+def test_a_search_with_no_usable_query_fails_but_keeps_its_entries(
+    cli, town, tmp_path, names, options, cause
+):
+    album(tmp_path, [0])
+    (tmp_path / "broken.jpg").write_text("broken")
+    result = cli("search", town.path, *names, *options, "--format", "json", cwd=tmp_path, fails=True)
+    entries = json.loads(result.stdout)
+    assert [(entry["query"], entry["matches"]) for entry in entries] == [(name, []) for name in names]
+    assert all(cause in entry["error"] and result.stderr.count(entry["error"]) == 1 for entry in entries)

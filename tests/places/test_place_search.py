@@ -9,7 +9,14 @@ from drawn_places import HEIGHT, QUICK_PAPER, WIDTH, album, names, revisit, view
 from PIL import Image
 
 from sceneparts import PlaceIndex
-from sceneparts.errors import InputError, ScenepartsWarning, SettingsError
+from sceneparts.errors import (
+    BoxOutsidePhotoError,
+    InputError,
+    NoPositionError,
+    ScenepartsWarning,
+    SettingsError,
+    UnreadablePhotoError,
+)
 from sceneparts.retrieve.sources import Source
 from sceneparts.retrieve.store import Record
 
@@ -70,6 +77,18 @@ def test_a_small_box_finds_its_whole_scene(town):
 def test_bad_options_are_refused(town, options):
     with pytest.raises(InputError):
         town.search(view(0), **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "kind"),
+    [({"box": [900, 0, 950, 50]}, BoxOutsidePhotoError), ({"within": 5}, NoPositionError)],
+)
+def test_a_readable_query_is_never_called_unreadable(town, options, kind):
+    for search in (town.search, lambda *given, **more: list(town.search_all(*given, **more))):
+        with pytest.raises(kind) as caught:
+            search(view(0), **options)
+        assert not isinstance(caught.value, UnreadablePhotoError)
+        assert "Cannot read" not in str(caught.value)
 
 
 def test_a_query_leaves_out_its_own_entry_but_not_a_copy(index, tmp_path):

@@ -19,6 +19,7 @@ from sceneparts.cli.options import (
 )
 from sceneparts.cli.output import emit, say
 from sceneparts.cli.progress import reporting
+from sceneparts.errors import UnusablePhotoError
 
 if TYPE_CHECKING:
     from sceneparts.execution import Run
@@ -113,13 +114,18 @@ def search(
     from sceneparts.retrieve.describe import checked_box
 
     corners = None if box is None else checked_box(box).tolist()
+    results, failure = [], None
     with reporting(jobs) as run, _open(path, run, changes) as places:
-        results = list(
-            places.search_all(
+        try:
+            for result in places.search_all(
                 images, top, box=corners, same_place=same_place, within=within, positions=positions, fps=fps
-            )
-        )
+            ):
+                results.append(result)
+        except UnusablePhotoError as error:  # No query was usable, but each keeps its entry.
+            failure = error
     emit(form, [result.document() for result in results], *_match_rows(results, form))
+    if failure:
+        raise failure
     if report:
         from sceneparts.cli import reports
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sceneparts.errors import InputError
+from sceneparts.errors import BoxOutsidePhotoError, InputError
 from sceneparts.features import LocalFeatures
 from sceneparts.images import Photo, Picture, decode, resize
 from sceneparts.matching.codes import LocalCodes
@@ -122,7 +122,9 @@ def _ranker(settings: PlaceSettings, vocabulary: Vocabulary) -> Ranker:
 def _window(box: Sequence[float], photo: Photo, size: tuple[int, int]) -> np.ndarray:
     window = np.clip(checked_box(box) / np.tile(size, 2), 0, 1)
     if (window[:2] >= window[2:]).any():
-        raise photo.unreadable(f"the box lies outside its {size[0]} × {size[1]} pixels; give one within them")
+        raise BoxOutsidePhotoError(
+            f"The box lies outside the {size[0]} × {size[1]} pixels of {photo.name}; give one within them."
+        )
     return window
 
 

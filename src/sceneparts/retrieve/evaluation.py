@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sceneparts.errors import UnreadablePhotoError
+from sceneparts.errors import NoPositionError
 from sceneparts.execution import Run
 from sceneparts.images import Photo
 from sceneparts.retrieve.index import PlaceIndex
@@ -92,7 +92,7 @@ def evaluate(
 
     def judge(query: Query, run: Run) -> QueryOutcome:
         if (correct := known.correct(query)) is None:
-            raise UnreadablePhotoError(
+            raise NoPositionError(
                 f"{query.photo.name} has no position in the units of the indexed photos; "
                 "list it with --positions."
             )

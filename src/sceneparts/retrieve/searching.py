@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from sceneparts.errors import InputError, UnreadablePhotoError
+from sceneparts.errors import InputError, NoPositionError, UnusablePhotoError
 from sceneparts.execution import Run, serial_libraries
 from sceneparts.geometry import to_pixels
 from sceneparts.images import Photo
@@ -87,29 +87,30 @@ class Searcher:
         run: Run,
         stage: str,
         fps: float | None = None,
-    ) -> Iterator[tuple[Query, Result | UnreadablePhotoError]]:
-        """Apply `function` to every query. Unreadable ones are reported, and one must be readable."""
+    ) -> Iterator[tuple[Query, Result | UnusablePhotoError]]:
+        """Apply `function` to every query, or give its fault. If none was usable, raise after the last."""
         # The cores share the work of a single query, or else take whole queries.
         total = count_known(photos)
         outer, inner = (replace(run, jobs=1), run) if total == 1 else (run, replace(run, jobs=1))
 
-        def attempt(query: Query) -> tuple[Query, Result | UnreadablePhotoError]:
+        def attempt(query: Query) -> tuple[Query, Result | UnusablePhotoError]:
             try:
                 return query, query.error or function(query, inner)
-            except UnreadablePhotoError as error:
+            except UnusablePhotoError as error:
                 return query, error
 
-        answered = False
+        failure: UnusablePhotoError | None
+        failure = UnusablePhotoError("None of the queries could be used; see the messages above.")
         for query, result in run.track(outer.stream(attempt, expand(photos, self.store, fps)), stage, total):
-            if not isinstance(result, UnreadablePhotoError):
-                answered = True
+            if not isinstance(result, UnusablePhotoError):
+                failure = None
             elif total == 1:
-                raise result
+                failure = result
             else:
                 run.warn(str(result))
             yield query, result
-        if not answered:
-            raise InputError("None of the queries could be used; see the messages above.")
+        if failure:
+            raise failure
 
     def stored_description(self, entry_id: int) -> Description | None:
         """An entry as a query, from the index alone."""
@@ -127,7 +128,7 @@ class Searcher:
         allowed[max(len(allowed) - wanted.skip_recent, 0) :] = False
         if wanted.within is not None and len(allowed):
             if position is None:
-                raise UnreadablePhotoError(
+                raise NoPositionError(
                     f"{query.photo.name} has no position to measure from; list it in a table of positions."
                 )
             check_position(position)
