@@ -2,11 +2,13 @@
 
 import io
 import os
+import pickle
 import struct
 import zlib
 
 import numpy as np
 import pytest
+from damaged import closed, cut_off
 from PIL import Image, ImageCms
 
 from sceneparts.demo.scenes import draw_scenes
@@ -116,6 +118,15 @@ def test_a_cut_off_file_is_named(tmp_path, form, share):
     (tmp_path / "cut.jpg").write_bytes(whole.getvalue()[: int(share * whole.tell())])
     with pytest.raises(UnreadablePhotoError, match=r"cut\.jpg"):
         pixels(tmp_path / "cut.jpg")
+
+
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "TIFF", "BMP", "GIF", "PPM"])
+@pytest.mark.parametrize("damage", [cut_off, closed])
+def test_a_pil_image_without_pixels_fails_on_use_as_a_path_does(damage, form):
+    _, photo = as_photos([RGB, damage(RGB, form)])
+    for sent in (photo, pickle.loads(pickle.dumps(photo))):
+        with pytest.raises(UnreadablePhotoError, match="image 1: its file is damaged"):
+            decode(sent, 100)
 
 
 def test_too_many_pixels_are_refused_from_the_header(tmp_path):

@@ -1,7 +1,6 @@
 """Turning a `Photo` into pixels at the size that a stage works on."""
 
 import math
-import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from PIL import Image, PngImagePlugin, UnidentifiedImageError
 from sceneparts.errors import UnreadablePhotoError
 from sceneparts.execution import ProcessWide
 from sceneparts.images.photo import Photo
-from sceneparts.images.pixels import array_rgb, orientation, upright_rgb
+from sceneparts.images.pixels import DECODER_FAILURES, array_rgb, orientation, upright_rgb
 from sceneparts.images.video import frame_at
 
 Result = TypeVar("Result")
@@ -28,16 +27,6 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 _SHRINK_MARGIN = 1.5
 # Below this size a file gives exactly the pixels that its array would.
 _EXACT_PIXELS = 1_000_000
-_DECODER_FAILURES = (
-    OSError,
-    ValueError,
-    SyntaxError,
-    EOFError,
-    RuntimeError,
-    TypeError,
-    IndexError,
-    struct.error,
-)
 
 pillow_heif.register_heif_opener()
 
@@ -60,6 +49,8 @@ class Picture:
 
 def decode(photo: Photo, pixels: int, *, enlarge: bool = False) -> Picture:
     """The upright photo with about `pixels` pixels. A smaller one keeps its size unless `enlarge`."""
+    if photo.fault:
+        raise photo.unreadable(photo.fault)
     try:
         if isinstance(photo.source, Path) and photo.time is None:
             rgb, size = _read_file(photo.source, pixels)
@@ -69,7 +60,7 @@ def decode(photo: Photo, pixels: int, *, enlarge: bool = False) -> Picture:
             size = (rgb.shape[1], rgb.shape[0])
     except UnreadablePhotoError:
         raise
-    except _DECODER_FAILURES as error:
+    except DECODER_FAILURES as error:
         raise photo.unreadable(_reason(error)) from error
     factor = math.sqrt(pixels / (size[0] * size[1]))
     if factor < 1 or enlarge:
@@ -121,7 +112,7 @@ def count_pixels(photo: Photo) -> int:
     try:
         with _own_limits, Image.open(cast(Path, photo.source), formats=_FORMATS) as image:
             return image.width * image.height
-    except _DECODER_FAILURES as error:
+    except DECODER_FAILURES as error:
         raise photo.unreadable(_reason(error)) from error
 
 

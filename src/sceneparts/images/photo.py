@@ -12,21 +12,27 @@ import numpy as np
 from PIL import Image
 
 from sceneparts.errors import ClusterError, InputError, UnreadablePhotoError
-from sceneparts.images.pixels import upright_rgb
+from sceneparts.images.pixels import DECODER_FAILURES, upright_rgb
 
 
 @dataclass(frozen=True, eq=False)
 class Photo:
-    """Where a photo's pixels are, and how to view them. `name` is its path or the key given to it."""
+    """Where a photo's pixels are, and how to view them. `name` is its path or the key given to it.
+
+    `fault` says why a PIL image gave no pixels. It is raised on use, as a bad file's would be.
+    """
 
     source: Path | np.ndarray
     name: str
     time: float | None = None
     mirrored: bool = False
+    fault: str | None = None
 
     @cached_property
     def digest(self) -> str:
         """SHA-256 of the file or array. Copies and mirrors share it."""
+        if self.fault:
+            raise self.unreadable(self.fault)
         if isinstance(self.source, np.ndarray):
             digest = hashlib.sha256(f"{self.source.dtype.str} {self.source.shape}".encode())
             digest.update(self.source.tobytes())
@@ -39,14 +45,10 @@ class Photo:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process may have another current folder, or another file system."""
-        source = self.source.absolute() if isinstance(self.source, Path) else self.source
-        return _received, (
-            source,
-            self.name,
-            self.time,
-            self.mirrored,
-            isinstance(source, Path) and source.exists(),
-        )
+        view = self.name, self.time, self.mirrored, self.fault
+        if isinstance(self.source, Path):
+            return _received, (self.source.absolute(), self.source.exists(), *view)
+        return Photo, (self.source, *view)
 
     def mirror(self) -> "Photo":
         return replace(self, mirrored=not self.mirrored)
@@ -55,14 +57,12 @@ class Photo:
         return UnreadablePhotoError(f"Cannot read {self.name}: {reason}.")
 
 
-def _received(
-    source: Path | np.ndarray, name: str, time: float | None, mirrored: bool, existed: bool
-) -> Photo:
-    if existed and isinstance(source, Path) and not source.exists():
+def _received(source: Path, existed: bool, *view: Any) -> Photo:
+    if existed and not source.exists():
         raise ClusterError(
             f"A worker cannot see {source}; mount the photos at the same path on every machine."
         )
-    return Photo(source, name, time, mirrored)
+    return Photo(source, *view)
 
 
 ImageLike = str | os.PathLike[str] | np.ndarray | Image.Image | Photo
@@ -77,11 +77,7 @@ def as_photo(image: ImageLike, key: str = "the image") -> Photo:
     if isinstance(image, np.ndarray):
         return Photo(image, key)
     if isinstance(image, Image.Image):
-        try:
-            # Pillow loads lazily from a file that threads must not share, so take the pixels now.
-            return Photo(upright_rgb(image), key)
-        except (OSError, ValueError) as error:
-            raise UnreadablePhotoError(f"Cannot read {key}: {error}.") from error
+        return _from_pillow(image, key)
     raise InputError(f"A {type(image).__name__} is not an image; give a path, a PIL image or a NumPy array.")
 
 
@@ -94,6 +90,16 @@ def as_photos(images: Iterable[ImageLike]) -> list[Photo]:
     if _is_single(images) or isinstance(images, Mapping) or not isinstance(images, Iterable):
         raise InputError("Expected a list of images; wrap a single one as [image].")
     return [as_photo(image, f"image {number}") for number, image in enumerate(images)]
+
+
+def _from_pillow(image: Image.Image, key: str) -> Photo:
+    """Pillow loads lazily from a file that threads must not share, so take the pixels now."""
+    try:
+        return Photo(upright_rgb(image), key)
+    # Pillow trips over its own missing file if that was closed before loading.
+    except (*DECODER_FAILURES, AssertionError, AttributeError, Image.DecompressionBombError):
+        fault = "its file is damaged, too large or closed already; give the file's path instead"
+        return Photo(np.empty((0, 0), np.uint8), key, fault=fault)
 
 
 def _is_single(images: object) -> bool:

@@ -5,6 +5,18 @@ import struct
 import numpy as np
 from PIL import ExifTags, Image
 
+DECODER_FAILURES = (
+    OSError,
+    ValueError,
+    SyntaxError,
+    EOFError,
+    RuntimeError,
+    TypeError,
+    IndexError,
+    struct.error,
+)
+"""What Pillow's plugins raise for a damaged file."""
+
 _TRANSPOSE = Image.Transpose
 _TO_UPRIGHT = {
     2: _TRANSPOSE.FLIP_LEFT_RIGHT,
