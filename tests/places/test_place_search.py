@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from damaged import cut_off
 from drawn_places import HEIGHT, QUICK_PAPER, WIDTH, album, names, revisit, view
 from PIL import Image
 
@@ -185,6 +186,23 @@ def test_conflicting_settings_are_refused_and_search_settings_can_be_tuned(town)
             index.tune({"features.step": 9})
         matches = index.tune({"verification.candidates": 2}).search(revisit(0), top=3)
         assert [match.same_place for match in matches] == [True, False, None]
+
+
+@pytest.mark.parametrize("keys", [None, list("abcde")])
+def test_every_kind_of_unreadable_image_is_passed_over(town, index, tmp_path, keys):
+    images = [
+        tmp_path / "missing.jpg",
+        tmp_path / f"{'long' * 99}.jpg",
+        cut_off(view(1)),
+        view(1) * 2.0,
+        view(0),
+    ]
+    with pytest.warns(ScenepartsWarning, match="Cannot read") as warnings:
+        assert index.add(images, keys) == [None, None, None, None, 1]
+        assert [bool(result.error) for result in town.search_all(images)] == [True] * 4 + [False]
+    assert len(warnings) == 8
+    with pytest.raises(UnreadablePhotoError, match=r"missing\.jpg"):
+        index.add(images[:1], keys and keys[:1])
 
 
 def test_an_unreadable_photo_keeps_its_place_in_the_results(town, index, tmp_path):

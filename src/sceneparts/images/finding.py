@@ -30,9 +30,9 @@ def find_photos(
     """Named files as they are, and the photos under named folders in sorted order. Links are followed."""
     found: list[Path] = []
     for path in map(Path, paths):
-        if path.is_dir():
+        if is_folder(path):
             found += _walk(path, on_unlisted, suffixes, frozenset())
-        elif path.exists() or path.suffix.lower() in suffixes:
+        elif path.suffix.lower() in suffixes or path.exists():
             found.append(path)  # A missing photo is reported with the unreadable ones.
         else:
             raise InputError(f"There is no file or folder {path}; check the path.")
@@ -43,7 +43,7 @@ def class_folders(folder: Path) -> dict[str, list[Path]]:
     """The photos under each subfolder, by its name. One that holds none maps to an empty list."""
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder}; give one that holds a subfolder of photos per class.")
-    subfolders = [Path(entry.path) for entry in _entries(folder, refuse_unlisted) if _is_folder(entry)]
+    subfolders = [Path(entry.path) for entry in _entries(folder, refuse_unlisted) if is_folder(entry)]
     above = frozenset({folder.resolve(), *folder.resolve().parents})
     classes = {
         path.name: list(_walk(path, refuse_unlisted, PHOTO_SUFFIXES, above))
@@ -69,6 +69,10 @@ def photos_directly_in(folder: Path) -> list[Path]:
     ]
 
 
+def is_folder(path: os.PathLike[str]) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 - false on any error, such as a loop of links
+
+
 def _walk(
     folder: Path, on_unlisted: OnUnlisted, suffixes: frozenset[str], above: frozenset[Path]
 ) -> Iterator[Path]:
@@ -77,14 +81,10 @@ def _walk(
         return
     for entry in _entries(folder, on_unlisted):
         path = folder / entry.name
-        if _is_folder(entry):
+        if is_folder(entry):
             yield from _walk(path, on_unlisted, suffixes, above | {real, *real.parents})
         elif path.suffix.lower() in suffixes and os.path.isfile(entry):  # noqa: PTH113 - false on any error
             yield path
-
-
-def _is_folder(entry: os.DirEntry[str]) -> bool:
-    return os.path.isdir(entry)  # noqa: PTH112 - false on any error, such as a loop of links
 
 
 def _entries(folder: Path, on_unlisted: OnUnlisted) -> list[os.DirEntry[str]]:

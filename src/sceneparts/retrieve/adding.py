@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sceneparts.errors import InputError
+from sceneparts.errors import InputError, UnreadablePhotoError
 from sceneparts.images import Photo
+from sceneparts.images.finding import is_folder
 from sceneparts.images.positions import Position, check_position
-from sceneparts.retrieve.ingest import Job
+from sceneparts.retrieve.ingest import Job, Step
 from sceneparts.retrieve.queries import is_whole_video
 from sceneparts.retrieve.sources import Source
 from sceneparts.retrieve.store import Store
@@ -19,22 +20,30 @@ def jobs_for(
     keys: Iterable[object] | None,
     positions: Iterable[Position | None] | None,
     store: Store,
-) -> list[Job]:
-    """Raises before anything is written if a key would come to name two different pictures."""
-    jobs = []
+) -> list[Step]:
+    """A job for each photo, or its error.
+
+    Raises before anything is written if a key would come to name two different pictures.
+    """
+    jobs: list[Step] = []
     digests: dict[str, bytes] = {}
     for photo, key, position in zip(
         photos, _one_each(keys, photos, "keys"), _one_each(positions, photos, "positions"), strict=True
     ):
-        if is_whole_video(photo) or (isinstance(photo.source, Path) and photo.source.is_dir()):
+        if is_whole_video(photo) or (isinstance(photo.source, Path) and is_folder(photo.source)):
             raise InputError(f"{photo.name} is not a single photo; give folders and videos to sync().")
         check_position(position)
         if key is None and isinstance(photo.source, Path):
             jobs.append(Job(photo, None, position))
             continue
-        name, digest = None if key is None else str(key), bytes.fromhex(photo.digest)
+        name = None if key is None else str(key)
         if name == "":
             raise InputError("A key cannot be empty; give some text.")
+        try:
+            digest = bytes.fromhex(photo.digest)
+        except UnreadablePhotoError as error:
+            jobs.append(error)
+            continue
         if name is not None:
             earlier = digests.setdefault(name, digest), *(old.digest for old in store.sources_like(name))
             if any(other != digest for other in earlier):
