@@ -1,11 +1,13 @@
 """The classifier from Python."""
 
+import json
 import multiprocessing
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from damaged import cut_off
 from quick import QUICK, TINY
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -19,6 +21,7 @@ from sceneparts.errors import InputError, ScenepartsWarning, UnreadablePhotoErro
 from sceneparts.geometry import iou
 from sceneparts.images.labelled import labelled_photos
 from sceneparts.parts import learning
+from sceneparts.text import as_json
 
 
 def images(scenes):
@@ -121,8 +124,18 @@ def test_a_model_trained_on_grey_ignores_colour(training, unseen):
 def test_labels_come_back_as_given(training, tmp_path, names):
     labels = [name for name in names for _ in range(12)]
     SceneClassifier(settings=TINY, encoding="fisher").fit(training[0], labels).save(tmp_path / "model")
-    predicted = SceneClassifier.load(tmp_path / "model").predict(training[0]).tolist()
+    model = SceneClassifier.load(tmp_path / "model")
+    predicted = model.predict(training[0]).tolist()
     assert [(type(label), label) for label in predicted] == [(type(label), label) for label in labels]
+    assert model.score(training[0][::12], names[:3] + names[:1], sample_weight=[1, 1, 1, 2]) == 3 / 5
+    with pytest.warns(ScenepartsWarning, match="in the training set"):
+        document = json.loads(as_json(model.evaluate(training[0][::12], names).document()))
+    assert document["per_class"] == {str(name): 1 for name in names}
+
+
+def test_a_label_that_the_model_lacks_counts_as_wrong_and_is_named(classifier, training):
+    with pytest.warns(ScenepartsWarning, match="no class 'beach'"):
+        assert classifier.score(training[0][:2], ["campsite", "beach"]) == 0.5
 
 
 def test_two_very_unequal_classes_train(training, unseen):
@@ -142,10 +155,10 @@ def test_copies_count_once(training):
 
 
 def test_an_unreadable_photo_is_skipped_in_training_but_raises_in_prediction(training):
-    with pytest.warns(ScenepartsWarning, match=r"missing\.jpg"):
-        model = SceneClassifier(settings=TINY, encoding="vq").fit(
-            ["missing.jpg", *training[0]], ["farm", *training[1]]
-        )
+    given = ["missing.jpg", cut_off(training[0][0]), *training[0]], ["farm", "farm", *training[1]]
+    with pytest.warns(ScenepartsWarning, match=r"missing\.jpg|image 1:") as warnings:
+        model = SceneClassifier(settings=TINY, encoding="vq").fit(*given)
+    assert len(warnings) == 2
     assert len(model.model_.digests) == 48
     with pytest.raises(UnreadablePhotoError, match=r"missing\.jpg"):
         model.predict([training[0][0], "missing.jpg"])

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from sceneparts.classify.dataset import label_list, number_labels
 from sceneparts.classify.describer import or_raise
 from sceneparts.classify.estimator import ImageEstimator
 from sceneparts.classify.evaluation import Evaluation, evaluate
@@ -16,8 +18,10 @@ from sceneparts.classify.model import Explanation, Model
 from sceneparts.classify.model_file import load_model, save_model
 from sceneparts.classify.presets import classifier_settings
 from sceneparts.classify.training import train
+from sceneparts.errors import InputError
 from sceneparts.images import ImageLike, as_photo, as_photos
 from sceneparts.settings import flatten
+from sceneparts.text import name_some
 
 
 class SceneClassifier(ClassifierMixin, ImageEstimator):
@@ -41,6 +45,21 @@ class SceneClassifier(ClassifierMixin, ImageEstimator):
         return np.array([or_raise(answer).probabilities for answer in answers]).reshape(
             -1, len(self.classes_)
         )
+
+    def score(
+        self, images: Iterable[ImageLike], labels: Iterable[Any], sample_weight: ArrayLike | None = None
+    ) -> float:
+        """The share of images classified rightly. scikit-learn's own refuses tuples and mixed labels."""
+        from sklearn.metrics import accuracy_score
+
+        if not (photos := as_photos(images)):
+            raise InputError("There are no images to score; give at least one.")
+        names, numbers = number_labels(label_list(labels, len(photos)))
+        places = {label: place for place, label in enumerate(self._model().classes.tolist())}
+        if unknown := [repr(name) for name in names.tolist() if name not in places]:
+            self._run().warn(f"The model has no class {name_some(unknown)}, so those images count as wrong.")
+        true = np.array([places.get(name, -1) for name in names.tolist()])[numbers]
+        return accuracy_score(true, self.predict_proba(photos).argmax(axis=1), sample_weight=sample_weight)
 
     def explain(self, image: ImageLike, label: Any = None) -> Explanation:
         """The probabilities, and the evidence for the most probable class or for `label`."""

@@ -1,13 +1,12 @@
 """Results on stdout and messages on stderr. Users' names stay text in both."""
 
 import csv
-import json
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sceneparts.cli.options import Format
-from sceneparts.text import printable
+from sceneparts.text import as_json, printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -19,7 +18,7 @@ def say(message: str) -> None:
 def emit(form: Format, document: Any, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Print `document` as JSON, or `rows` as CSV or a table."""
     if form is Format.JSON:
-        print(json.dumps(document, indent=2, allow_nan=False, default=str))
+        print(as_json(document, indent=2))
     elif form is Format.CSV:
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerows([_spreadsheet_cell(value) for value in row] for row in [header, *rows])

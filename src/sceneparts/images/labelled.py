@@ -1,13 +1,13 @@
 """Labelled photos as users keep them: one folder for each class, perhaps with a list of the ones to use."""
 
 import os
-import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
 from sceneparts.errors import InputError
 from sceneparts.images.finding import PHOTO_SUFFIXES, class_folders, photos_directly_in
 from sceneparts.images.photo import Photo, as_photo
+from sceneparts.text import folded
 
 
 def labelled_photos(
@@ -35,17 +35,17 @@ def _listed(folder: Path, listing: Path, paths: list[Path]) -> set[Path]:
     exact = {_as_utf8(path.relative_to(folder)): path for path in paths}
     loose: dict[str, list[Path]] = {}
     for name, path in exact.items():
-        loose.setdefault(_folded(name), []).append(path)
+        loose.setdefault(folded(name), []).append(path)
     classes = tuple({name.partition("/")[0] + "/" for name in loose})
     listed: set[Path] = set()
     missing: list[str] = []
     for number, line in enumerate(lines, 1):
         name = line.strip(' \t\xa0",;').replace("\\", "/")
-        is_a_name = Path(name).suffix.lower() in PHOTO_SUFFIXES or _folded(name).startswith(classes)
+        is_a_name = Path(name).suffix.lower() in PHOTO_SUFFIXES or folded(name).startswith(classes)
         if not name or not (listed or missing or is_a_name):
             continue  # A blank line, or a title above the names.
         relative = Path(os.path.relpath(folder / name, folder)).as_posix()
-        matches = [exact[relative]] if relative in exact else loose.get(_folded(relative), [])
+        matches = [exact[relative]] if relative in exact else loose.get(folded(relative), [])
         if len(matches) > 1:
             raise InputError(
                 f"Line {number} of {listing} fits several photos; spell {name} in its exact case."
@@ -68,7 +68,3 @@ def _listed(folder: Path, listing: Path, paths: list[Path]) -> set[Path]:
 def _as_utf8(path: Path) -> str:
     """A name as the list spells it, whatever the locale."""
     return os.fsencode(path.as_posix()).decode("utf-8", "surrogateescape")
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()

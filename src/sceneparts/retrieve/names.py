@@ -1,7 +1,6 @@
 """Matching the names that users give, in tables and as arguments, with photos."""
 
 import os
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -12,7 +11,7 @@ from sceneparts.execution import Run
 from sceneparts.images.positions import Position, read_positions
 from sceneparts.retrieve.sources import Source, absolute, is_under, unnamed
 from sceneparts.retrieve.store import Store
-from sceneparts.text import name_some
+from sceneparts.text import folded, name_some
 
 
 class Names:
@@ -28,7 +27,7 @@ class Names:
         for path in spelt_paths(text, table):
             if found := path if path in self._names else self._by_real_path.get(os.path.realpath(path)):
                 return found
-        ending = _folded(text)
+        ending = _folded_parts(text)
         fits = [
             name for name, parts in self._by_file_name.get(ending[-1], []) if parts[-len(ending) :] == ending
         ]
@@ -53,7 +52,7 @@ class Names:
     def _by_file_name(self) -> dict[str, list[tuple[str, list[str]]]]:
         grouped = defaultdict(list)
         for name in self._names:
-            parts = _folded(name)
+            parts = _folded_parts(name)
             grouped[parts[-1]].append((name, parts))
         return grouped
 
@@ -113,7 +112,6 @@ def report_names(names: Sequence[str], table: Path, problem: str, run: Run) -> N
         run.warn(f"Names in {table} that {problem} were left out: {name_some(distinct)}.")
 
 
-def _folded(name: str) -> list[str]:
-    """A path's parts, ignoring case and how accents are composed."""
-    parts = unicodedata.normalize("NFC", name).casefold().replace("\\", "/").split("/")
+def _folded_parts(name: str) -> list[str]:
+    parts = folded(name).replace("\\", "/").split("/")
     return [part for part in parts if part not in ("", ".")] or [""]

@@ -1,6 +1,5 @@
 """The JSON API. Its documents are those that the commands print with `--format json`."""
 
-import json
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
@@ -11,6 +10,7 @@ from sceneparts.classify.describer import or_raise
 from sceneparts.classify.model import answer_document
 from sceneparts.images import Photo, decode
 from sceneparts.images.thumbnails import to_jpeg
+from sceneparts.text import as_json
 from sceneparts.web.searching import EntryPhoto, Listing, Search
 from sceneparts.web.shelf import ChosenBank, ChosenModel, TheShelf
 from sceneparts.web.uploads import PHOTO_BODY, Upload
@@ -18,8 +18,7 @@ from sceneparts.web.uploads import PHOTO_BODY, Upload
 
 class Document(JSONResponse):
     def render(self, content: Any) -> bytes:
-        """ASCII, which can also hold a file name that is not valid UTF-8."""
-        return json.dumps(content, allow_nan=False).encode()
+        return as_json(content).encode()
 
 
 class Refusal(BaseModel):
