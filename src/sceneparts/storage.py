@@ -34,25 +34,32 @@ def check_writable(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` only if the block succeeds."""
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """Yield an unused name in the folder where `path` really lies, and leave nothing under it."""
     check_writable(path)
     target = path.resolve()
     scratch = target.with_name(f".{secrets.token_hex(6)}.partial{target.suffix}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
-        with scratch.open("r+b") as file:
-            os.fsync(file.fileno())
-        if target.exists():
-            scratch.chmod(target.stat().st_mode)
-        scratch.replace(target)
     except OSError as error:
         raise StorageError(
             f"Cannot write {path} ({error.strerror}); free space or choose another."
         ) from error
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` only if the block succeeds."""
+    with scratch_beside(path) as scratch:
+        yield scratch
+        with scratch.open("r+b") as file:
+            os.fsync(file.fileno())
+        if path.exists():
+            scratch.chmod(path.stat().st_mode)
+        scratch.replace(path.resolve())
 
 
 def is_index(path: Path) -> bool:
@@ -66,8 +73,8 @@ def is_packed(path: Path) -> bool:
 
 
 def is_text(path: Path) -> bool:
-    """Every kind of photo, video, model and index has a control byte near its start."""
-    return not re.search(rb"[\0-\x08\x0e-\x1f]", _read(path, _HEAD_BYTES))
+    """Photos, videos, models and indexes have a control byte near their start, or else PPM's header."""
+    return not re.search(rb"[\0-\x08\x0e-\x1f]|\AP[1-7fF]\s+[#\d]", _read(path, _HEAD_BYTES))
 
 
 def pack(description: Any, arrays: Mapping[str, np.ndarray]) -> bytes:

@@ -1,8 +1,10 @@
 """Slips that must lose nothing, and removals that must leave nothing."""
 
 import shutil
+from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from sceneparts import PlaceIndex, Position, ScenepartsError
 from sceneparts.demo.scenes import draw_scenes, save_scenes
@@ -23,6 +25,22 @@ def test_pairs_never_replace_a_photo(filled):
     with pytest.raises(ScenepartsError, match="would replace"):
         write_pairs(filled, "photos/farm/001.jpg")
     assert write_pairs(filled, "pairs.txt") == write_pairs(filled, "pairs.txt")
+
+
+@pytest.mark.parametrize(
+    "data", [b"P1 1 1 1", b"P2\n# by hand\n1 1\n9\n5\n", b"P3\r\n1 1\r\n9\r\n1 2 3", b"P6\n1 1\n255\nabc"]
+)
+def test_pairs_never_replace_a_photo_that_looks_like_text(filled, data):
+    (photo := Path("photo.txt")).write_bytes(data)
+    assert Image.open(photo).convert("RGB").size == (1, 1)
+    with pytest.raises(ScenepartsError, match="would replace"):
+        write_pairs(filled, photo)
+    assert photo.read_bytes() == data
+
+
+def test_pairs_replace_pairs_of_any_camera(filled):
+    Path("pairs.txt").write_text("P1010001.JPG P1010002.JPG\n")
+    assert write_pairs(filled, "pairs.txt") == 6
 
 
 @pytest.mark.parametrize("name", ["", 1])

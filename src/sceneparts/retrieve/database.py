@@ -1,7 +1,6 @@
 """The index's SQLite file: its tables, and transactions that any thread or process may ask for."""
 
 import os
-import secrets
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping
@@ -9,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from sceneparts.errors import StorageError
-from sceneparts.storage import check_format, check_writable, is_index
+from sceneparts.storage import check_format, is_index, scratch_beside
 
 FORMAT = 1
 _APPLICATION_ID = int.from_bytes(b"ScPt")
@@ -131,22 +130,17 @@ def is_vacant(path: Path) -> bool:
 
 def create_database(path: Path, meta: Mapping[str, str | bytes]) -> None:
     """Make a whole index appear at once. If another process gets there first, its index stands."""
-    check_writable(path)
-    target = path.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".{secrets.token_hex(6)}.partial")
-    try:
+    with scratch_beside(path) as scratch:
         with _explained(path), closing(sqlite3.connect(scratch, isolation_level=None)) as sql:
             sql.executescript(_SCHEMA)
             sql.executemany("INSERT INTO meta VALUES (?, ?)", meta.items())
             sql.commit()
+        target = path.resolve()
         try:
             os.link(scratch, target)  # Unlike a rename, this never overwrites.
         except OSError:  # The name is taken, or this file system has no links.
             if is_vacant(target):
                 scratch.replace(target)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 @contextmanager
