@@ -15,6 +15,7 @@ from sceneparts.demo.scenes import draw_scenes
 from sceneparts.errors import InputError, UnreadablePhotoError
 from sceneparts.images import as_photo, as_photos, class_folders, decode, find_photos
 from sceneparts.images.labelled import labelled_photos
+from sceneparts.images.pixels import upright_rgb
 
 RGB = draw_scenes(1, 0)[0].image
 GREY = np.asarray(Image.fromarray(RGB).convert("L"))
@@ -71,14 +72,19 @@ def test_sixteen_bits_are_not_clipped(tmp_path, suffix):
     np.testing.assert_array_equal(pixels(tmp_path / f"photo.{suffix}")[..., 0], GREY)
 
 
-def test_a_large_colour_profile_is_no_obstacle(tmp_path):
+@pytest.mark.parametrize("form", ["PNG", "JPEG", "TIFF", "WEBP"])
+def test_a_large_colour_profile_is_no_obstacle(tmp_path, form):
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes() + bytes(3_000_000)
-    Image.fromarray(RGB).save(tmp_path / "photo.png", icc_profile=profile)
-    np.testing.assert_array_equal(pixels(tmp_path / "photo.png"), RGB)
+    Image.fromarray(RGB).save(tmp_path / "photo", form, icc_profile=profile)
+    Image.fromarray(RGB).save(tmp_path / "clean", form)
+    np.testing.assert_array_equal(pixels(tmp_path / "photo"), pixels(tmp_path / "clean"))
 
 
-def test_transparent_pixels_are_white():
+def test_transparent_pixels_are_white(tmp_path):
     assert (pixels(np.dstack([RGB, np.zeros_like(GREY)])) == 255).all()
+    for mode in ("P", "L"):
+        Image.new(mode, (9, 9), 0).save(tmp_path / "keyed.png", transparency=0)
+        assert (pixels(tmp_path / "keyed.png") == 255).all()
 
 
 def test_paths_images_and_arrays_agree(tmp_path):
@@ -87,6 +93,14 @@ def test_paths_images_and_arrays_agree(tmp_path):
     arrays = [RGB / 255, RGB.astype(np.uint16) * 257, opaque, np.asfortranarray(RGB), RGB[::-1].copy()[::-1]]
     for image in [tmp_path / "photo.png", Image.fromarray(RGB), *arrays]:
         np.testing.assert_array_equal(pixels(image, 9000), pixels(RGB, 9000))
+
+
+@pytest.mark.parametrize("clean", [GREY, RGB, np.dstack([RGB, GREY])], ids=["grey", "RGB", "RGBA"])
+@pytest.mark.parametrize("dtype", ["u1", "<u2", ">u2", "f2", "f4", "f8"])
+def test_every_array_type_agrees_whatever_its_strides(clean, dtype):
+    array = (clean * {"u1": 1, "u2": 257.0}.get(dtype[-2:], 1 / 255)).astype(dtype)
+    for strided in (array.repeat(2, axis=1)[:, ::2], np.asfortranarray(array), array[::-1].copy()[::-1]):
+        np.testing.assert_array_equal(pixels(strided), pixels(Image.fromarray(clean)))
 
 
 @pytest.mark.parametrize(
@@ -110,7 +124,7 @@ def test_one_image_is_not_taken_for_a_list(single):
         as_photos(single)
 
 
-@pytest.mark.parametrize("form", ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP"])
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM"])
 @pytest.mark.parametrize("share", [0, 0.01, 0.6])
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_cut_off_file_is_named(tmp_path, form, share):
@@ -140,11 +154,12 @@ def test_too_many_pixels_are_refused_from_the_header(tmp_path):
     assert before == Image.MAX_IMAGE_PIXELS
 
 
-def test_a_panorama_past_pillows_own_limit_is_read(tmp_path):
-    Image.new("L", (44_000, 5_000), 99).save(tmp_path / "panorama.jpg")
-    picture = decode(as_photo(tmp_path / "panorama.jpg"), 100_000)
-    assert picture.original_size == (44_000, 5_000)
-    assert (picture.rgb == 99).all()
+@pytest.mark.parametrize("mode", ["CMYK", "LAB", "P", "1", "LA", "RGBA"])
+@pytest.mark.parametrize("reduction", [1, 7])
+def test_converting_in_strips_changes_no_pixel(monkeypatch, mode, reduction):
+    monkeypatch.setattr("sceneparts.images.pixels._STRIP_PIXELS", 5000)
+    image = Image.fromarray(RGB).convert(mode)
+    np.testing.assert_array_equal(upright_rgb(image, reduction), image.convert("RGB").reduce(reduction))
 
 
 def test_real_files_decode_and_copies_agree(data):

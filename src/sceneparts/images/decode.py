@@ -99,18 +99,28 @@ _own_limits = ProcessWide(_raise_pillow_limits)
 @contextmanager
 def open_image(path: Path) -> Iterator[Image.Image]:
     """Open a file by its content, whatever its extension, and refuse one past `MAX_PIXELS`."""
-    with _own_limits, Image.open(path, formats=_FORMATS) as image:
-        if image.width * image.height > MAX_PIXELS:
-            raise ValueError(
-                f"it has {image.width} × {image.height} pixels; shrink it to {MAX_PIXELS // 10**6} megapixels"
-            )
+    with _own_limits, _open(path) as image:
+        _check_size(*image.size)
         yield image
+
+
+def _open(path: Path) -> Image.Image:
+    with path.open("rb") as file:
+        head = file.read(10)
+    if head.startswith(b"GIF8"):  # Pillow may paint a GIF's whole background as it opens the file.
+        _check_size(int.from_bytes(head[6:8], "little"), int.from_bytes(head[8:], "little"))
+    return Image.open(path, formats=_FORMATS)
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise ValueError(f"it has {width} × {height} pixels; shrink it to {MAX_PIXELS // 10**6} megapixels")
 
 
 def count_pixels(photo: Photo) -> int:
     """How many pixels a photo's file declares, from its header alone."""
     try:
-        with _own_limits, Image.open(cast(Path, photo.source), formats=_FORMATS) as image:
+        with _own_limits, _open(cast(Path, photo.source)) as image:
             return image.width * image.height
     except DECODER_FAILURES as error:
         raise photo.unreadable(_reason(error)) from error

@@ -28,6 +28,7 @@ _TO_UPRIGHT = {
     8: _TRANSPOSE.ROTATE_90,
 }
 _RESAMPLING_OVERSHOOT = 0.25
+_STRIP_PIXELS = 2**22
 
 
 def orientation(image: Image.Image) -> int:
@@ -45,11 +46,9 @@ def upright_rgb(image: Image.Image, reduction: int = 1) -> np.ndarray:
     turn = _TO_UPRIGHT.get(orientation(image))
     if image.mode == "F" or image.mode.startswith("I"):
         image = Image.fromarray(_eight_bit(_declared_depth(image)))
-    elif image.has_transparency_data:
-        image = _on_white(image.convert("RGBA"))
-    elif image.mode not in ("L", "RGB"):
-        image = image.convert("RGB")
-    if reduction > 1:
+    if image.has_transparency_data or image.mode not in ("L", "RGB"):
+        image = _opaque_rgb(image, max(reduction, 1))
+    elif reduction > 1:
         image = image.reduce(reduction)
     if turn is not None:
         image = image.transpose(turn)
@@ -88,6 +87,18 @@ def _eight_bit(array: np.ndarray) -> np.ndarray:
     if not -_RESAMPLING_OVERSHOOT <= low <= high <= 1 + _RESAMPLING_OVERSHOOT:
         raise ValueError(f"its floats run from {low:g} to {high:g}; scale them to 0..1, or convert to uint8")
     return np.rint(np.clip(array, 0, 1).astype(np.float32) * 255).astype(np.uint8, order="C")
+
+
+def _opaque_rgb(image: Image.Image, reduction: int) -> Image.Image:
+    """Convert and shrink a strip at a time, so that a panorama is never copied whole."""
+    width, height = image.size
+    shrunk = Image.new("RGB", (-(-width // reduction), -(-height // reduction)))
+    rows = reduction * max(_STRIP_PIXELS // (reduction * width or 1), 1)
+    for top in range(0, height, rows):
+        strip = image.crop((0, top, width, min(top + rows, height)))
+        strip = _on_white(strip.convert("RGBA")) if image.has_transparency_data else strip.convert("RGB")
+        shrunk.paste(strip.reduce(reduction), (0, top // reduction))
+    return shrunk
 
 
 def _on_white(image: Image.Image) -> Image.Image:

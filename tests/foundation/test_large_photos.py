@@ -1,0 +1,103 @@
+"""Huge photos, in a process of their own whose memory and time are capped."""
+
+import io
+import json
+import struct
+import subprocess
+import sys
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
+
+CAPPED = """
+import json, resource, sys, time
+from pathlib import Path
+from sceneparts.images import as_photo, decode, try_photo
+from sceneparts.images.positions import position_in_exif
+import cv2
+
+cv2.setNumThreads(1)  # As in any run. Threads would reserve memory that they never touch.
+megabytes, *paths = sys.argv[1:]
+cap = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize() + int(megabytes) * 10**6
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+for path in paths:
+    start = time.process_time()
+    position_in_exif(Path(path))
+    found = try_photo(lambda photo: decode(photo, 200_000), as_photo(path))
+    said = str(found) if isinstance(found, Exception) else [found.original_size, found.rgb[0, 0].tolist()]
+    print(json.dumps([said, time.process_time() - start]))
+"""
+
+
+def decoded_within(megabytes, *paths):
+    """Each photo's error, or its size and first pixel, with the seconds taken."""
+    command = [sys.executable, "-c", CAPPED, str(megabytes), *paths]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (result.returncode, result.stderr) == (0, "")
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def small(form, **options):
+    Image.new("RGB", (19, 17)).save(file := io.BytesIO(), form, **options)
+    return file.getvalue()
+
+
+def chunk(kind, data):
+    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+
+def png(width, height, rgba_rows):
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 6, 0, 0, 0))
+    return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", rgba_rows) + chunk(b"IEND", b"")
+
+
+def claiming(side):
+    """Small files whose headers declare `side` by `side` pixels."""
+
+    def resized(data, pattern, old=(19, 17)):
+        assert struct.pack(pattern, *old) in data
+        return data.replace(struct.pack(pattern, *old), struct.pack(pattern, side, side))
+
+    tiff = small("TIFF")
+    for tag, old in ((256, 19), (257, 17)):
+        tiff = tiff.replace(struct.pack("<HHII", tag, 4, 1, old), struct.pack("<HHII", tag, 4, 1, side))
+    return {
+        "jpg": resized(small("JPEG"), ">HH", (17, 19)),
+        "png": png(side, side, zlib.compress(bytes(99))),
+        "gif": resized(small("GIF"), "<HH"),
+        "animated.gif": resized(small("GIF", disposal=2), "<HH"),
+        "bmp": resized(small("BMP"), "<ii"),
+        "tif": tiff,
+        "ppm": f"P6 {side} {side} 255 abc".encode(),
+    }
+
+
+@pytest.mark.parametrize("side", [16_000, 60_000])
+def test_too_many_pixels_are_refused_at_once(tmp_path, side):
+    paths = []
+    for suffix, data in claiming(side).items():
+        paths.append(tmp_path / f"huge.{suffix}")
+        paths[-1].write_bytes(data)
+    for path, (message, seconds) in zip(paths, decoded_within(50, *paths), strict=True):
+        assert path.name in message
+        assert "250 megapixels" in message
+        assert seconds < 1
+
+
+def test_a_jpeg_panorama_is_never_held_whole(tmp_path):
+    Image.new("RGB", (44_000, 5_000), (200, 90, 30)).save(tmp_path / "panorama.jpg")
+    (((size, pixel), _),) = decoded_within(100, tmp_path / "panorama.jpg")
+    assert size == [44_000, 5_000]
+    np.testing.assert_allclose(pixel, [200, 90, 30], atol=3)
+
+
+def test_a_transparent_panorama_is_held_only_once(tmp_path):
+    row, stream = b"\0" + bytes([200, 90, 30, 0]) * 44_000, zlib.compressobj(1)
+    data = b"".join(stream.compress(row) for _ in range(5_000)) + stream.flush()
+    (tmp_path / "panorama.png").write_bytes(png(44_000, 5_000, data))
+    ((found, _),) = decoded_within(1100, tmp_path / "panorama.png")
+    assert found == [[44_000, 5_000], [255, 255, 255]]
