@@ -223,6 +223,23 @@ def test_a_list_is_read_as_people_save_it(tmp_path, text):
     assert ([photo.source.name for photo in photos], labels) == (["one two.jpg", "3.jpg"], ["a", "b"])
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'file,label\n"a/1, 2.jpg",a\nb/3.jpg,b\n# b/4.jpg,b',
+        'My list;\r\n\r\nClass;File\r\na;"A\\1, 2.jpg"\r\n;\r\nb;b\\3.jpg\r\n',
+        "1\ta/1, 2.jpg\tdark, blurred\n2\tb/3.jpg\t",
+    ],
+)
+def test_a_list_may_have_other_columns_in_any_order(tmp_path, text):
+    touch(tmp_path, "a/1, 2.jpg", "b/3.jpg", "b/4.jpg")
+    (tmp_path / "list.csv").write_bytes(text.encode())
+    warnings = []
+    photos, _ = labelled_photos(tmp_path, tmp_path / "list.csv", warnings.append)
+    assert [photo.source.name for photo in photos] == ["1, 2.jpg", "3.jpg"]
+    assert ["other columns are ignored" in warning for warning in warnings] == [True]
+
+
 @pytest.mark.parametrize(("text", "line"), [("a/1.jpg\na/2.jpg", 2), ("a/2\na/1.jpg", 1)])
 def test_a_listed_name_without_a_photo_is_refused(tmp_path, text, line):
     touch(tmp_path, "a/1.jpg")
