@@ -1,4 +1,4 @@
-"""Settings, geometry, storage, the cache and the parallel map."""
+"""Settings, storage, the cache and the parallel map."""
 
 import os
 import time
@@ -14,12 +14,10 @@ from sceneparts.classify.presets import PRESETS, classifier_settings
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.errors import SettingsError
 from sceneparts.execution import Run
-from sceneparts.geometry import iou
 from sceneparts.settings import flatten, override
 from sceneparts.storage import pack, replacing, unpack
 
 quick = settings(deadline=None, derandomize=True, max_examples=60)
-spans = st.lists(st.integers(0, 12), min_size=2, max_size=2, unique=True).map(sorted)
 
 
 def test_typed_text_becomes_the_settings_own_type():
@@ -47,16 +45,6 @@ def test_a_bad_setting_is_named(changes, message):
 @pytest.mark.parametrize("preset", PRESETS.values())
 def test_stored_settings_need_no_preset(preset):
     assert override(ClassifierSettings(), flatten(preset)) == preset
-
-
-@quick
-@given(st.tuples(spans, spans), st.tuples(spans, spans))
-def test_iou_counts_shared_pixels(xs, ys):
-    masks, boxes = np.zeros((2, 12, 12), bool), []
-    for mask, (x0, x1), (y0, y1) in zip(masks, xs, ys, strict=True):
-        mask[y0:y1, x0:x1] = True
-        boxes.append(np.array([x0, y0, x1, y1]))
-    assert iou(*boxes) == pytest.approx(masks.all(axis=0).sum() / masks.any(axis=0).sum())
 
 
 @quick

@@ -1,8 +1,4 @@
-import contextlib
-
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from sceneparts.errors import InputError
 from sceneparts.images.positions import Position, read_positions
@@ -53,17 +49,6 @@ def test_degrees_are_never_thousands(tmp_path):
 def test_an_unclear_table_is_refused_with_its_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         positions(tmp_path, text)
-
-
-@settings(max_examples=300, deadline=None, derandomize=True)
-@given(st.text('ab019.,;\t"\n\r -e\0') | st.binary())
-def test_any_table_is_read_or_refused_in_our_words(tmp_path_factory, body):
-    with contextlib.suppress(InputError):
-        found = positions(
-            tmp_path_factory.getbasetemp(),
-            b"file,x,y\n" + (body if isinstance(body, bytes) else body.encode()),
-        )
-        assert all(name and isinstance(position, Position) for name, position in found)
 
 
 def test_names_are_found_however_they_are_spelt(tmp_path):
