@@ -12,7 +12,7 @@ from sceneparts.classify.calibration import Calibration
 from sceneparts.classify.describer import Describer
 from sceneparts.classify.model import Model
 from sceneparts.classify.settings import ClassifierSettings
-from sceneparts.errors import StorageError
+from sceneparts.errors import SettingsError, StorageError
 from sceneparts.parts.bank import PartBank
 from sceneparts.parts.gallery import Gallery
 from sceneparts.settings import flatten, override
@@ -64,7 +64,16 @@ def load_model(path: Path) -> Model:
     description, arrays = read_packed(path, "model")
     if not isinstance(description, dict) or description.get("kind") != "model":
         raise StorageError(f"{path} is not a sceneparts model; give a file that train wrote.")
-    check_format(path, description["format"], FORMAT)
+    try:
+        check_format(path, description["format"], FORMAT)
+        return _assembled(description, arrays)
+    except SettingsError as error:
+        raise StorageError(f"{path} has settings that this version lacks; upgrade sceneparts.") from error
+    except (LookupError, TypeError, ValueError, SyntaxError) as error:
+        raise StorageError(f"{path} is not a whole model; restore a copy or train it again.") from error
+
+
+def _assembled(description: dict[str, Any], arrays: Arrays) -> Model:
     settings = override(ClassifierSettings(), description["settings"])
     values = ast.literal_eval(description["classes"])
     classes = np.fromiter(values, description["class_dtype"], len(values))
