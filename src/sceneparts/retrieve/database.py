@@ -58,7 +58,7 @@ class Database:
         if not is_index(path):
             raise self._foreign()
         self._uri = f"{path.resolve().as_uri()}?mode=rw"
-        self._closed = False
+        self._opened_as, self._closed = path.absolute(), False
         self._connect()
         with self.reading() as sql:
             application, self.format = (
@@ -71,6 +71,9 @@ class Database:
         except StorageError:
             self.close()
             raise
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return type(self), (self._opened_as,)
 
     def close(self) -> None:
         with self._lock:

@@ -70,6 +70,10 @@ class PlaceIndex:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Sent to another process, an index opens its file again there."""
+        return {**vars(self), "_searcher": None}
+
     def __len__(self) -> int:
         return self.store.count()
 
