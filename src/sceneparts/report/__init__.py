@@ -3,6 +3,6 @@
 from sceneparts.report import sections
 from sceneparts.report.figures import draw
 from sceneparts.report.page import check_destination, write_page
-from sceneparts.report.sections import write_tables
+from sceneparts.report.tables import write_tables
 
 __all__ = ["check_destination", "draw", "sections", "write_page", "write_tables"]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib import resources
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from sceneparts.execution import Run
 from sceneparts.features.pyramid import grid_picture, picture_pyramids
 from sceneparts.geometry import to_pixels
-from sceneparts.images import Photo, as_photo
+from sceneparts.images import Photo
 from sceneparts.images.thumbnails import from_jpeg
 from sceneparts.parts.bank import Detection, PartBank
 from sceneparts.parts.gallery import DETECTED, SIDE
@@ -129,8 +130,7 @@ def firing_views(bank: PartBank, found: Sequence[Found], album: Album) -> list[F
 
 def sample_photo() -> Photo:
     """Stands in for a training photo, of which a model keeps none whole. CC0, by Rachel Michetti."""
-    path = resources.files("skimage.data") / "coffee.png"
-    return Photo(as_photo(str(path)).source, "a sample photo")
+    return Photo(Path(str(resources.files("skimage.data") / "coffee.png")), "a sample photo")
 
 
 def seeding_view(bank: PartBank, photo: Photo) -> SeedingView:

@@ -43,7 +43,7 @@ class AnswerView:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Prediction:
     """A test photo's `probability` of class `taken_for`, and its `true` class."""
 
     photo: Photo
@@ -76,24 +76,24 @@ def score_terms(explanation: Explanation) -> dict[str, float]:
     return {"Average photo": explanation.baseline, **named}
 
 
-def best_classes(evaluation: Evaluation) -> dict[Any, list[Verdict]]:
+def best_classes(evaluation: Evaluation) -> dict[Any, list[Prediction]]:
     """For the most accurate classes, the photos most confidently taken for them, rightly or not."""
     accuracies, predicted, best = evaluation.per_class, evaluation.probabilities.argmax(axis=1), {}
     for label in sorted(accuracies, key=lambda name: -accuracies[name])[:_BEST_CLASSES]:
         column = evaluation.classes.index(label)
         rows = np.argsort(-evaluation.probabilities[:, column], kind="stable")
         if taken := rows[predicted[rows] == column][:_PHOTOS_PER_CLASS].tolist():
-            best[label] = [_verdict(evaluation, row, column) for row in taken]
+            best[label] = [_prediction(evaluation, row, column) for row in taken]
     return best
 
 
-def confident_mistakes(evaluation: Evaluation) -> list[Verdict]:
+def confident_mistakes(evaluation: Evaluation) -> list[Prediction]:
     predicted = evaluation.probabilities.argmax(axis=1)
     rows = np.argsort(-evaluation.probabilities.max(axis=1), kind="stable")
     wrong = rows[predicted[rows] != evaluation.labels[rows]]
-    return [_verdict(evaluation, row, predicted[row]) for row in wrong[:_MISTAKES]]
+    return [_prediction(evaluation, row, predicted[row]) for row in wrong[:_MISTAKES]]
 
 
-def _verdict(evaluation: Evaluation, row: int, column: int) -> Verdict:
+def _prediction(evaluation: Evaluation, row: int, column: int) -> Prediction:
     classes, probability = evaluation.classes, float(evaluation.probabilities[row, column])
-    return Verdict(evaluation.photos[row], classes[evaluation.labels[row]], classes[column], probability)
+    return Prediction(evaluation.photos[row], classes[evaluation.labels[row]], classes[column], probability)

@@ -1,9 +1,8 @@
 """The section of a page for each kind of result."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 from sceneparts.classify.evaluation import Evaluation
 from sceneparts.classify.model import Answer, Explanation
@@ -13,26 +12,10 @@ from sceneparts.parts.bank import PartBank
 from sceneparts.report import charts, part_views, place_views, scene_views
 from sceneparts.report.album import Album
 from sceneparts.report.canvas import Box
-from sceneparts.report.page import Section, write_page
+from sceneparts.report.page import Section
 from sceneparts.retrieve.evaluation import PlaceEvaluation
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.results import SearchResult
-
-
-class Table(Protocol):
-    @property
-    def title(self) -> str: ...
-    @property
-    def header(self) -> Sequence[str]: ...
-    @property
-    def rows(self) -> Iterable[Sequence[Any]]: ...
-    @property
-    def note(self) -> str | None: ...
-
-
-def write_tables(path: str | os.PathLike[str], title: str, tables: Iterable[Table]) -> None:
-    """Write a page of plain tables. None is an empty cell, and a float has three decimals."""
-    write_page(path, title, [Section(table.title, "table.html", {"table": table}) for table in tables])
 
 
 def parts(bank: PartBank, run: Run, labels: Iterable[Any] | None = None) -> Section:

@@ -9,7 +9,7 @@ import numpy as np
 
 from sceneparts.errors import InputError
 from sceneparts.retrieve.index import PlaceIndex
-from sceneparts.retrieve.rooting import check_text, names_from_root
+from sceneparts.retrieve.rooting import check_utf8, names_from_root
 from sceneparts.retrieve.sources import Entry
 from sceneparts.storage import replacing
 
@@ -76,7 +76,7 @@ def _check_hloc_names(names: Sequence[str], file: Path) -> None:
     """A name is a path of HDF5 groups, so it must be a plain one, and neither repeat nor hold another."""
     taken = {str(folder) for name in names for folder in PurePosixPath(name).parents}
     for name in names:
-        check_text(name, file)
+        check_utf8(name, file)
         if name in taken or "\0" in name or {"", "."} & set(name.split("/")):
             raise InputError(
                 f"{file} cannot hold the name {name!r} as a group of its own; write .npz instead."

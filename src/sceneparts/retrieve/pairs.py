@@ -1,30 +1,23 @@
 """Choosing the pairs of photos that a reconstruction should match, in COLMAP's and hloc's format."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from sceneparts.errors import InputError, UnreadablePhotoError
 from sceneparts.execution import Run
-from sceneparts.images import Photo
+from sceneparts.images import Photo, as_photo
+from sceneparts.retrieve.connecting import Neighbours, connected_pairs
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.queries import Images, Query, is_whole_video, query_name
-from sceneparts.retrieve.rooting import check_text, names_from_root
+from sceneparts.retrieve.rooting import check_utf8, names_from_root
 from sceneparts.retrieve.searching import check_count
 from sceneparts.retrieve.sources import Entry
 from sceneparts.storage import check_writable, is_text, replacing
 
 _RUNNERS_UP = 100
-_SCOUTS = 16
-# A point needs three views before a group of cameras can join another, so one pair is too few.
-_BRIDGES = 6
-
-Neighbours = tuple[np.ndarray, np.ndarray]
-"""Rows of other entries, best first, and their scores."""
 
 
 def write_pairs(
@@ -36,33 +29,11 @@ def write_pairs(
 ) -> int:
     """Pair each query, or else each indexed photo, with its `top` matches. Returns the number of pairs."""
     check_count("top", top, 1)
-    check_writable(file := Path(path))
-    if file.is_file() and not is_text(file):
-        raise InputError(
-            f"{file} is a photo, an index or other data that the pairs would replace; choose another name."
-        )
+    _check_destination(file := Path(path))
     entries, photos = list(index.entries()), [] if queries is None else index.queries_in(queries)
-    unnameable = [entry.image for entry in entries if entry.time is not None or not entry.is_file]
-    unnameable += [
-        photo.name for photo in photos if is_whole_video(photo) or not isinstance(photo.source, Path)
-    ]
-    if unnameable:
-        raise InputError(
-            f"{file} can name only photo files, and {unnameable[0]} is not one; save its frames as photos."
-        )
+    names = _names_in(file, entries, photos, Path(root) if root else None)
     if len(entries) < (1 if photos else 2):
         raise InputError(f"{index.path} holds too few photos to pair; index more.")
-    names = names_from_root(
-        [*(entry.image for entry in entries), *map(query_name, photos)], Path(root) if root else None
-    )
-    for name in names.values():
-        check_text(name, file)
-        # Both readers split lines at white space, and COLMAP skips one that starts with #.
-        if name.split() != [name] or name.startswith("#"):
-            raise InputError(
-                f"{file} cannot hold the name {name!r}, for its white space or leading #; "
-                "rename it and index again."
-            )
 
     seen: set[frozenset[str]] = set()
     with replacing(file) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as lines:
@@ -73,6 +44,38 @@ def write_pairs(
                 seen.add(pair)
                 lines.write(f"{names[query]} {names[match]}\n")
     return len(seen)
+
+
+def _check_destination(file: Path) -> None:
+    check_writable(file)
+    if file.is_file() and not is_text(file):
+        raise InputError(
+            f"{file} is a photo, an index or other data that the pairs would replace; choose another name."
+        )
+
+
+def _names_in(
+    file: Path, entries: Sequence[Entry], photos: Sequence[Photo], root: Path | None
+) -> dict[str, str]:
+    """How `file` spells each photo's path. One that its format cannot hold is refused."""
+    unnameable = [entry.image for entry in entries if entry.time is not None or not entry.is_file]
+    unnameable += [
+        photo.name for photo in photos if is_whole_video(photo) or not isinstance(photo.source, Path)
+    ]
+    if unnameable:
+        raise InputError(
+            f"{file} can name only photo files, and {unnameable[0]} is not one; save its frames as photos."
+        )
+    names = names_from_root([*(entry.image for entry in entries), *map(query_name, photos)], root)
+    for name in names.values():
+        check_utf8(name, file)
+        # Both readers split lines at white space, and COLMAP skips one that starts with #.
+        if name.split() != [name] or name.startswith("#"):
+            raise InputError(
+                f"{file} cannot hold the name {name!r}, for its white space or leading #; "
+                "rename it and index again."
+            )
+    return names
 
 
 def _query_pairs(
@@ -101,15 +104,14 @@ def _own_pairs(index: PlaceIndex, entries: Sequence[Entry], top: int) -> Iterato
     def neighbours(row: int, barred: Sequence[int]) -> Neighbours:
         entry = entries[row]
         try:
-            views = searcher.describer.for_every_turn(Photo(Path(entry.image), entry.image))
+            views = searcher.describer.for_every_turn(as_photo(entry.image))
         except UnreadablePhotoError:
             offline.add(entry.image)
             views = [view] if (view := searcher.stored_description(entry.id)) else []
         allowed = listed & ~np.isin(snapshot.ids, ids[list(barred)]) & bool(views)
         ranking, kept = searcher.rank(views, snapshot, allowed, Run(1)), slice(top + _RUNNERS_UP)
-        return np.searchsorted(ids, ranking.ids[kept]).astype(np.int32), ranking.scores[kept].astype(
-            np.float32
-        )
+        rows = np.searchsorted(ids, ranking.ids[kept])
+        return rows.astype(np.int32), ranking.scores[kept].astype(np.float32)
 
     found = index.run.map(lambda row: neighbours(row, [row]), range(len(entries)), "Pairing")
     for row, other in connected_pairs(found, top, neighbours, index.run):
@@ -119,36 +121,3 @@ def _own_pairs(index: PlaceIndex, entries: Sequence[Entry], top: int) -> Iterato
             f"{len(offline)} photos, such as {min(offline)}, could not be read, so they were paired from the "
             "index alone, which misses quarter turns."
         )
-
-
-def connected_pairs(
-    found: Sequence[Neighbours], top: int, search: Callable[..., Neighbours], run: Run
-) -> Iterator[tuple[int, int]]:
-    """Each row's `top` neighbours, then the best pairs out of each group until there is one (Borůvka).
-
-    `search(row, barred)` finds more neighbours for a group whose runners-up all lie within it.
-    """
-    groups = DisjointSet(range(len(found)))
-    pairs = [(row, int(other)) for row, (others, _) in enumerate(found) for other in others[:top]]
-    while pairs:
-        for pair in pairs:
-            groups.merge(*pair)
-            yield pair
-        group_of, pairs = np.array([groups[row] for row in range(len(found))]), []
-        for members in sorted(map(sorted, groups.subsets()), key=lambda rows: (len(rows), rows[0]))[:-1]:
-            bridges = _best_outward(members, [found[row] for row in members], group_of)
-            if not bridges:
-                scouts = members[:: -(-len(members) // _SCOUTS)]
-                bridges = _best_outward(scouts, run.map(partial(search, barred=members), scouts), group_of)
-            pairs += bridges
-
-
-def _best_outward(
-    rows: Sequence[int], found: Sequence[Neighbours], group_of: np.ndarray
-) -> list[tuple[int, int]]:
-    links = [
-        (-scores[place], row, int(others[place]))
-        for row, (others, scores) in zip(rows, found, strict=True)
-        for place in np.flatnonzero(group_of[others] != group_of[row])[:_BRIDGES]
-    ]
-    return [(row, other) for _, row, other in sorted(links)[:_BRIDGES]]

@@ -20,7 +20,7 @@ def names_from_root(paths: Iterable[str], root: Path | None) -> dict[str, str]:
     return {path: _from_root(path, folder) for path in paths}
 
 
-def check_text(name: str, file: Path) -> None:
+def check_utf8(name: str, file: Path) -> None:
     try:
         name.encode()
     except UnicodeEncodeError:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from sceneparts.errors import UnreadablePhotoError
-from sceneparts.images import Photo
+from sceneparts.images import Photo, as_photo
 from sceneparts.images.positions import Position
 
 
@@ -30,11 +30,10 @@ class Source:
 
     @staticmethod
     def of_file(path: Path, home: Path, fps: float | None = None) -> "Source":
-        photo = Photo(path, str(path))
         size, stamp = file_state(path)  # Before the digest, so that an edit during it shows next time.
         name = absolute(path)
         return Source(
-            name, relative_to(name, home), bytes.fromhex(photo.digest), size, stamp, fps, fps is None
+            name, relative_to(name, home), bytes.fromhex(as_photo(path).digest), size, stamp, fps, fps is None
         )
 
     @property
@@ -118,4 +117,4 @@ def is_under(name: str, folder: str) -> bool:
 @lru_cache(maxsize=256)
 def _digest(name: str, _stamp: str) -> bytes:
     """Remembered for as long as the stamp holds, since all the frames of a video ask for it."""
-    return bytes.fromhex(Photo(Path(name), name).digest)
+    return bytes.fromhex(as_photo(name).digest)

@@ -11,7 +11,7 @@ from sceneparts.classify.model import answer_document
 from sceneparts.images import Photo, decode
 from sceneparts.images.thumbnails import to_jpeg
 from sceneparts.text import as_json
-from sceneparts.web.searching import EntryPhoto, Listing, Search
+from sceneparts.web.searching import EntryPhoto, Paging, Search
 from sceneparts.web.shelf import ChosenBank, ChosenModel, TheShelf
 from sceneparts.web.uploads import PHOTO_BODY, Upload
 
@@ -65,7 +65,7 @@ async def search(search: Search, upload: Upload) -> Response:
 
 
 @router.get("/entries")
-def entries(listing: Listing) -> Response:
+def entries(paging: Paging) -> Response:
     """The indexed photos and frames, oldest first: `[{id, image, time, position, available}]`."""
     return Document(
         [
@@ -76,7 +76,7 @@ def entries(listing: Listing) -> Response:
                 "position": entry.position and entry.position.document(),
                 "available": entry.available,
             }
-            for entry in listing.entries()
+            for entry in paging.entries()
         ]
     )
 

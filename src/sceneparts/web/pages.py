@@ -10,7 +10,7 @@ from sceneparts.classify.describer import or_raise
 from sceneparts.images import Photo
 from sceneparts.report import page, sections
 from sceneparts.report.part_views import parts_by_class
-from sceneparts.web.searching import EntryPhoto, Listing, Search
+from sceneparts.web.searching import EntryPhoto, Paging, Search
 from sceneparts.web.shelf import ChosenBank, ChosenModel, Shelf, TheShelf
 from sceneparts.web.uploads import MOST_BYTES, TOO_LARGE, Upload
 
@@ -66,14 +66,14 @@ async def search_from_entry(shelf: TheShelf, search: Search, photo: EntryPhoto) 
 
 
 @router.get("/view/collection")
-def collection(listing: Listing, index: int) -> str:
-    entries = listing.entries(extra=1)
+def collection(paging: Paging, index: int) -> str:
+    entries = paging.entries(extra=1)
     return _render(
         "collection.html",
-        entries=entries[: listing.count],
-        more=len(entries) > listing.count,
-        total=len(listing.places),
-        after=listing.after,
+        entries=entries[: paging.count],
+        more=len(entries) > paging.count,
+        total=len(paging.places),
+        after=paging.after,
         index=index,
     )
 

@@ -37,7 +37,7 @@ class _Search:
 
 
 @dataclass
-class _Listing:
+class _Paging:
     places: ChosenIndex
     after: Annotated[int, Query(ge=0, le=_LARGEST_ID, description="Start after the entry with this id.")] = 0
     count: Annotated[int, Query(ge=1, le=1000, description="The most entries.")] = 60
@@ -59,5 +59,5 @@ def _entry_photo(
 
 
 Search = Annotated[_Search, Depends()]
-Listing = Annotated[_Listing, Depends()]
+Paging = Annotated[_Paging, Depends()]
 EntryPhoto = Annotated[Photo, Depends(_entry_photo)]
