@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from sceneparts.classify.dataset import label_list, number_labels
 from sceneparts.classify.describer import or_raise
 from sceneparts.classify.estimator import ImageEstimator
 from sceneparts.classify.evaluation import Evaluation, evaluate
+from sceneparts.classify.labels import label_list, number_labels
 from sceneparts.classify.model import Explanation, Model
 from sceneparts.classify.model_file import load_model, save_model
 from sceneparts.classify.presets import classifier_settings

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sceneparts.classify.labels import label_list, number_labels
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
 from sceneparts.execution import Run
@@ -65,46 +66,6 @@ def readable(photos: Sequence[Photo], run: Run) -> list[int]:
     if not numbers:
         raise NothingReadableError
     return numbers
-
-
-def label_list(given: Iterable[Any], count: int) -> list[Any]:
-    """The labels of `count` images, from a list, an array or a table's column."""
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        raise InputError("Expected a list of labels; give one label for each image.")
-    if hasattr(given, "to_numpy"):
-        given = given.to_numpy()
-    if isinstance(given, np.ndarray) and given.shape[1:] == (1,):
-        given = given[:, 0]
-    values = list(given)
-    if len(values) != count:
-        raise InputError(f"There are {count} images but {len(values)} labels; give one label for each.")
-    return values
-
-
-def number_labels(values: list[Any]) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted classes, each of the type that it was given as, and each label's place among them."""
-    try:
-        distinct = list(dict.fromkeys(values))
-    except TypeError:
-        raise InputError("Each image needs a single label; give strings, numbers or tuples.") from None
-    if any(
-        value is None or (isinstance(value, float | np.floating) and np.isnan(value)) for value in distinct
-    ):
-        raise InputError("Some labels are missing (None or NaN); label those images or leave them out.")
-    try:
-        distinct = sorted(distinct)
-    except TypeError:
-        distinct = sorted(distinct, key=repr)
-    places = {value: place for place, value in enumerate(distinct)}
-    return label_array(distinct), np.array([places[value] for value in values], np.int64)
-
-
-def label_array(values: list[Any]) -> np.ndarray:
-    """A plain array where the labels share a plain type. NumPy would turn [1, "a"] into strings."""
-    kinds = {type(value) for value in values}
-    if len(kinds) == 1 and all(k in (str, int, float, bool) or issubclass(k, np.generic) for k in kinds):
-        return np.array(values)
-    return np.fromiter(values, object, len(values))
 
 
 def assign_roles(labels: np.ndarray, settings: ClassifierSettings, seed: int) -> Roles:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sceneparts.classify.dataset import label_list
+from sceneparts.classify.labels import label_list
 from sceneparts.classify.model import Model
 from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
 from sceneparts.execution import Run
