@@ -1,5 +1,7 @@
 """Recall of both presets, what each stage adds, and how often `same_place` is right."""
 
+from itertools import product
+
 import numpy as np
 from places_sets import TRUTH, Bench, percent
 
@@ -11,14 +13,14 @@ UNVERIFIED = {"verification.candidates": 0}
 NO_PARTS = {"regions.count": 0}
 
 
-def accuracy(bench: Bench, sets=tuple(TRUTH)) -> dict:
-    """The default preset. Its values were chosen on the first half of each set of queries."""
+def accuracy(bench: Bench, sets=tuple(TRUTH), presets=("default", "deep")) -> dict:
+    """The presets' values were chosen on the first half of each set of queries."""
     results = {}
-    for name in sets:
-        with bench.database(name) as index:
+    for preset, name in product(presets, sets):
+        with bench.database(name, preset) as index:
             evaluation = bench.evaluation(name, index)
         first, second = np.array_split([outcome.ranks[0] == 1 for outcome in evaluation.scored], 2)
-        results[name] = {
+        results[f"{name} {preset}"] = {
             "first_half": percent(first),
             "second_half": percent(second),
             **evaluation.document(),

@@ -21,7 +21,9 @@ def main() -> None:
     photos = [as_photo(str(resources.files("skimage.data") / name)) for name in PHOTOS]
     photos += [photo.mirror() for photo in photos]
     for bag_of_words in (False, True):
-        vocabulary = learn_vocabulary(photos, settings.features, settings.vocabulary, bag_of_words, Run())
+        vocabulary = learn_vocabulary(
+            photos, settings.features, settings.backbone, settings.vocabulary, bag_of_words, Run()
+        )
         (DESTINATION / shipped_name(bag_of_words)).write_bytes(vocabulary.to_bytes())
 
 

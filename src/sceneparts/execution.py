@@ -28,6 +28,9 @@ Result = TypeVar("Result")
 Progress = Callable[[str, int, int | None], None]
 """Called with a stage's name, the items finished, and their total if it is known."""
 
+PHOTOS_PER_TASK = 8
+"""Enough photos at once that transforming filters, or a trip to a GPU or a cluster, is a small share."""
+
 
 class ProcessWide:
     """Hold a change to global state while any thread needs it, and undo it after the last."""
@@ -102,6 +105,14 @@ class Run:
         jobs = self.jobs or 1
         return jobs if jobs > 0 else max(joblib.cpu_count() + 1 + jobs, 1)
 
+    def here(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """Call `function` on this thread, as if it were one of this run's tasks."""
+        return _on_device(self.device, function, *arguments)
+
+    def batch_size(self, total: int | None) -> int:
+        """Photos for one task: enough to share its fixed costs, unless that would leave a core idle."""
+        return PHOTOS_PER_TASK if total is None else min(PHOTOS_PER_TASK, max(-(-total // self.workers), 1))
+
     def quiet(self) -> "Run":
         return replace(self, progress=None)
 
@@ -156,11 +167,11 @@ class Run:
             self.progress(stage, done, total)
 
 
-def _on_device(device: str, function: Callable[[Item], Result], item: Item) -> Result:
+def _on_device(device: str, function: Callable[..., Result], *arguments: Any) -> Result:
     outer = current_device.set(device)
     try:
         with serial_libraries:
-            return function(item)
+            return function(*arguments)
     finally:
         current_device.reset(outer)
 

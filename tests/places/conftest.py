@@ -26,9 +26,9 @@ def described(monkeypatch):
     """The names of the photos whose pixels get described for an index."""
     seen, describe = [], Describer.for_index
 
-    def noting(self, photo):
-        seen.append(photo.name)
-        return describe(self, photo)
+    def noting(self, photos):
+        seen.extend(photo.name for photo in photos)
+        return describe(self, photos)
 
     monkeypatch.setattr(Describer, "for_index", noting)
     return seen

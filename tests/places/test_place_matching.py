@@ -4,9 +4,10 @@ import pytest
 from sceneparts.execution import Run
 from sceneparts.matching import shortlist
 from sceneparts.matching.codes import LocalCodes
+from sceneparts.matching.compact import WordSigns
 from sceneparts.matching.hamming import code_signs, mutual_matches, sign_codes, word_similarities
 from sceneparts.matching.motions import MOTIONS, group_by_motion, match_weights
-from sceneparts.matching.shortlist import PartPool, TfIdf, WordSigns
+from sceneparts.matching.shortlist import PartPool, TfIdf
 
 
 @pytest.fixture

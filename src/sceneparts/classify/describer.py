@@ -16,7 +16,7 @@ from sceneparts.execution import Run, spans
 from sceneparts.features.dino import dino_tokens
 from sceneparts.images import Photo, Picture, decode, try_photo
 from sceneparts.parts.bank import PartBank
-from sceneparts.parts.responses import PHOTOS_PER_SCAN, Responses
+from sceneparts.parts.responses import Responses
 
 Result = TypeVar("Result")
 
@@ -107,8 +107,7 @@ def feature_map(name: str, pooled: np.ndarray) -> np.ndarray:
 
 def batches(photos: Sequence[Photo], run: Run) -> list[Sequence[Photo]]:
     """A photo's description does not depend on its batch, so a few photos can go one to a core."""
-    size = min(PHOTOS_PER_SCAN, max(-(-len(photos) // run.workers), 1))
-    return [photos[span] for span in spans(len(photos), size)]
+    return [photos[span] for span in spans(len(photos), run.batch_size(len(photos)))]
 
 
 def or_raise(outcome: Result | UnreadablePhotoError) -> Result:

@@ -19,10 +19,10 @@ from sceneparts.classify.svm import cross_validate, fit_machines
 from sceneparts.classify.vectors import Vectors
 from sceneparts.classify.vocabulary import learn_vocabulary
 from sceneparts.execution import Run, serial_libraries
-from sceneparts.features.dino import dino_tokens, keeping_tokens
-from sceneparts.features.weights import pinned
+from sceneparts.features.dino import dino_tokens, keeping_tokens, pinned
 from sceneparts.images import Photo, decode
 from sceneparts.parts.learning import learn_parts
+from sceneparts.text import name_some
 
 MOST_ROWS_AT_ONCE = 14_000
 """A Gram matrix grows with the square of its rows, so larger sets are solved in equal shares."""
@@ -31,7 +31,7 @@ MOST_ROWS_AT_ONCE = 14_000
 def train(
     photos: Sequence[Photo], labels: Iterable[Any], settings: ClassifierSettings, seed: int, run: Run
 ) -> Model:
-    settings = with_pinned_weights(settings)
+    settings = with_pinned_weights(settings, run)
     dataset = checked_dataset(photos, labels, run)
     roles = assign_roles(dataset.labels, settings, seed)
     rows = training_rows(dataset, roles, settings, seed)
@@ -43,15 +43,18 @@ def train(
     return Model(describer, dataset.classes, weights, means, baselines, calibration, c, digests)
 
 
-def with_pinned_weights(settings: ClassifierSettings) -> ClassifierSettings:
-    return replace(settings, backbone=pinned(settings.backbone)) if settings.uses_backbone else settings
+def with_pinned_weights(settings: ClassifierSettings, run: Run) -> ClassifierSettings:
+    if not settings.uses_backbone:
+        return settings
+    return replace(settings, backbone=run.here(pinned, settings.backbone))
 
 
 @contextmanager
 def learning_from(photos: Sequence[Photo], settings: ClassifierSettings, run: Run) -> Iterator[None]:
     """Make sums repeatable, and send each photo through a backbone once for all the stages."""
-    with serial_libraries, keeping_tokens():
+    with serial_libraries, ExitStack() as kept:
         if settings.uses_backbone and not run.scheduler:
+            kept.enter_context(keeping_tokens())
             run.map(partial(_run_backbone, settings), batches(photos, run), "Running the backbone")
         yield
 
@@ -67,8 +70,10 @@ def learn_describer(
     if "bop" in settings.stack.names:
         bank = learn_parts(dataset.photos, dataset.labels, roles.split, settings, seed, run)
         bank = replace(bank, labels=dataset.classes[bank.labels])
-        if barren := [repr(name) for name in dataset.classes.tolist() if name not in bank.labels.tolist()]:
-            run.warn(f"No parts were learned for {', '.join(barren)}, whose photos have too little detail.")
+        if barren := dataset.classes[~np.isin(dataset.classes, bank.labels)].tolist():
+            run.warn(
+                f"No parts were learned for {name_some([*map(repr, barren)])}, whose photos have too little detail."
+            )
     return Describer(settings, bank, learn_vocabulary(dataset.photos, settings, seed, run))
 
 

@@ -43,7 +43,7 @@ class _ImageEncoder(TransformerMixin, ImageEstimator):
             raise SettingsError(
                 f"{type(self).__name__} has no encoding {encoding!r}; use {' or '.join(self._encodings)}."
             )
-        return with_pinned_weights(classifier_settings(self.preset, self.settings, encoding))
+        return with_pinned_weights(classifier_settings(self.preset, self.settings, encoding), self._run())
 
 
 class BagOfParts(_ImageEncoder):

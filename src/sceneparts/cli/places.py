@@ -8,6 +8,7 @@ import typer
 
 from sceneparts.cli.options import (
     Changes,
+    Device,
     Format,
     Images,
     Jobs,
@@ -62,6 +63,7 @@ def index(
     changes: Changes = None,
     seed: Annotated[int | None, typer.Option("--seed", min=0, help="Seed for learning a vocabulary.")] = None,
     jobs: Jobs = -1,
+    device: Device = "auto",
     scheduler: Scheduler = None,
     form: OutputFormat = Format.TABLE,
 ) -> None:
@@ -71,7 +73,7 @@ def index(
     from sceneparts.retrieve.sync import SyncOptions
 
     settings = requested_changes(parse_changes(changes), method, seed)
-    with reporting(jobs, scheduler=scheduler) as run:
+    with reporting(jobs, device, scheduler) as run:
         document = update_index(
             output, images, preset, settings, SyncOptions(positions, fps, prune), run
         ).document()
@@ -108,6 +110,7 @@ def search(
     report: Report = None,
     changes: Changes = None,
     jobs: Jobs = -1,
+    device: Device = "auto",
     form: OutputFormat = Format.TABLE,
 ) -> None:
     """Find the indexed photos that show the same place as each query."""
@@ -115,7 +118,7 @@ def search(
 
     corners = None if box is None else checked_box(box).tolist()
     results, failure = [], None
-    with reporting(jobs) as run, _open(path, run, changes) as places:
+    with reporting(jobs, device) as run, _open(path, run, changes) as places:
         try:
             for result in places.search_all(
                 images, top, box=corners, same_place=same_place, within=within, positions=positions, fps=fps
@@ -143,11 +146,12 @@ def pairs(
     root: Root = None,
     changes: Changes = None,
     jobs: Jobs = -1,
+    device: Device = "auto",
 ) -> None:
     """Write the pairs of overlapping photos that COLMAP and hloc should match."""
     from sceneparts.retrieve.pairs import write_pairs
 
-    with reporting(jobs) as run, _open(path, run, changes) as places:
+    with reporting(jobs, device) as run, _open(path, run, changes) as places:
         count = write_pairs(places, output, queries or None, top, root)
     say(f"Pairs written to {output}: {count}.")
 
@@ -169,11 +173,12 @@ def evaluate_index(
     radius: float | None,
     changes: list[str] | None,
     jobs: int,
+    device: str,
     form: Format,
 ) -> "PlaceEvaluation":
     from sceneparts.retrieve.evaluation import evaluate
 
-    with reporting(jobs) as run, _open(path, run, changes) as places:
+    with reporting(jobs, device) as run, _open(path, run, changes) as places:
         evaluation = evaluate(places, queries, truth, positions, radius)
     document = evaluation.document()
     emit(form, document, ["measure", "value"], [row for row in document.items() if row[1] is not None])

@@ -90,7 +90,7 @@ def _tables(
         if lists:
             raise InputError(f"--list is for class folders, but {dataset} holds places; leave it out.")
         return list(place_tables(dataset, preset, {"vocabulary.seed": seed, **changes}, run))
-    settings = with_pinned_weights(classifier_settings(preset, changes))
+    settings = with_pinned_weights(classifier_settings(preset, changes), run)
     trials = Trials(*train_and_test(dataset, lists, seed, run.warn), seed, run)
     with learning_from(trials.photos, settings, run):
         return list(scene_tables(trials, settings))

@@ -42,7 +42,7 @@ def evaluate(
     if is_index(path):
         if listing is not None:
             raise InputError(f"--list is for a model, but {path} is an index; use --truth or --positions.")
-        ranked = places.evaluate_index(path, images, truth, positions, radius, changes, jobs, form)
+        ranked = places.evaluate_index(path, images, truth, positions, radius, changes, jobs, device, form)
         if report:
             from sceneparts.cli import reports
 

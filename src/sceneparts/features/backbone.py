@@ -1,10 +1,10 @@
-"""Running DINOv2 on the chosen device. Only this module imports torch."""
+"""Running DINOv2 on the chosen device. Importing it loads torch."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from safetensors import SafetensorError
 
 from sceneparts.errors import SettingsError
 from sceneparts.execution import ProcessWide
+from sceneparts.features.network import Network
 from sceneparts.features.weights import BackboneSettings, locate, unusable
 
 _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32) * 255
@@ -33,15 +34,13 @@ _serial_torch = ProcessWide(_limit_torch_threads)
 
 def run_backbone(images: np.ndarray, settings: BackboneSettings, device: str) -> np.ndarray:
     """(n, 1 + patches, depth) float16 tokens, the class token first, of (n, height, width, 3) uint8."""
-    with _loading:
-        network = _network(settings, device)
-    pixels = (
-        torch.from_numpy((images - _MEAN) / _DEVIATION).permute(0, 3, 1, 2).to(network.device, network.dtype)
-    )
-    # A processor gains nothing from batches, and without them a photo's tokens depend on it alone.
-    batches = pixels.split(1) if network.device.type == "cpu" else [pixels]
     with _serial_torch, torch.inference_mode():
-        return torch.cat([network(batch).last_hidden_state for batch in batches]).half().cpu().numpy()
+        with _loading:
+            network = _network(settings, device)
+        pixels = torch.from_numpy((images - _MEAN) / _DEVIATION).to(network.device, network.dtype)
+        # A processor gains nothing from batches, and without them a photo's tokens depend on it alone.
+        batches = pixels.split(1) if network.device.type == "cpu" else [pixels]
+        return torch.cat([network(batch) for batch in batches]).half().cpu().numpy()
 
 
 def choose_device(name: str) -> torch.device:
@@ -54,24 +53,18 @@ def choose_device(name: str) -> torch.device:
 
 
 @cache
-def _network(settings: BackboneSettings, device_name: str) -> Any:
-    from transformers import Dinov2Config, Dinov2Model
-    from transformers.utils import logging
-
-    device, (folder, _) = choose_device(device_name), locate(settings)
-    logging.disable_progress_bar()
+def _network(settings: BackboneSettings, device_name: str) -> Network:
+    device, (folder, digest) = choose_device(device_name), locate(settings)
     try:
-        if Dinov2Config.get_config_dict(folder)[0].get("model_type") != "dinov2":
-            raise ValueError("its config.json is not DINOv2's")
-        loaded: Any = Dinov2Model.from_pretrained(
-            folder, use_safetensors=True, local_files_only=True, output_loading_info=True
-        )
-        network, report = loaded
-        if report["missing_keys"]:
-            raise ValueError("some tensors are missing")
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        raise unusable(settings, f"{folder} is damaged ({' '.join(str(error).split())[:120]})") from error
-    return network.to(device, _precision(device)).eval()
+        return _loaded(folder, digest, device)
+    except (OSError, KeyError, TypeError, ValueError, SafetensorError) as error:
+        detail = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())[:120]
+        raise unusable(settings, f"{folder} is damaged ({detail})") from error
+
+
+@cache
+def _loaded(folder: Path, _digest: str, device: torch.device) -> Network:
+    return Network(folder, device, _precision(device))
 
 
 def _precision(device: torch.device) -> torch.dtype:

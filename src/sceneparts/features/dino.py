@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +16,10 @@ from PIL import Image
 
 from sceneparts.execution import current_device
 from sceneparts.features.types import FeatureGrid, LocalFeatures
-from sceneparts.features.weights import BackboneSettings, locate
+from sceneparts.features.weights import PATCH, BackboneSettings, identified, locate
 from sceneparts.images import Picture
 from sceneparts.storage import replacing
 
-_PATCH = 14
 _WIDEST_ASPECT = 8
 
 
@@ -68,7 +67,7 @@ def dino_tokens(pictures: Sequence[Picture], settings: BackboneSettings) -> list
             else:
                 waiting[shape].append((picture, path))
     for (rows, columns), batch in waiting.items():
-        size = columns * _PATCH, rows * _PATCH
+        size = columns * PATCH, rows * PATCH
         images = np.stack([_resized(picture, size) for picture, _ in batch])
         for (picture, path), raw in zip(batch, _infer(images, settings), strict=True):
             _alive[picture] = settings, _as_tokens(raw, (rows, columns))
@@ -76,6 +75,12 @@ def dino_tokens(pictures: Sequence[Picture], settings: BackboneSettings) -> list
                 with replacing(path) as scratch:
                     np.save(scratch, raw)
     return [_alive[picture][1] for picture in pictures]
+
+
+def pinned(settings: BackboneSettings) -> BackboneSettings:
+    """The settings as a model or index records them, once the weights are seen to work."""
+    settings = identified(settings)
+    return replace(settings, depth=_infer(np.zeros((1, PATCH, PATCH, 3), np.uint8), settings).shape[2])
 
 
 def _infer(images: np.ndarray, settings: BackboneSettings) -> np.ndarray:

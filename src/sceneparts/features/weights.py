@@ -10,6 +10,7 @@ from pathlib import Path
 from sceneparts.errors import SettingsError, StorageError
 from sceneparts.settings import setting
 
+PATCH = 14
 SMALL = "facebook/dinov2-small"
 _SMALL_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 _SMALL_SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
@@ -22,21 +23,26 @@ class BackboneSettings:
     weights: str = setting(SMALL, "A DINOv2 model on the Hugging Face Hub, or a folder that holds one.")
     revision: str = setting("", "Its commit on the Hub. Filled in when a model or index is made.")
     sha256: str = setting("", "The digest of its model.safetensors. Filled in likewise.")
+    depth: int = setting(0, "The length of its tokens. Filled in likewise.", most=8192)
     patches: int = setting(256, "About how many patches a photo is cut into.", least=16, most=4096)
 
 
-def pinned(settings: BackboneSettings) -> BackboneSettings:
+def identified(settings: BackboneSettings) -> BackboneSettings:
     """The settings with the revision and digest of the weights that they name today."""
     folder, digest = locate(settings)
     revision = folder.name if folder.parent.name == "snapshots" else _revision(settings) or ""
+    return replace(anchored(settings), revision=revision, sha256=digest)
+
+
+def anchored(settings: BackboneSettings) -> BackboneSettings:
+    """With a folder of weights named so that it is found from any current folder."""
     local = Path(settings.weights)
-    weights = str(local.resolve()) if local.is_dir() else settings.weights
-    return replace(settings, weights=weights, revision=revision, sha256=digest)
+    return replace(settings, weights=str(local.resolve())) if local.is_dir() else settings
 
 
 def locate(settings: BackboneSettings) -> tuple[Path, str]:
     """The folder of the weights, fetched if need be, and their checked digest."""
-    if not all(map(find_spec, ("torch", "transformers"))):
+    if not all(map(find_spec, ("torch", "huggingface_hub"))):
         raise SettingsError(
             'The deep preset needs the deep extra; in the source folder, run pip install ".[deep]".'
         )

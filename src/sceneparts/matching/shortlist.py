@@ -6,16 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sceneparts.encoding.pooling import combine, pool, unit_length
+from sceneparts.encoding.pooling import pool, unit_length
 from sceneparts.encoding.vlad import Vlad
 from sceneparts.encoding.words import Histogram
 from sceneparts.execution import Run
-from sceneparts.matching.hamming import code_signs, sign_codes, word_similarities
 from sceneparts.settings import setting
 
 METHODS = ("psd", "vlad", "bow")
 _PAIRS_SHOWN = 4  # As in the paper's figure 3.
-_RANKED_BY_PARTS = 4000  # The scene's best; scanning a large index once for each part would be slow.
 
 
 @dataclass(frozen=True)
@@ -23,8 +21,8 @@ class ShortlistSettings:
     method: str = setting("psd", "Salient parts, plain VLAD, or a bag of words.", choices=METHODS)
     coding: str = setting(
         "floats",
-        "Store VLAD as floats for every part, or as signs for the scene.",
-        choices=("floats", "signs"),
+        "VLAD as floats for every part or signs for the scene; or the extremes of DINOv2's patches.",
+        choices=("floats", "signs", "extremes"),
     )
     scene_weight: float = setting(0.5, "Weight of the whole scene in rank fusion: the paper's w.", most=1)
 
@@ -34,7 +32,7 @@ def fuse_ranks(ranks: np.ndarray, scene_weight: float) -> np.ndarray:
     return scene_weight / ranks[0] + (1 - scene_weight) * (1 / ranks[1:]).sum(axis=0)
 
 
-def _ranks(similarities: np.ndarray, among: np.ndarray) -> np.ndarray:
+def ranks_among(similarities: np.ndarray, among: np.ndarray) -> np.ndarray:
     """The place, from 1, of each similarity among others. Equal ones share the better place."""
     return 1 + among.size - np.searchsorted(np.sort(among, axis=None), similarities, side="right")
 
@@ -62,6 +60,10 @@ class Ranker(ABC):
     @abstractmethod
     def vectors(self, summaries: np.ndarray) -> np.ndarray:
         """(photos, width) float32 descriptors of whole scenes, to be compared by dot product."""
+
+    def boosts(self, query: np.ndarray, blocks: Sequence[np.ndarray], rows: np.ndarray) -> np.ndarray:
+        """Factors of at least 1 for the verified scores of the photos in these rising `rows`."""
+        return np.ones(len(rows))
 
     def to_bytes(self, query: np.ndarray) -> bytes:
         return query[0].astype(self.dtype).tobytes()
@@ -100,7 +102,7 @@ class PartPool(Ranker):
         similarities = np.concatenate(run.map(lambda block: self._similarities(query, block), blocks), axis=1)
         if not self.stores_parts:
             return similarities[0, :, 0]
-        ranks = np.array([_ranks(region.max(axis=1), region[allowed]) for region in similarities])
+        ranks = np.array([ranks_among(region.max(axis=1), region[allowed]) for region in similarities])
         return fuse_ranks(ranks, self._scene_weight)
 
     def vectors(self, summaries: np.ndarray) -> np.ndarray:
@@ -125,46 +127,6 @@ class PartPool(Ranker):
         """(regions, photos, descriptors) cosines, with −1 for an empty descriptor."""
         cosines = query @ block.reshape(-1, self.shape[1]).T
         return np.where(cosines.any(axis=0), cosines, -1).reshape(len(query), len(block), -1)
-
-
-class WordSigns(Ranker):
-    """VLAD with each word's residual cut to 64 signs, compared selectively (after Tolias et al. 2013).
-
-    The index holds only the scene. The query's parts rank the scenes too and are fused by equation 1,
-    which brings into the shortlist a photo that only one part of the query matches.
-    """
-
-    dtype = "<i8"
-
-    def __init__(self, words: np.ndarray, scene_weight: float) -> None:
-        self._encoder, self._scene_weight, self.shape = Vlad(words), scene_weight, (len(words),)
-
-    def summarise(self, descriptors: np.ndarray, cells: np.ndarray, membership: np.ndarray) -> np.ndarray:
-        residuals = combine(
-            self._encoder.accumulate(descriptors, cells, membership.shape[1]), membership, "sum"
-        )
-        return sign_codes(residuals.reshape(len(membership), *self._encoder.words.shape))
-
-    def score(
-        self, query: np.ndarray, blocks: Sequence[np.ndarray], allowed: np.ndarray, run: Run
-    ) -> np.ndarray:
-        scene = np.concatenate(run.map(lambda block: word_similarities(query[:1], block)[0], blocks))
-        if len(query) == 1:
-            return scene
-        ranks = _ranks(scene, scene[allowed])
-        leading = np.flatnonzero(allowed & (ranks <= _RANKED_BY_PARTS))[:_RANKED_BY_PARTS]
-        starts = np.cumsum([0, *map(len, blocks)])
-        rows = np.split(leading, np.searchsorted(leading, starts[1:-1]))
-        photos = np.concatenate(
-            [block[own - start] for block, own, start in zip(blocks, rows, starts, strict=False)]
-        )
-        by_part = np.array([_ranks(part, part) for part in word_similarities(query[1:], photos)])
-        scores = self._scene_weight / ranks
-        scores[leading] = fuse_ranks(np.vstack([ranks[leading], by_part]), self._scene_weight)
-        return scores
-
-    def vectors(self, summaries: np.ndarray) -> np.ndarray:
-        return unit_length((code_signs(summaries) * (summaries != 0)[..., None]).reshape(len(summaries), -1))
 
 
 class TfIdf(Ranker):

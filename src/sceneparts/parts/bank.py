@@ -11,7 +11,7 @@ from sceneparts.features.pyramid import grid_picture, picture_pyramids
 from sceneparts.geometry import Layout, to_pixels
 from sceneparts.images import ImageLike, Photo, Picture, as_photo, as_photos
 from sceneparts.parts.gallery import Gallery
-from sceneparts.parts.responses import PHOTOS_PER_SCAN, Responses, respond
+from sceneparts.parts.responses import Responses, respond
 from sceneparts.parts.settings import PartsSettings
 
 
@@ -78,7 +78,7 @@ class PartBank:
         With `parts.mirror`, each is the mean of the photo's and its mirror image's.
         """
         photos = as_photos(images)
-        tasks = [photos[span] for span in spans(len(photos), PHOTOS_PER_SCAN)]
+        tasks = [photos[span] for span in spans(len(photos), run.batch_size(len(photos)))]
         width = len(self.layout.membership) * len(self)
         rows = (run or Run()).stream(self._pooled_scores, tasks, "Finding parts", portable=True)
         return np.concatenate([np.empty((0, width), np.float32), *rows])

@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from sceneparts.execution import Run, spans
+from sceneparts.execution import PHOTOS_PER_TASK, Run, spans
 from sceneparts.features.pyramid import GridSettings, Pyramid, grid_picture
 from sceneparts.geometry import Layout
 from sceneparts.images import Photo
 from sceneparts.images.thumbnails import crop, from_jpeg, to_jpeg
-from sceneparts.parts.responses import PHOTOS_PER_SCAN, respond
+from sceneparts.parts.responses import respond
 
 SIDE = 48
 EXEMPLARS_PER_ROUND = 2
@@ -49,7 +49,7 @@ def best_detections(
     pyramids: Sequence[Pyramid], numbers: np.ndarray, filters: np.ndarray, run: Run
 ) -> np.ndarray:
     """Sightings of each filter's best few photos among `pyramids`, which are photos `numbers`."""
-    tasks = [pyramids[span] for span in spans(len(pyramids), PHOTOS_PER_SCAN)]
+    tasks = [pyramids[span] for span in spans(len(pyramids), PHOTOS_PER_TASK)]
     scanning = partial(
         respond, filters=filters, biases=np.zeros(len(filters), np.float32), layout=Layout.of("1x1")
     )

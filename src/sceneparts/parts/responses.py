@@ -10,9 +10,6 @@ from sceneparts.geometry import Layout
 from sceneparts.parts.scan import scan
 from sceneparts.parts.tiles import Tiles
 
-PHOTOS_PER_SCAN = 8
-"""Enough photos at once that transforming the filters is a small share of the work."""
-
 
 @dataclass(frozen=True, eq=False)
 class Responses:

@@ -13,12 +13,11 @@ from itertools import product
 import numpy as np
 
 from sceneparts.encoding.pooling import unit_length
-from sceneparts.execution import Run, spans
+from sceneparts.execution import PHOTOS_PER_TASK, Run, spans
 from sceneparts.features.pyramid import Pyramid
 from sceneparts.geometry import Layout
 from sceneparts.parts.entropy import entropy_curves
 from sceneparts.parts.expansion import Candidates
-from sceneparts.parts.responses import PHOTOS_PER_SCAN
 from sceneparts.parts.scan import scan
 from sceneparts.parts.settings import PartsSettings, SelectionSettings
 from sceneparts.parts.tiles import Tiles
@@ -78,7 +77,7 @@ def select_parts(
 def occurrence_scores(pyramids: Sequence[Pyramid], filters: np.ndarray, run: Run) -> np.ndarray:
     """(photos, 5, filters): the best score in each whole photo and in each of its quarters."""
     scores = np.empty((len(pyramids), 5, len(filters)), np.float32)
-    pieces = list(product(spans(len(pyramids), PHOTOS_PER_SCAN), spans(len(filters), _FILTERS_PER_TASK)))
+    pieces = list(product(spans(len(pyramids), PHOTOS_PER_TASK), spans(len(filters), _FILTERS_PER_TASK)))
     tasks = [(pyramids[photos], filters[some]) for photos, some in pieces]
     for peaks, (photos, some) in zip(run.stream(_five_peaks, tasks, "Selecting"), pieces, strict=True):
         scores[photos, :, some] = peaks

@@ -6,11 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sceneparts.errors import BoxOutsidePhotoError, InputError
+from sceneparts.errors import BoxOutsidePhotoError, InputError, UnreadablePhotoError
 from sceneparts.features import LocalFeatures
-from sceneparts.images import Photo, Picture, decode, resize
+from sceneparts.features.dino import dino_tokens
+from sceneparts.images import Photo, Picture, decode, resize, try_photo
 from sceneparts.matching.codes import LocalCodes
-from sceneparts.matching.shortlist import PartPool, Ranker, TfIdf, WordSigns
+from sceneparts.matching.compact import WordSigns
+from sceneparts.matching.extremes import Extremes
+from sceneparts.matching.shortlist import PartPool, Ranker, TfIdf
 from sceneparts.regions.saliency import Regions, RegionSettings, discover_parts, labels_at
 from sceneparts.retrieve.extract import local_features
 from sceneparts.retrieve.presets import PlaceSettings
@@ -37,10 +40,11 @@ class Describer:
         self.settings, self.vocabulary = settings, vocabulary
         self.ranker = _ranker(settings, vocabulary)
 
-    def for_index(self, photo: Photo) -> Description:
-        description = self._describe(self._decode(photo), self.ranker.stores_parts)
-        spacing = self.settings.verification.spacing
-        return replace(description, codes=description.codes and description.codes.thinned(spacing))
+    def for_index(self, photos: Sequence[Photo]) -> list[Description | UnreadablePhotoError]:
+        """Describe a few photos on this thread."""
+        outcomes = [try_photo(self._decode, photo) for photo in photos]
+        described = iter(self._as_stored([outcome for outcome in outcomes if isinstance(outcome, Picture)]))
+        return [self._thinned(next(described)) if isinstance(o, Picture) else o for o in outcomes]
 
     def for_query(self, photo: Photo, box: Sequence[float] | None = None) -> Description:
         """Describe the photo, or the `box` of it that is given in pixels of the upright original."""
@@ -58,10 +62,18 @@ class Describer:
         They have no parts unless the index does, since fused ranks could not tell which turn fits.
         """
         picture = self._decode(photo)
-        turned = (
-            replace(picture, rgb=np.ascontiguousarray(np.rot90(picture.rgb, turn))) for turn in range(4)
+        return self._as_stored(
+            [replace(picture, rgb=np.ascontiguousarray(np.rot90(picture.rgb, turn))) for turn in range(4)]
         )
-        return [self._describe(view, self.ranker.stores_parts) for view in turned]
+
+    def _as_stored(self, pictures: Sequence[Picture]) -> list[Description]:
+        if self.settings.uses_backbone:  # One batch now, which each picture then finds ready.
+            dino_tokens(pictures, self.settings.backbone)
+        return [self._describe(picture, self.ranker.stores_parts) for picture in pictures]
+
+    def _thinned(self, description: Description) -> Description:
+        spacing = self.settings.verification.spacing
+        return replace(description, codes=description.codes and description.codes.thinned(spacing))
 
     def _decode(self, photo: Photo, times: int = 1) -> Picture:
         return decode(photo, self.settings.features.pixels * times, enlarge=self.settings.features.enlarge)
@@ -71,16 +83,17 @@ class Describer:
     ) -> Description:
         height, width = picture.rgb.shape[:2]
         picture, window = _cropped(picture, window)
-        settings = self.settings.features
-        features = local_features(picture, replace(settings, scales=settings.scales + extra_scales))
+        settings, backbone = self.settings.features, self.settings.backbone
+        features = local_features(picture, replace(settings, scales=settings.scales + extra_scales), backbone)
         features = replace(features, descriptors=self.vocabulary.embed(features.descriptors))
+        pooled = dino_tokens([picture], backbone)[0].local() if self.settings.pools_extremes else features
 
-        cells, membership, boxes = np.zeros(len(features), np.int32), np.ones((1, 1), bool), WHOLE[None]
+        cells, membership, boxes = np.zeros(len(pooled), np.int32), np.ones((1, 1), bool), WHOLE[None]
         if with_parts:
-            parts = salient_regions(picture, features, self.settings.regions)
-            cells, boxes = labels_at(parts.labels, features.centres), np.vstack([WHOLE, parts.boxes])
+            parts = salient_regions(picture, pooled, self.settings.regions)
+            cells, boxes = labels_at(parts.labels, pooled.centres), np.vstack([WHOLE, parts.boxes])
             membership = np.vstack([np.ones(parts.members.shape[1], bool), parts.members])
-        summary = self.ranker.summarise(features.descriptors, cells, membership)
+        summary = self.ranker.summarise(pooled.descriptors, cells, membership)
 
         corner, extent = window[:2], window[2:] - window[:2]
         codes = None
@@ -114,6 +127,8 @@ def checked_box(box: Sequence[float] | str) -> np.ndarray:
 def _ranker(settings: PlaceSettings, vocabulary: Vocabulary) -> Ranker:
     if settings.bag_of_words:
         return TfIdf(vocabulary.words)
+    if settings.pools_extremes:
+        return Extremes(settings.backbone.depth, settings.shortlist.scene_weight)
     if settings.shortlist.coding == "signs":
         return WordSigns(vocabulary.words, settings.shortlist.scene_weight)
     return PartPool(vocabulary.words, settings.parts, settings.shortlist.scene_weight)
@@ -130,6 +145,8 @@ def _window(box: Sequence[float], photo: Photo, size: tuple[int, int]) -> np.nda
 
 def _cropped(picture: Picture, window: np.ndarray) -> tuple[Picture, np.ndarray]:
     """The whole pixels that cover `window`, and the window that they make."""
+    if window is WHOLE:
+        return picture, window
     size = np.array(picture.rgb.shape[1::-1])
     (x0, y0), (x1, y1) = np.floor(window[:2] * size).astype(int), np.ceil(window[2:] * size).astype(int)
     covered = np.array([x0, y0, x1, y1]) / np.tile(size, 2)

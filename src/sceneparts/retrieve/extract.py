@@ -7,16 +7,18 @@ import numpy as np
 
 from sceneparts.features import LocalFeatures
 from sceneparts.features.dense import dense_features
+from sceneparts.features.dino import dino_tokens
 from sceneparts.features.keypoints import keypoint_features
+from sceneparts.features.weights import BackboneSettings
 from sceneparts.images import Picture
 from sceneparts.settings import setting
 
 
-def _keypoints(picture: Picture, settings: "FeatureSettings") -> LocalFeatures:
+def _keypoints(picture: Picture, settings: "FeatureSettings", _: BackboneSettings) -> LocalFeatures:
     return keypoint_features(picture.grey, settings.keypoints, root=settings.root)
 
 
-def _dense(picture: Picture, settings: "FeatureSettings") -> LocalFeatures:
+def _dense(picture: Picture, settings: "FeatureSettings", _: BackboneSettings) -> LocalFeatures:
     factors = [2 ** (-scale / 2) for scale in range(settings.scales)]
     features = dense_features(
         picture.grey,
@@ -29,15 +31,22 @@ def _dense(picture: Picture, settings: "FeatureSettings") -> LocalFeatures:
     return features[np.flatnonzero(features.descriptors.any(axis=1))]
 
 
-_EXTRACTORS: dict[str, Callable[[Picture, "FeatureSettings"], LocalFeatures]] = {
+def _dino(picture: Picture, _: "FeatureSettings", backbone: BackboneSettings) -> LocalFeatures:
+    return dino_tokens([picture], backbone)[0].local()
+
+
+_EXTRACTORS: dict[str, Callable[[Picture, "FeatureSettings", BackboneSettings], LocalFeatures]] = {
     "keypoints": _keypoints,
     "dense": _dense,
+    "dino": _dino,
 }
 
 
 @dataclass(frozen=True)
 class FeatureSettings:
-    kind: str = setting("keypoints", "SIFT at keypoints, or on dense grids.", choices=tuple(_EXTRACTORS))
+    kind: str = setting(
+        "keypoints", "SIFT at keypoints or on dense grids, or DINOv2's patches.", choices=tuple(_EXTRACTORS)
+    )
     pixels: int = setting(667_000, "Size at which a photo is described.", least=1024, most=4_000_000)
     enlarge: bool = setting(False, "Scale smaller photos up to that size.")
     root: bool = setting(False, "Use RootSIFT.")
@@ -48,5 +57,5 @@ class FeatureSettings:
     min_contrast: float = setting(0.003, "Mean gradient under which a dense patch is dropped.", most=1)
 
 
-def local_features(picture: Picture, settings: FeatureSettings) -> LocalFeatures:
-    return _EXTRACTORS[settings.kind](picture, settings)
+def local_features(picture: Picture, settings: FeatureSettings, backbone: BackboneSettings) -> LocalFeatures:
+    return _EXTRACTORS[settings.kind](picture, settings, backbone)

@@ -36,8 +36,8 @@ class PlaceIndex:
     """Open the index at `path` with its stored settings, or create it.
 
     `preset`, `settings` (by dotted name), `method` and `random_state` shape a new index; given for
-    an existing one, they must agree with it. `run` replaces `n_jobs`, to hear of progress. Threads
-    may share an index, and other processes may read and write its file meanwhile.
+    an existing one, they must agree with it. `run` replaces `n_jobs` and `device`, to hear of progress.
+    Threads may share an index, and other processes may read and write its file meanwhile.
     """
 
     def __init__(
@@ -49,10 +49,11 @@ class PlaceIndex:
         method: str | None = None,
         random_state: int | None = None,
         n_jobs: int | None = -1,
+        device: str = "auto",
         run: Run | None = None,
         create: bool = True,
     ) -> None:
-        self.path, self.run = Path(path), run or Run(n_jobs)
+        self.path, self.run = Path(path), run or Run(n_jobs, device=device)
         changes = requested_changes(settings, method, random_state)
         if create and is_vacant(self.path):
             create_index(self.path, preset, changes, None, self.run)
@@ -151,7 +152,7 @@ class PlaceIndex:
         if not self._has_vocabulary():
             return []
         position = position or (query.position(self.store, {}) if within is not None else None)
-        return self.searcher.answer(query, wanted, position, self.run).matches
+        return self.run.here(self.searcher.answer, query, wanted, position, self.run).matches
 
     def search_all(
         self,

@@ -5,14 +5,15 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 from sceneparts.errors import UnreadablePhotoError
 from sceneparts.execution import Run
-from sceneparts.images import Photo, try_photo
+from sceneparts.images import Photo
 from sceneparts.images.positions import Position
 from sceneparts.images.video import frames
-from sceneparts.retrieve.describe import Describer
+from sceneparts.retrieve.describe import Describer, Description
 from sceneparts.retrieve.queries import position_of
 from sceneparts.retrieve.sources import Source
 from sceneparts.retrieve.store import Content, Record, Store
@@ -45,7 +46,9 @@ def ingest(
     """For each job in order, its entry's id once that is committed, or its error."""
     inner = replace(run, jobs=1) if total == 1 else run
     looked_up = inner.stream(partial(_look_up, store), steps)
-    described = inner.stream(partial(_describe, describer), looked_up, portable=True)
+    size = run.batch_size(total) if describer.settings.uses_backbone or run.scheduler else 1
+    groups = iter(lambda: list(islice(looked_up, size)), [])
+    described = chain.from_iterable(inner.stream(partial(_describe, describer), groups, portable=True))
     for batch in _batches(run.track(described, "Indexing", total)):
         ids = iter(store.put([item for item in batch if isinstance(item, Record)]))
         for item in batch:
@@ -89,16 +92,20 @@ def _look_up(store: Store, step: Step) -> _Undescribed | Record | UnreadablePhot
 
 
 def _describe(
-    describer: Describer, step: _Undescribed | Record | UnreadablePhotoError
+    describer: Describer, steps: list[_Undescribed | Record | UnreadablePhotoError]
+) -> list[Record | UnreadablePhotoError]:
+    found = iter(describer.for_index([step.photo for step in steps if isinstance(step, _Undescribed)]))
+    return [_filled(describer, s.record, next(found)) if isinstance(s, _Undescribed) else s for s in steps]
+
+
+def _filled(
+    describer: Describer, record: Record, found: Description | UnreadablePhotoError
 ) -> Record | UnreadablePhotoError:
-    if not isinstance(step, _Undescribed):
-        return step
-    found = try_photo(describer.for_index, step.photo)
     if isinstance(found, UnreadablePhotoError):
         return found
     summary, boxes = describer.ranker.to_bytes(found.summary), found.boxes.astype("<f4").tobytes()
     codes = found.codes.to_bytes() if found.codes else None
-    return replace(step.record, content=Content(found.size, summary, boxes, codes))
+    return replace(record, content=Content(found.size, summary, boxes, codes))
 
 
 def _batches(items: Iterable[Record | UnreadablePhotoError]) -> Iterator[list[Record | UnreadablePhotoError]]:

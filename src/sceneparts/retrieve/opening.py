@@ -2,19 +2,22 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from sceneparts.errors import NothingReadableError, SettingsError, StorageError, UnreadablePhotoError
 from sceneparts.execution import Run
+from sceneparts.features.dino import pinned
+from sceneparts.features.weights import anchored
 from sceneparts.images import Photo, decode, try_photo
 from sceneparts.images.video import spread_frames
 from sceneparts.retrieve.database import create_database
-from sceneparts.retrieve.presets import PRESETS, PlaceSettings
+from sceneparts.retrieve.presets import PlaceSettings, place_settings
 from sceneparts.retrieve.queries import is_whole_video
 from sceneparts.retrieve.store import Store
 from sceneparts.retrieve.vocabulary import Vocabulary, learn_vocabulary, shipped_vocabulary
-from sceneparts.settings import flatten, from_preset, override
+from sceneparts.settings import flatten, override
 
 _SAMPLED_PHOTOS = 200
 _FEW_PHOTOS = 10
@@ -25,7 +28,9 @@ def create_index(
 ) -> None:
     """Create an index. Given its `first` photos, create nothing unless they can be used."""
     preset = "default" if preset is None else preset
-    settings = from_preset(PRESETS, preset, changes)
+    settings = place_settings(preset, changes)
+    if settings.uses_backbone:
+        settings = replace(settings, backbone=run.here(pinned, settings.backbone))
     meta: dict[str, str | bytes] = {"preset": preset, "settings": json.dumps(flatten(settings))}
     if first is not None:
         _check_readable(first, run)
@@ -51,7 +56,8 @@ def stored_settings(store: Store, preset: str | None, changes: Mapping[str, Any]
             f"{store.path} was made with the {made_with} preset, not {preset}; leave that out, "
             "or make a new index."
         )
-    settings.check_same(override(settings, changes))
+    wanted = override(settings, changes)
+    settings.check_same(replace(wanted, backbone=anchored(wanted.backbone)) if changes else wanted)
     return settings
 
 
@@ -70,7 +76,9 @@ def vocabulary_from(photos: Sequence[Photo], settings: PlaceSettings, run: Run) 
         try_photo(lambda photo: _stills(photo, _SAMPLED_PHOTOS // len(spread)), photo) for photo in spread
     ]
     sample = [still for stills in found if isinstance(stills, list) for still in stills]
-    vocabulary = learn_vocabulary(sample, settings.features, settings.vocabulary, settings.bag_of_words, run)
+    vocabulary = learn_vocabulary(
+        sample, settings.features, settings.backbone, settings.vocabulary, settings.bag_of_words, run
+    )
     if len(sample) < _FEW_PHOTOS:
         run.warn(
             f"This index keeps the vocabulary of its first {len(sample)} photos; "

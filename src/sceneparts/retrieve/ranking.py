@@ -56,6 +56,10 @@ def rank(
 
     # Adding to the shortlist's score keeps every candidate above the entries that missed the shortlist.
     scores[np.searchsorted(ids, list(evidence))] += [item.score for item in evidence.values()]
+    rows = np.sort(shortlist)
+    places = np.flatnonzero(allowed)[rows]
+    boosts = [describer.ranker.boosts(view.summary, snapshot.blocks, places) for view in views]
+    scores[rows] *= np.choose(by_view[:, rows].argmax(axis=0), boosts)
     order[: len(shortlist)] = shortlist[np.lexsort((shortlist, -scores[shortlist]))]
     return Ranking(ids[order], scores[order], evidence, threshold)
 

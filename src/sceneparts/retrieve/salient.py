@@ -1,7 +1,7 @@
 """The salient parts of one photo, as place search finds them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,7 @@ from sceneparts.geometry import to_pixels
 from sceneparts.images import ImageLike, as_photo, decode
 from sceneparts.retrieve.describe import salient_regions
 from sceneparts.retrieve.extract import local_features
-from sceneparts.retrieve.presets import PRESETS
-from sceneparts.settings import from_preset
+from sceneparts.retrieve.presets import place_settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +30,11 @@ def salient_parts(
     image: ImageLike, preset: str = "default", settings: Mapping[str, Any] | None = None
 ) -> list[SalientPart]:
     """A photo's parts, most salient first. One without texture has none."""
-    chosen = from_preset(PRESETS, preset, settings)
+    chosen = place_settings(preset, settings)
     with serial_libraries:
         picture = decode(as_photo(image), chosen.features.pixels, enlarge=chosen.features.enlarge)
-        parts = salient_regions(picture, local_features(picture, chosen.features), chosen.regions)
+        wanted = replace(chosen.features, kind="dino") if chosen.pools_extremes else chosen.features
+        parts = salient_regions(picture, local_features(picture, wanted, chosen.backbone), chosen.regions)
     boxes = to_pixels(parts.boxes, picture.original_size).tolist()
     return [
         SalientPart(box, float(saliency), members[parts.labels])

@@ -11,6 +11,7 @@ from sceneparts.encoding.codebook import Projection, learn_projection, learn_wor
 from sceneparts.encoding.pooling import unit_length
 from sceneparts.errors import InputError, SettingsError
 from sceneparts.execution import Run, serial_libraries
+from sceneparts.features.weights import BackboneSettings
 from sceneparts.images import Photo, decode, try_photo
 from sceneparts.matching.hamming import BITS
 from sceneparts.retrieve.extract import FeatureSettings, local_features
@@ -80,6 +81,7 @@ def shipped_vocabulary(settings: VocabularySettings, bag_of_words: bool) -> Voca
 def learn_vocabulary(
     photos: Sequence[Photo],
     features: FeatureSettings,
+    backbone: BackboneSettings,
     settings: VocabularySettings,
     bag_of_words: bool,
     run: Run,
@@ -89,7 +91,7 @@ def learn_vocabulary(
 
     def draw(photo: Photo) -> np.ndarray:
         picture = decode(photo, features.pixels, enlarge=features.enlarge)
-        descriptors = local_features(picture, features).descriptors
+        descriptors = local_features(picture, features, backbone).descriptors
         return np.random.default_rng(settings.seed).permutation(descriptors)[:share].copy()
 
     drawn = run.map(partial(try_photo, draw), photos, "Learning a vocabulary")
