@@ -71,9 +71,8 @@ def learn_describer(
         bank = learn_parts(dataset.photos, dataset.labels, roles.split, settings, seed, run)
         bank = replace(bank, labels=dataset.classes[bank.labels])
         if barren := dataset.classes[~np.isin(dataset.classes, bank.labels)].tolist():
-            run.warn(
-                f"No parts were learned for {name_some([*map(repr, barren)])}, whose photos have too little detail."
-            )
+            names = name_some([*map(repr, barren)])
+            run.warn(f"No parts were learned for {names}, whose photos have too little detail.")
     return Describer(settings, bank, learn_vocabulary(dataset.photos, settings, seed, run))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from sceneparts.encoding.codebook import Projection
 from sceneparts.features import LocalFeatures
+from sceneparts.kernels import kernel
 from sceneparts.matching.hamming import MAX_CODES, sign_codes
 
 _HEADER = struct.Struct("<If")
@@ -38,12 +39,9 @@ class LocalCodes:
         """The photo's width and height, in units that make its area 1."""
         return np.array([self.aspect**0.5, self.aspect**-0.5], np.float32)
 
-    def points(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+    def points(self) -> np.ndarray:
         """(3, n) float32: x and y in the units of `extent`, and log₂ of the patch's side."""
-        points = self.frames[:, rows].astype(np.float32, order="C")
-        points[:2] = (points[:2] + 0.5) * (self.extent[:, None] / _STEPS)
-        points[2] /= -_STEPS_PER_OCTAVE
-        return points
+        return frame_points(self.frames, self.aspect, np.arange(len(self.codes)))
 
     def thinned(self, spacing: float) -> "LocalCodes":
         """One code for each half octave of size and each square `spacing` patch sides wide."""
@@ -51,7 +49,7 @@ class LocalCodes:
         level = np.rint(2 * (points[2] - points[2].min(initial=0)))
         x, y = (points[:2] / (spacing * 2 ** points[2])).astype(np.int64)
         kept = np.unique((level.astype(np.int64) << 48) | (y << 24) | x, return_index=True)[1]
-        return LocalCodes(self.codes[kept], self.frames[:, kept], self.aspect)
+        return LocalCodes(self.codes[kept], self.frames.take(kept, axis=1), self.aspect)
 
     def to_bytes(self) -> bytes:
         # Frames lie on grids, so they compress to almost nothing; codes do not compress.
@@ -69,4 +67,22 @@ class LocalCodes:
         if not 0 < aspect < np.inf:
             raise ValueError("a photo's shape is unreadable")
         codes = np.frombuffer(data, "<i8", count, _HEADER.size).copy()
-        return LocalCodes(codes, np.frombuffer(frames, np.uint8).reshape(3, count), aspect)
+        return LocalCodes(codes, np.frombuffer(frames, np.uint8).reshape(3, count).copy(), aspect)
+
+
+@kernel
+def frame_points(frames: np.ndarray, aspect: float, rows: np.ndarray) -> np.ndarray:
+    """`LocalCodes.points` for some of the codes."""
+    across, down = np.float32(aspect**0.5) / np.float32(_STEPS), np.float32(aspect**-0.5) / np.float32(_STEPS)
+    points = np.empty((3, len(rows)), np.float32)
+    for n, row in enumerate(rows):
+        points[0, n] = (np.float32(frames[0, row]) + np.float32(0.5)) * across
+        points[1, n] = (np.float32(frames[1, row]) + np.float32(0.5)) * down
+        points[2, n] = frames[2, row] / -_STEPS_PER_OCTAVE
+    return points
+
+
+@kernel
+def frame_cell(frames: np.ndarray, row: int, side: int) -> tuple[int, int]:
+    """The row and column that hold a code, in a `side` × `side` grid over its photo."""
+    return int((frames[1, row] + 0.5) * side / _STEPS), int((frames[0, row] + 0.5) * side / _STEPS)

@@ -34,6 +34,11 @@ _ones: Any = intrinsic(_count_ones)
 
 
 @kernel
+def distance(first: np.int64, second: np.int64) -> np.int64:
+    return _ones(first ^ second)
+
+
+@kernel
 def mutual_matches(query: np.ndarray, stored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The numbers of the query and stored codes that are each other's nearest. Ties go to the first.
 

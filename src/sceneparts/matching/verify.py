@@ -1,13 +1,12 @@
 """Geometric verification: whether two photos' local codes match in a consistent arrangement."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from sceneparts.geometry import grid_cells
-from sceneparts.matching.codes import LocalCodes
-from sceneparts.matching.hamming import mutual_matches
+from sceneparts.kernels import kernel
+from sceneparts.matching.codes import LocalCodes, frame_cell, frame_points
+from sceneparts.matching.hamming import distance, mutual_matches
 from sceneparts.matching.motions import MOTIONS, group_by_motion, match_weights
 from sceneparts.settings import setting
 
@@ -31,37 +30,18 @@ class VerificationSettings:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """The matches between two photos: (3, n) points in each, Hamming distances, weights and motions."""
+    """The matches between two photos: their (3, n) points in each, and the motion that each follows.
 
+    `votes` is the weight of each motion's matches, and `support` their sum. See `_score` for `score`.
+    """
+
+    photos: tuple[LocalCodes, LocalCodes]
     query_points: np.ndarray
     points: np.ndarray
-    distances: np.ndarray
-    weights: np.ndarray
     motions: np.ndarray
-    extents: np.ndarray
-
-    @cached_property
-    def votes(self) -> np.ndarray:
-        """The weight of the matches that follow each motion."""
-        return np.bincount(self.motions, self.weights, MOTIONS + 1)[:MOTIONS]
-
-    @property
-    def support(self) -> float:
-        return float(self.votes.sum())
-
-    @cached_property
-    def score(self) -> float:
-        """Support, favouring a view that explains all of the query, closely and at its own scale.
-
-        A distant building supports every photo along a street; these three pick the nearest of them.
-        """
-        weights = self.weights * (self.motions < MOTIONS)
-        closeness = 1 + np.maximum(_CLOSE_BITS - self.distances, 0)
-        cells = grid_cells(self.query_points[:2].T / self.extents[0], _SPREAD_GRID, _SPREAD_GRID)
-        # The total weight if it covers the query evenly, and less if it is bunched.
-        spread = (np.sqrt(np.bincount(cells, weights * closeness)).sum() / _SPREAD_GRID) ** 2
-        zoom = abs(weights @ (self.points[2] - self.query_points[2])) / max(self.support, 1)
-        return float(spread * _ZOOM_PENALTY ** -min(zoom, _PENALISED_OCTAVES))
+    votes: np.ndarray
+    support: float
+    score: float
 
     def box_pairs(self) -> np.ndarray:
         """(pairs, 2, 4): where each main motion's patches lie in the query and in the other photo."""
@@ -70,24 +50,52 @@ class Evidence:
             for motion in range(MOTIONS)
             if self.votes[motion] > (_CHANCE_VOTES if motion else 0)
         ]
-        return np.reshape(pairs, (-1, 2, 4)) / np.tile(self.extents, 2)
+        return np.reshape(pairs, (-1, 2, 4)) / np.tile([photo.extent for photo in self.photos], 2)
 
 
 def verify(query: LocalCodes, stored: LocalCodes) -> Evidence:
+    found = _verify(query.codes, query.frames, query.aspect, stored.codes, stored.frames, stored.aspect)
+    return Evidence((query, stored), *found)
+
+
+@kernel
+def _verify(
+    query_codes: np.ndarray,
+    query_frames: np.ndarray,
+    query_aspect: float,
+    codes: np.ndarray,
+    frames: np.ndarray,
+    aspect: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float, float]:
     """Match codes, weigh each match by its neighbours, and group the matches into a few motions."""
-    query_rows, stored_rows = mutual_matches(query.codes, stored.codes)
-    source, target = query.points(query_rows), stored.points(stored_rows)
+    query_rows, rows = mutual_matches(query_codes, codes)
+    source, target = frame_points(query_frames, query_aspect, query_rows), frame_points(frames, aspect, rows)
     weights = match_weights(source, target)
     motions = group_by_motion(source, target, weights)
-    distances = np.bitwise_count((query.codes[query_rows] ^ stored.codes[stored_rows]).view(np.uint64))
-    return Evidence(
-        source,
-        target,
-        distances.astype(np.float32),
-        weights,
-        motions,
-        np.array([query.extent, stored.extent]),
-    )
+    votes, by_cell, zoom = np.zeros(MOTIONS), np.zeros((_SPREAD_GRID, _SPREAD_GRID)), 0.0
+    for n, motion in enumerate(motions):
+        if motion < MOTIONS:
+            i, j = query_rows[n], rows[n]
+            row, column = frame_cell(query_frames, i, _SPREAD_GRID)
+            closeness = 1 + max(_CLOSE_BITS - distance(query_codes[i], codes[j]), 0)
+            by_cell[row, column] += weights[n] * closeness
+            votes[motion] += weights[n]
+            zoom += weights[n] * (target[2, n] - source[2, n])
+    support = votes.sum()
+    return source, target, motions, votes, support, _score(by_cell, abs(zoom) / max(support, 1))
+
+
+@kernel
+def _score(by_cell: np.ndarray, octaves: float) -> float:
+    """Support, favouring a view that explains all of the query, closely and at its own scale.
+
+    A distant building supports every photo along a street; these three pick the nearest of them.
+    """
+    roots = 0.0
+    for weight in by_cell.flat:
+        roots += weight**0.5
+    # The total weight if it covers the query evenly, and less if it is bunched.
+    return (roots / _SPREAD_GRID) ** 2 * _ZOOM_PENALTY ** -min(octaves, _PENALISED_OCTAVES)
 
 
 def same_place_threshold(supports: np.ndarray, caution: float) -> float:

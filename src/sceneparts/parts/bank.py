@@ -77,10 +77,10 @@ class PartBank:
 
         With `parts.mirror`, each is the mean of the photo's and its mirror image's.
         """
-        photos = as_photos(images)
+        photos, run = as_photos(images), run or Run()
         tasks = [photos[span] for span in spans(len(photos), run.batch_size(len(photos)))]
         width = len(self.layout.membership) * len(self)
-        rows = (run or Run()).stream(self._pooled_scores, tasks, "Finding parts", portable=True)
+        rows = run.stream(self._pooled_scores, tasks, "Finding parts", portable=True)
         return np.concatenate([np.empty((0, width), np.float32), *rows])
 
     def respond(self, pictures: Sequence[Picture]) -> Responses:
