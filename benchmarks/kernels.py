@@ -17,7 +17,9 @@ from sceneparts.features.dense import dense_features
 from sceneparts.features.pyramid import PyramidSettings, picture_pyramids
 from sceneparts.geometry import Layout
 from sceneparts.images import as_photo, decode, resize
+from sceneparts.lanes import BATCH, multiply_packed, pack_columns
 from sceneparts.parts.scan import scan
+from sceneparts.parts.spectra import TILE
 from sceneparts.parts.tiles import Tiles
 
 SIX_SCALES = [2 ** (-i / 2) for i in range(6)]
@@ -44,11 +46,32 @@ def kernels(_bench) -> dict:
     with serial_libraries:
         descriptors = dense_features(picture.grey, SIX_SCALES, 4, 4).descriptors
         return {
+            "matrix_product": matrix_product(),
             **features(picture.grey),
             "scan": part_scan(picture),
             **fisher(descriptors),
             **words(descriptors),
         }
+
+
+def matrix_product() -> dict:
+    """The float32 rate of each library that can multiply matrices here, in GFLOPS."""
+    import torch
+
+    torch.set_num_threads(1)
+    square = np.random.default_rng(0).random((1536, 1536), np.float32)
+    rows, packed, target = square[:BATCH, :128].copy(), pack_columns(square[:128]), square[:BATCH].copy()
+    tensor = torch.from_numpy(square)
+    products = {
+        "numpy": lambda: square @ square,
+        "torch": lambda: tensor @ tensor,
+        "ours_in_cache": lambda: [multiply_packed(rows, packed, target) for _ in range(384)],
+    }
+    return {name: round(2 * 1536**3 / ms / 1e6) for name, ms in fastest(products).items()}
+
+
+def with_rate(timed: dict, multiplications: int) -> dict:
+    return timed | {"gflops": round(2 * multiplications / timed["ms"]["ours"] / 1e6)}
 
 
 def features(grey) -> dict:
@@ -86,7 +109,9 @@ def part_scan(picture) -> dict:
         return lambda: torch.cat([torch.conv2d(grid, weights).amax((2, 3)) for grid in grids]).amax(0).numpy()
 
     peers = {"torch": conv2d(torch.contiguous_format), "torch_channels_last": conv2d(torch.channels_last)}
-    return beside(ours, peers) | {"largest_difference": float(abs(ours() - peers["torch"]()).max())}
+    # Only the products of spectra are counted, not the transforms on either side of them.
+    products = len(Tiles([pyramid], 8, Layout.of("2x2")).slots) * (TILE**2 // 2 + 2) * 4 * 31 * len(filters)
+    return with_rate(beside(ours, peers), products) | {"largest_difference": float(abs(ours() - peers["torch"]()).max())}
 
 
 def whole(encoder, descriptors):
@@ -109,7 +134,8 @@ def fisher(descriptors) -> dict:
         "scikit_image": lambda: fisher_vector(points, mixture, improved=True),
     }
     cosine = float(whole(encoder, points) @ vlfeat_fisher(points, *arrays, improved=True))
-    return {"fisher": beside(lambda: whole(encoder, points), peers, 3) | {"cosine_with_vlfeat": cosine}}
+    timed = with_rate(beside(lambda: whole(encoder, points), peers, 3), len(points) * 161 * 256)
+    return {"fisher": timed | {"cosine_with_vlfeat": cosine}}
 
 
 def words(descriptors) -> dict:

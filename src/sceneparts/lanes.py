@@ -8,13 +8,14 @@ module gives it a vector type. LLVM maps that to whatever the processor has.
 # mypy: disable-error-code="call-arg, var-annotated"
 # Numba supplies the first argument of each intrinsic itself.
 
+import operator
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, models, overload, register_model
 
 from sceneparts.kernels import kernel
 
@@ -26,6 +27,7 @@ BATCH = 8 * ROWS  # Rows whose products are still in cache when they are used.
 Steps = tuple[int, int]
 """A first place, and the distance to each next one."""
 
+_LINE = 64  # Bytes.
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -42,7 +44,7 @@ class _LanesModel(models.PrimitiveModel):
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
+    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [arguments[1]])
 
 
 @intrinsic
@@ -51,7 +53,9 @@ def _zeros(_: Any) -> Any:
 
 
 @intrinsic
-def _load(_: Any, array: Any, start: Any) -> Any:
+def load(_: Any, array: Any, place: Any) -> Any:
+    """The `LANES` values at a place in contiguous float32. They can be added and subtracted."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=4)
 
@@ -59,7 +63,7 @@ def _load(_: Any, array: Any, start: Any) -> Any:
 
 
 @intrinsic
-def _store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
+def store(_: Any, array: Any, place: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
 
@@ -77,6 +81,19 @@ def _add_scaled(_: Any, total: Any, scale: Any, lanes: Any) -> Any:
     return total(total, types.float32, lanes), emit
 
 
+def _allow(operation: Any, sign: int) -> None:
+    def apply(first: Any, second: Any) -> Any:
+        return _add_scaled(first, np.float32(sign), second)
+
+    @overload(operation)
+    def _(first: Any, second: Any) -> Any:
+        return apply if isinstance(first, _Lanes) and isinstance(second, _Lanes) else None
+
+
+_allow(operator.add, 1)
+_allow(operator.sub, -1)
+
+
 @kernel
 def multiply(matrix: np.ndarray, source: np.ndarray, read: Steps, target: np.ndarray, write: Steps) -> None:
     """Set the i-th place of `write` in `target` to Σₖ matrix[i, k] × the k-th place of `read` in `source`.
@@ -87,7 +104,7 @@ def multiply(matrix: np.ndarray, source: np.ndarray, read: Steps, target: np.nda
     for top in range(0, len(matrix), ROWS):
         a = b = c = d = e = f = _zeros()
         for k in range(matrix.shape[1]):
-            lanes = _load(source, (read[0] + k * read[1]) * LANES)
+            lanes = load(source, read[0] + k * read[1])
             a = _add_scaled(a, matrix[top, k], lanes)
             b = _add_scaled(b, matrix[top + 1, k], lanes)
             c = _add_scaled(c, matrix[top + 2, k], lanes)
@@ -95,7 +112,15 @@ def multiply(matrix: np.ndarray, source: np.ndarray, read: Steps, target: np.nda
             e = _add_scaled(e, matrix[top + 4, k], lanes)
             f = _add_scaled(f, matrix[top + 5, k], lanes)
         for row, total in enumerate((a, b, c, d, e, f)):
-            _store(target, (write[0] + (top + row) * write[1]) * LANES, total)
+            store(target, write[0] + (top + row) * write[1], total)
+
+
+@kernel
+def aligned(places: int) -> np.ndarray:
+    """(places, LANES) uninitialised float32 that starts on a cache line, so that no place straddles two."""
+    spare = np.empty(places * LANES + _LINE // 4, np.float32)
+    start = (_LINE - np.int64(spare.ctypes.data) % _LINE) % _LINE // 4
+    return spare[start : start + places * LANES].reshape(places, LANES)
 
 
 def padded_rows(matrix: np.ndarray, multiple: int = ROWS) -> np.ndarray:

@@ -1,12 +1,18 @@
-"""The scan: each filter's best window in each region of each photo. Score maps are never stored."""
+"""The scan: each filter's best window in each region of each photo. Score maps are never stored.
+
+With Zᵤ the product of a tile's and a filter's spectra at row frequency u, the rows r above and below
+the tile's middle are Σ (Zᵤ + Z₋ᵤ) cos ± Σ i(Zᵤ − Z₋ᵤ) sin over half the frequencies. Inverting these
+even and odd parts takes a third of the work of inverting each row.
+"""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from sceneparts.execution import spans
 from sceneparts.kernels import kernel
-from sceneparts.lanes import LANES, ROWS, multiply
+from sceneparts.lanes import LANES, ROWS, aligned, load, multiply, store
 from sceneparts.parts.spectra import HALF, TILE, filter_spectra, inverse_matrices
 from sceneparts.parts.tiles import Tiles
 
@@ -33,12 +39,12 @@ def scan(tiles: Tiles, filters: np.ndarray) -> Peaks:
     """The highest w · x of each (block, block, depth) filter w in each layout cell of each photo."""
     scores = np.empty((*tiles.shape, len(filters)), np.float32)
     windows = np.empty(scores.shape, np.int32)
-    down, across = inverse_matrices(tiles.reach)
+    matrices = inverse_matrices(tiles.reach)
     for span in spans(len(filters), LANES):
         best = np.full((*tiles.shape, LANES), NO_SCORE)
         where = np.full(best.shape, -1, np.int32)
         spectra = filter_spectra(filters[span])
-        _scan_lanes(tiles.spectra, tiles.slots, spectra, down, across, best.ravel(), where.ravel())
+        _scan_lanes(tiles.spectra, tiles.slots, spectra, *matrices, best.ravel(), where.ravel())
         count = span.stop - span.start
         scores[..., span], windows[..., span] = best[..., :count], where[..., :count]
     return Peaks(scores, windows)
@@ -49,43 +55,86 @@ def _scan_lanes(
     tiles: np.ndarray,
     slots: np.ndarray,
     filters: np.ndarray,
-    down: np.ndarray,
+    cos: np.ndarray,
+    sin: np.ndarray,
     across: np.ndarray,
     best: np.ndarray,
     where: np.ndarray,
 ) -> None:
     """Take a few tiles at a time from product to peaks, so that all of it stays in cache."""
-    reach, channels, padded = slots.shape[1], filters.shape[1], len(across)
-    products = np.empty((ROWS, 2, TILE, LANES), np.float32)
-    by_row = np.empty((ROWS, HALF, 2, padded, LANES), np.float32)
-    row_scores = np.empty((padded, LANES), np.float32)
+    reach, rows = slots.shape[1], len(cos)
+    line = 2 * HALF  # Re and Im of each column frequency.
+    products, folded = aligned(2 * 4 * ROWS), aligned(ROWS * 4 * HALF)
+    by_row, even, odd = aligned(ROWS * 2 * rows * line), aligned(len(across)), aligned(len(across))
     for group in range(len(tiles)):
-        members = min(ROWS, len(slots) - group * ROWS)
+        members, spectra = min(ROWS, len(slots) - group * ROWS), tiles[group]
         for v in range(HALF):
-            for u in range(TILE):
-                frequency = v * TILE + u
-                multiply(tiles[group, frequency], filters, (frequency * channels, 1), products, (u, TILE))
+            _fold_products(spectra, filters, v, products, folded)
             for member in range(members):
-                multiply(
-                    down, products, (member * 2 * TILE, 1), by_row, ((member * HALF + v) * 2 * padded, 1)
-                )
+                for part in range(2):
+                    source, target = (4 * member + part) * HALF, 2 * member * rows * line + 2 * v + part
+                    multiply(cos, folded, (source, 1), by_row, (target, line))
+                    multiply(sin, folded, (source + 2 * HALF + 1, 1), by_row, (target + rows * line, line))
         for member in range(members):
-            tile = group * ROWS + member
-            for row in range(reach):
-                if slots[tile, row, 0] < 0:
+            tile, middle = group * ROWS + member, reach // 2
+            for distance in range(middle, -1, -1):
+                if slots[tile, middle - distance, 0] < 0:
                     break
-                multiply(across, by_row, (member * HALF * 2 * padded + row, padded), row_scores, (0, 1))
-                _keep_peaks(row_scores, slots[tile, row], (tile * reach + row) * reach, best, where)
+                multiply(across, by_row, ((2 * member * rows + distance) * line, 1), even, (0, 1))
+                multiply(across, by_row, (((2 * member + 1) * rows + distance) * line, 1), odd, (0, 1))
+                for row in range(middle - distance, min(middle + distance + 1, reach), max(2 * distance, 1)):
+                    sign, first = np.float32(np.sign(row - middle)), (tile * reach + row) * reach
+                    _keep_peaks(even, odd, sign, slots[tile, row], first, best, where)
+
+
+@kernel
+def _fold_products(
+    tiles: np.ndarray, filters: np.ndarray, v: int, products: np.ndarray, folded: np.ndarray
+) -> None:
+    """For each tile and each u in column v, Re and Im of Zᵤ + Z₋ᵤ, then of i(Zᵤ − Z₋ᵤ)."""
+    depth = tiles.shape[2]
+    for u in range(HALF):
+        own_mirror = u % (HALF - 1) == 0
+        conjugate = v % (HALF - 1) == 0  # In the first and last column, Z₋ᵤ is the conjugate of Zᵤ.
+        for side in range(1 if own_mirror or conjugate else 2):
+            frequency = v * TILE + (max(2 * u - 1, 0) + side)
+            for part in range(2):
+                read, write = (2 * frequency + part) * depth, (2 * side + part) * 2 * ROWS
+                multiply(tiles[frequency], filters, (read, 1), products, (write, 1))
+        for tile in range(ROWS):
+            real, imaginary = mirror_real, mirror_imaginary = _complex_product(products, tile)
+            if not (own_mirror or conjugate):
+                real, imaginary = _complex_product(products, 4 * ROWS + tile)
+            elif not own_mirror:
+                imaginary = real - real - imaginary
+            store(folded, 4 * tile * HALF + u, real + mirror_real)
+            store(folded, (4 * tile + 1) * HALF + u, imaginary + mirror_imaginary)
+            store(folded, (4 * tile + 2) * HALF + u, mirror_imaginary - imaginary)
+            store(folded, (4 * tile + 3) * HALF + u, real - mirror_real)
+
+
+@kernel
+def _complex_product(products: np.ndarray, at: int) -> Any:
+    """(a + ib) · conj(c + id), from ac, bc, ad and bd at `ROWS` places apart."""
+    ac, bc = load(products, at), load(products, at + ROWS)
+    ad, bd = load(products, at + 2 * ROWS), load(products, at + 3 * ROWS)
+    return ac + bd, bc - ad
 
 
 @kernel
 def _keep_peaks(
-    scores: np.ndarray, slots: np.ndarray, first: int, best: np.ndarray, where: np.ndarray
+    even: np.ndarray,
+    odd: np.ndarray,
+    sign: np.float32,
+    slots: np.ndarray,
+    first: int,
+    best: np.ndarray,
+    where: np.ndarray,
 ) -> None:
     for column, slot in enumerate(slots):
         if slot < 0:
             break
         for lane in range(LANES):
-            at, score = np.uint64(slot * LANES + lane), scores[column, lane]
+            at, score = np.uint64(slot * LANES + lane), even[column, lane] + sign * odd[column, lane]
             where[at] = np.int32(first + column) if score > best[at] else where[at]
             best[at] = max(score, best[at])
