@@ -12,7 +12,7 @@ import numpy as np
 
 from sceneparts.execution import spans
 from sceneparts.kernels import kernel
-from sceneparts.lanes import LANES, ROWS, aligned, load, multiply, store
+from sceneparts.lanes import LANES, ROWS, aligned, load, multiply, multiply_packed, pack_columns, store
 from sceneparts.parts.spectra import HALF, TILE, filter_spectra, inverse_matrices
 from sceneparts.parts.tiles import Tiles
 
@@ -39,15 +39,26 @@ def scan(tiles: Tiles, filters: np.ndarray) -> Peaks:
     """The highest w · x of each (block, block, depth) filter w in each layout cell of each photo."""
     scores = np.empty((*tiles.shape, len(filters)), np.float32)
     windows = np.empty(scores.shape, np.int32)
-    matrices = inverse_matrices(tiles.reach)
+    scan_lanes = _scan_directly if tiles.direct else _scan_spectra
     for span in spans(len(filters), LANES):
         best = np.full((*tiles.shape, LANES), NO_SCORE)
         where = np.full(best.shape, -1, np.int32)
-        spectra = filter_spectra(filters[span])
-        _scan_lanes(tiles.spectra, tiles.slots, spectra, *matrices, best.ravel(), where.ravel())
+        scan_lanes(tiles, filters[span], best.ravel(), where.ravel())
         count = span.stop - span.start
         scores[..., span], windows[..., span] = best[..., :count], where[..., :count]
     return Peaks(scores, windows)
+
+
+def _scan_directly(tiles: Tiles, filters: np.ndarray, best: np.ndarray, where: np.ndarray) -> None:
+    scores = np.empty((len(tiles.operand), LANES), np.float32)
+    multiply_packed(tiles.operand, pack_columns(filters.reshape(len(filters), -1).T), scores)
+    _keep_peaks(scores, scores, np.float32(0), tiles.slots.ravel()[tiles.windows], 0, best, where)
+    where[where >= 0] = tiles.windows[where[where >= 0]]
+
+
+def _scan_spectra(tiles: Tiles, filters: np.ndarray, best: np.ndarray, where: np.ndarray) -> None:
+    matrices = inverse_matrices(tiles.reach)
+    _scan_lanes(tiles.operand, tiles.slots, filter_spectra(filters), *matrices, best, where)
 
 
 @kernel

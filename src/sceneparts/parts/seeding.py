@@ -47,7 +47,7 @@ def propose_seeds(
             break
     count = min(len(seeds), limit or len(seeds))
     # The paper's baseline has as many seeds, placed anywhere.
-    pool = np.flatnonzero(tiles.slots >= 0) if settings.seeding.method == "random" else sorted(seeds)
+    pool = tiles.windows if settings.seeding.method == "random" else sorted(seeds)
     return np.sort(rng.permutation(np.array(pool, np.int32))[:count])
 
 

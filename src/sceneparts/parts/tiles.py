@@ -11,15 +11,19 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from sceneparts.features.pyramid import Pyramid
 from sceneparts.geometry import Layout
-from sceneparts.lanes import ROWS
+from sceneparts.lanes import ROWS, padded_rows
 from sceneparts.parts.spectra import TILE, tile_spectra
+
+_LARGEST_DIRECT_BLOCK = 2
 
 
 class Tiles:
     """All `block` × `block` windows of some photos, each photo divided into the cells of a layout.
 
     `photos` (windows,) and `boxes` (windows, 4) say where each window is. `slots` (tiles, reach,
-    reach) numbers the photo and cell that hold its centre, or is −1 where it hangs over the edge.
+    reach) numbers the photo and cell that hold its centre, or is −1 where it hangs over the edge;
+    `windows` lists the others. The scan multiplies `operand`: those windows' cells if they are small
+    enough to take `direct`, and otherwise the tiles' spectra.
     """
 
     def __init__(self, pyramids: Sequence[Pyramid], block: int, layout: Layout) -> None:
@@ -44,7 +48,9 @@ class Tiles:
         self.slots += np.where(self.slots >= 0, within, 0)
         self.boxes = boxes.reshape(-1, 4)
         self.photos = np.repeat(np.array([corner[0] for corner in corners], np.int32), self.reach**2)
-        self.spectra = tile_spectra(self._cells)
+        self.direct = block <= _LARGEST_DIRECT_BLOCK
+        self.windows = np.flatnonzero(self.slots >= 0).astype(np.int32)
+        self.operand = padded_rows(self.blocks(self.windows)) if self.direct else tile_spectra(self._cells)
 
     def window_at(self, photo: int, level: int, row: int, column: int) -> int:
         first, across = self._first_tile[photo, level]
