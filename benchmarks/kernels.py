@@ -111,7 +111,9 @@ def part_scan(picture) -> dict:
     peers = {"torch": conv2d(torch.contiguous_format), "torch_channels_last": conv2d(torch.channels_last)}
     # Only the products of spectra are counted, not the transforms on either side of them.
     products = len(Tiles([pyramid], 8, Layout.of("2x2")).slots) * (TILE**2 // 2 + 2) * 4 * 31 * len(filters)
-    return with_rate(beside(ours, peers), products) | {"largest_difference": float(abs(ours() - peers["torch"]()).max())}
+    return with_rate(beside(ours, peers), products) | {
+        "largest_difference": float(abs(ours() - peers["torch"]()).max())
+    }
 
 
 def whole(encoder, descriptors):

@@ -54,10 +54,14 @@ def ablation(bench: Bench, sets=tuple(TRUTH)) -> dict:
     return results
 
 
-def same_place(bench: Bench) -> dict:
-    """Claims for places that were never indexed but look like those that were, and for revisits."""
+def same_place(bench: Bench, presets=("default", "deep")) -> dict:
+    return {preset: _false_claims(bench, preset) for preset in presets}
+
+
+def _false_claims(bench: Bench, preset: str) -> dict:
+    """Claims for places that were never indexed but look like those that were."""
     results = {}
-    with PlaceIndex(bench.work / "campus-start.index") as index:
+    with PlaceIndex(bench.work / f"campus-start-{preset}.index", preset) as index:
         index.add(sorted((bench.folder("day") / "database").iterdir())[:90])
         for name in ("day", "night"):
             queries = list(bench.correct(name))
@@ -66,7 +70,7 @@ def same_place(bench: Bench) -> dict:
 
     folder = bench.folder("streets")
     positions = {folder / name: position for name, position in read_positions(folder / "positions.csv")}
-    with bench.database("streets") as index:
+    with bench.database("streets", preset) as index:
         index.run = Run(1)
         entries = list(index.entries())
         ids = np.array([entry.id for entry in entries])

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 from places_sets import Bench, percent
-from places_speed import command, milliseconds, seconds
+from timing import command, milliseconds, seconds, usage
 
 from sceneparts import PlaceIndex
 from sceneparts.encoding.pooling import pool
@@ -25,12 +25,6 @@ from sceneparts.retrieve.sources import Source
 from sceneparts.retrieve.store import Record
 
 OPEN = "import sys, sceneparts; sceneparts.PlaceIndex(sys.argv[1]).searcher.summaries.current()"
-# A small parent, because a child's peak starts from its parent's. Linux gives it in kilobytes.
-PEAK = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 
 def scale(bench: Bench, sizes=(100_000,)) -> dict:
@@ -42,42 +36,35 @@ def scale(bench: Bench, sizes=(100_000,)) -> dict:
         for size in map(int, sizes):
             with PlaceIndex(path) as index:
                 _grow(index, size)
-            opening = [sys.executable, "-c", OPEN, path]
-            results[size] = {"open_s": round(seconds(subprocess.run, opening, check=True), 2)}
-            if hasattr(os, "posix_fadvise"):
-                with path.open("rb") as file:
-                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-                results[size]["open_uncached_s"] = round(seconds(subprocess.run, opening, check=True), 2)
-            with PlaceIndex(path) as index:
-                summaries = index.searcher.summaries
-                tracemalloc.start()
-                summaries.current()
-                held = tracemalloc.get_traced_memory()[0]
-                tracemalloc.stop()
-                first = [seconds(index.search, query) for query in queries]
-                results[size] |= {
-                    "query_with_uncached_codes": milliseconds(first[1:]),
-                    "warm_query": milliseconds([seconds(index.search, query) for query in queries]),
-                    "query_in_new_process_s": round(seconds(command, "search", path, queries[0]), 2),
-                    "disk_bytes_per_entry": path.stat().st_size // size,
-                    "memory_bytes_per_entry": held // size,
-                }
+            results[size] = _costs(path, queries)
     return results
 
 
 def memory(bench: Bench) -> dict:
-    """Peak resident megabytes of the commands, for few photos and for many."""
+    """Time and peak memory of the commands, for few photos and for many."""
     photos, results = sorted(_distractors(bench, 9000).iterdir()), {}
     for count in (500, 2000, 8000):
         with tempfile.TemporaryDirectory() as scratch:
             for photo in photos[:count]:
                 Path(scratch, photo.name).symlink_to(photo)
             path = Path(scratch, "a.index")
-            results[count] = {"index_mb": _peak_megabytes("index", scratch, "-o", path)}
+            results[count] = {"index": usage("index", scratch, "-o", path)}
             if count <= 2000:  # A short shortlist saves time, and is held for only one query at a time.
                 options = "-o", Path(scratch, "pairs.txt"), "--set", "verification.candidates=2"
-                results[count]["pairs_mb"] = _peak_megabytes("pairs", path, *options)
+                results[count]["pairs"] = usage("pairs", path, *options)
     return results
+
+
+def deep_scale(bench: Bench) -> dict:
+    """The deep preset on the streets alone, and among 9,000 other real pictures."""
+    queries = list(bench.correct("streets"))[::20]
+    with bench.database("streets", "deep") as index:
+        path = Path(shutil.copy(index.path, bench.work / "deep-10000.index"))
+    indexing = usage("index", _distractors(bench, 9000), "-o", path)
+    with PlaceIndex(path) as index:
+        found = bench.evaluation("streets", index).document()
+    rates = {name: found[name] for name in ("recall_at_1", "recall_at_20")}
+    return {"indexing 9,000 more": indexing, "10,000": _costs(path, queries) | rates}
 
 
 def compression(bench: Bench, rows=("floats", "signs", "verified", "longer")) -> dict:
@@ -103,9 +90,27 @@ def compression(bench: Bench, rows=("floats", "signs", "verified", "longer")) ->
     return results
 
 
-def _peak_megabytes(*arguments) -> int:
-    line = [sys.executable, "-c", PEAK, sys.executable, "-m", "sceneparts", *map(str, arguments)]
-    return int(subprocess.run(line, check=True, capture_output=True, text=True).stdout.split()[-1]) // 1024
+def _costs(path: Path, queries: list[Path]) -> dict:
+    opening = [sys.executable, "-c", OPEN, path]
+    costs = {"open_s": round(seconds(subprocess.run, opening, check=True), 2)}
+    if hasattr(os, "posix_fadvise"):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        costs["open_uncached_s"] = round(seconds(subprocess.run, opening, check=True), 2)
+    with PlaceIndex(path) as index:
+        summaries = index.searcher.summaries
+        tracemalloc.start()
+        summaries.current()
+        held = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+        first = [seconds(index.search, query) for query in queries]
+        return costs | {
+            "query_with_uncached_codes": milliseconds(first[1:]),
+            "warm_query": milliseconds([seconds(index.search, query) for query in queries]),
+            "query_in_new_process_s": round(seconds(command, "search", path, queries[0]), 2),
+            "disk_bytes_per_entry": path.stat().st_size // len(index),
+            "memory_bytes_per_entry": held // len(index),
+        }
 
 
 def _grow(index: PlaceIndex, size: int) -> None:
@@ -151,7 +156,7 @@ def _float_ranks(bench: Bench, index: PlaceIndex) -> np.ndarray:
 
     def vector(path: Path) -> np.ndarray:
         descriptors = local_features(
-            decode(as_photo(path), settings.pixels, enlarge=True), settings
+            decode(as_photo(path), settings.pixels, enlarge=True), settings, index.settings.backbone
         ).descriptors
         return pool(
             encoder, vocabulary.embed(descriptors), np.zeros(len(descriptors)), np.ones((1, 1), bool)

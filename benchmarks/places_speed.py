@@ -1,8 +1,6 @@
 """How long indexing and searching take, and whole jobs beside their peers."""
 
 import json
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -10,26 +8,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 from places_sets import TRUTH, Bench
+from timing import command, document, empty_cache, milliseconds, output, seconds
 
 from sceneparts import PlaceIndex
 
-
-def seconds(function, *arguments, **options) -> float:
-    start = time.perf_counter()
-    function(*arguments, **options)
-    return time.perf_counter() - start
-
-
-def milliseconds(timings) -> dict:
-    return {
-        "median_ms": round(1000 * np.median(timings), 1),
-        "p95_ms": round(1000 * np.percentile(timings, 95), 1),
-    }
-
-
-def command(*arguments) -> str:
-    line = [sys.executable, "-m", "sceneparts", *map(str, arguments)]
-    return subprocess.run(line, check=True, capture_output=True, text=True).stdout
+QUICK = ["--method=vlad", "--set=verification.candidates=20", "--set=verification.finalists=5"]
 
 
 def speed(bench: Bench) -> dict:
@@ -65,29 +48,20 @@ def speed(bench: Bench) -> dict:
     return results
 
 
-def jobs(bench: Bench, peers=("sift", "dense", "dino")) -> dict:
+def jobs(bench: Bench, ours=("default", "quick", "deep"), peers=("sift", "dense", "dino")) -> dict:
     """Index and search the street set from nothing, through the command line."""
-    folder = bench.folder("streets")
-    with tempfile.TemporaryDirectory() as scratch:
-        start = time.perf_counter()
-        command("index", folder / "database", "-o", index := Path(scratch, "streets.index"))
-        found = command(
-            "evaluate",
-            index,
-            folder / "queries",
-            "--truth",
-            bench.data / TRUTH["streets"],
-            "--format",
-            "json",
-        )
-        results = {
-            "sceneparts": {
-                "recall_at_1": json.loads(found)["recall_at_1"],
-                "seconds": time.perf_counter() - start,
-            }
-        }
+    folder, results = bench.folder("streets"), {}
+    for name in ours:
+        with empty_cache() as scratch:
+            start, index = time.perf_counter(), Path(scratch, "streets.index")
+            options = QUICK if name == "quick" else ["--preset", name]
+            command("index", folder / "database", "-o", index, *options)
+            found = document("evaluate", index, folder / "queries", "--truth", bench.data / TRUTH["streets"])
+            results[name] = {"recall_at_1": found["recall_at_1"], "seconds": time.perf_counter() - start}
     for peer in peers if bench.peer else ():
-        line = [*bench.peer, "retrieve", peer, str(folder), "queries", "truth.csv"]
-        found = json.loads(subprocess.run(line, check=True, capture_output=True, text=True).stdout)
-        results[peer] = {"recall_at_1": found["verified"]["recall_at_1"], "seconds": found["seconds"]}
+        found = json.loads(output(*bench.peer, "retrieve", peer, folder, "queries", "truth.csv"))
+        results[f"peer {peer}"] = {
+            "recall_at_1": found["verified"]["recall_at_1"],
+            "seconds": found["seconds"],
+        }
     return results

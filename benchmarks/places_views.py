@@ -1,5 +1,6 @@
 """Finding a photo from a crop or a tilted copy of it, and a crop from the whole."""
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +15,12 @@ QUERIES = 200
 TEXTURED = 3
 
 
-def views(bench: Bench) -> dict:
+def views(bench: Bench, presets=("default", "deep")) -> dict:
     """On the campus walk a frame within two of the source counts, since neighbours look alike."""
     results = {}
-    for name, folder, slack in (("sun8", "sun8/train", 0), ("campus", "gardens_point/database", 2)):
-        with bench.index(bench.data / folder) as index:
+    sets = ("sun8", "sun8/train", 0), ("campus", "gardens_point/database", 2)
+    for preset, (name, folder, slack) in product(presets, sets):
+        with bench.index(bench.data / folder, preset) as index:
             paths = [entry.image for entry in index.entries()]
             rows = np.linspace(0, len(paths) - 1, QUERIES).astype(int)
             for change in (quarter, tilted):
@@ -29,7 +31,7 @@ def views(bench: Bench) -> dict:
                     if (view := change(_open(paths[row]), rng)) is not None
                 ]
                 found = [abs(paths.index(match.image) - row) <= slack for row, match in best]
-                results[f"{name} {change.__name__}"] = {
+                results[f"{preset} {name} {change.__name__}"] = {
                     "found_first": percent(found),
                     "same_place": percent([match.same_place for _, match in best]),
                     "queries": len(found),

@@ -7,22 +7,30 @@ import shlex
 import tempfile
 from pathlib import Path
 
+from interfaces import interfaces
 from kernels import kernels
 from places_accuracy import ablation, accuracy, paper, same_kind, same_place
-from places_scale import compression, memory, scale
+from places_scale import compression, deep_scale, memory, scale
 from places_sets import Bench
 from places_speed import jobs, speed
 from places_views import partial_overlap, views
 from scenes import classifier, paper_parts, selection, solver_memory
+from scenes_scale import full_size, paper_slices, training_sizes
+from serial_share import serial_share
 
 MEASUREMENTS = {
     function.__name__: function
     for function in (
+        full_size,  # First, so that the peak of this process is its own.
         kernels,
+        interfaces,
         classifier,
         selection,
         paper_parts,
         solver_memory,
+        training_sizes,
+        paper_slices,
+        serial_share,
         accuracy,
         paper,
         ablation,
@@ -33,6 +41,7 @@ MEASUREMENTS = {
         speed,
         jobs,
         scale,
+        deep_scale,
         memory,
         compression,
     )

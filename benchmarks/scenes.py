@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 import resource
 import subprocess
 import sys
@@ -13,7 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from places_speed import command, seconds
+from timing import command, document, empty_cache, output, seconds
 
 from sceneparts import SceneClassifier
 from sceneparts.classify.dataset import Dataset, assign_roles
@@ -31,10 +30,10 @@ SETS = ("sun8", "scene15")
 
 def train_and_test(folder: Path, *options: str) -> dict:
     """Through the command line, from an empty cache."""
-    with tempfile.TemporaryDirectory() as scratch, mock.patch.dict(os.environ, SCENEPARTS_CACHE=scratch):
+    with empty_cache() as scratch:
         model, start = Path(scratch, "model"), time.perf_counter()
         training = seconds(command, "train", folder / "train", "-o", model, *options)
-        tested = json.loads(command("evaluate", model, folder / "test", "--format", "json"))
+        tested = document("evaluate", model, folder / "test")
         total = time.perf_counter() - start
         one_photo = seconds(command, "classify", model, next((folder / "test").glob("*/*")))
         megabytes = model.stat().st_size / 1e6
@@ -47,15 +46,16 @@ def option(variant: str) -> str:
     return f"--preset={variant}" if variant in PRESETS else f"--encoding={variant}"
 
 
-def classifier(bench, sets=SETS, encodings=("default", "fisher", "bop")) -> dict:
+def classifier(
+    bench, sets=SETS, ours=("default", "fisher", "bop", "deep"), peers=("vlfeat-ifv", "dino-probe")
+) -> dict:
     results = {}
     for name in sets:
-        for encoding in encodings:
-            results[f"{name} {encoding}"] = train_and_test(bench.data / name, option(encoding))
-        if bench.peer:
-            line = [*bench.peer, "classify", "vlfeat-ifv", bench.data / name]
-            results[f"{name} vlfeat-ifv"] = json.loads(
-                subprocess.run(line, check=True, capture_output=True).stdout
+        for variant in ours:
+            results[f"{name} {variant}"] = train_and_test(bench.data / name, option(variant))
+        for peer in peers if bench.peer else ():
+            results[f"{name} peer {peer}"] = json.loads(
+                output(*bench.peer, "classify", peer, bench.data / name)
             )
     return results
 

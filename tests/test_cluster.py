@@ -3,6 +3,7 @@
 import filecmp
 import json
 import pickle
+import shutil
 import socket
 import subprocess
 import sys
@@ -81,6 +82,23 @@ def test_indexing_on_a_cluster_gives_the_local_index(cli, cluster, photos, tmp_p
             json.loads(cli("search", tmp_path / name, "scenes/farm", "--format=json", cwd=photos).stdout)
         )
     assert answers[0] == answers[1]
+
+
+def test_reproducing_on_a_cluster_gives_the_local_tables(cli, cluster, photos, tmp_path):
+    for side, start in (("database", 0), ("queries", 3)):
+        for place in ("farm", "library"):
+            (tmp_path / side / place).mkdir(parents=True)
+            for path in sorted((photos / "scenes" / place).iterdir())[start : start + 3]:
+                shutil.copy(path, tmp_path / side / place)
+    save_scenes(draw_scenes(6, seed=0), tmp_path / "scenes" / "train")
+    save_scenes(draw_scenes(2, seed=1), tmp_path / "scenes" / "test")
+    places = {"regions.superpixels": 100, "vocabulary.bow_words": 64, "vocabulary.words": 8}
+    for dataset, settings in ((tmp_path, places), (tmp_path / "scenes", TINY)):
+        tables = []
+        for options in (["--scheduler", cluster.address], []):
+            cli("cache", "clear")
+            tables.append(cli("reproduce", dataset, *as_options(settings), *options, "--format=json").stdout)
+        assert tables[0] == tables[1]
 
 
 def test_a_photo_that_a_worker_cannot_see_stops_the_run(cluster, tmp_path):

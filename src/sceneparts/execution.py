@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 
 import cv2
 import joblib
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from sceneparts.cache import Cache
@@ -30,6 +31,11 @@ Progress = Callable[[str, int, int | None], None]
 
 PHOTOS_PER_TASK = 8
 """Enough photos at once that transforming filters, or a trip to a GPU or a cluster, is a small share."""
+
+
+# Once glibc has freed a block this large, it keeps smaller ones for reuse. Fetching fresh pages from the
+# system for each photo's arrays would take a quarter of the time of indexing.
+np.empty(31 * 2**20, np.uint8)
 
 
 class ProcessWide:

@@ -5,9 +5,13 @@ from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeVar
 
 import numba
+from numba import extending
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
+"""Gives kernels one LLVM instruction. Numba supplies the first argument, so callers leave it out."""
 
 
 def kernel(function: Function) -> Function:

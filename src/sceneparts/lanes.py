@@ -5,9 +5,6 @@ through memory would take much of the time. Numba cannot be told to keep sums in
 module gives it a vector type. LLVM maps that to whatever the processor has.
 """
 
-# mypy: disable-error-code="call-arg, var-annotated"
-# Numba supplies the first argument of each intrinsic itself.
-
 import operator
 from typing import Any
 
@@ -15,9 +12,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
-from sceneparts.kernels import kernel
+from sceneparts.kernels import intrinsic, kernel
 
 # Two registers wide and six rows tall: twelve running sums, which fit in registers on any processor.
 LANES = 32 if "+avx512f" in get_host_cpu_features() else 16

@@ -174,11 +174,11 @@ def test_damaged_rows_are_reported(town, tmp_path, damage):
         index.search(view(0))
 
 
-@pytest.mark.parametrize("name", ["format-1-default.index", "format-1-paper.index"])
+@pytest.mark.parametrize("name", [f"format-1-{preset}.index" for preset in ("default", "paper", "deep")])
 def test_every_released_format_still_searches_and_grows(tmp_path, name):
     """Each fixture holds `view(0)` to `view(2)` under the keys a, b and c. Never make one again."""
     with PlaceIndex(shutil.copy(Path(__file__).parent / "fixtures" / name, tmp_path)) as index:
         index.add([view(3)], keys=["d"])
         best = [index.search(revisit(place))[0] for place in range(4)]
     assert names(best) == list("abcd")
-    assert all(match.same_place is (True if "default" in name else None) for match in best)
+    assert all(match.same_place is (None if "paper" in name else True) for match in best)

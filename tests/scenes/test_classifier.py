@@ -3,11 +3,13 @@
 import json
 import multiprocessing
 import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from damaged import cut_off
+from PIL import Image
 from quick import QUICK, TINY
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -212,3 +214,17 @@ def test_the_classifier_works_in_scikit_learn(classifier, training):
 def test_parts_alone_classify_real_photos(data):
     train, test = (labelled_photos(data / "sun8" / split, None, pytest.fail) for split in ("train", "test"))
     assert SceneClassifier(encoding="bop").fit(*train).evaluate(*test).accuracy >= 0.86
+
+
+def test_a_large_photo_is_read_once_in_training_and_gives_the_same_model(training, tmp_path, monkeypatch):
+    paths = [tmp_path / f"{number}.jpg" for number in range(len(training[0]))][::3]
+    for path, image in zip(paths, training[0][::3], strict=True):
+        Image.fromarray(image).resize((1400, 1000)).save(path)
+    reading, opened = sys.modules["sceneparts.images.decode"], []
+    monkeypatch.setattr(reading, "open_image", lambda p, real=reading.open_image: opened.append(p) or real(p))
+    settings = {**TINY, "sift.pixels": 30_000}
+    SceneClassifier(settings=settings).fit(paths, training[1][::3]).save(tmp_path / "spooled")
+    assert sorted(opened) == sorted(paths)
+    monkeypatch.setattr(reading, "keep", lambda *_: None)
+    SceneClassifier(settings=settings).fit(paths, training[1][::3]).save(tmp_path / "read again")
+    assert (tmp_path / "spooled").read_bytes() == (tmp_path / "read again").read_bytes()

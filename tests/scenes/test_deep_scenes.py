@@ -23,7 +23,7 @@ def deep(training):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(backbone, "run_backbone", lambda i, *rest: seen.extend(i) or run_backbone(i, *rest))
         model = SceneClassifier("deep", SMALL).fit(training[0][::2], training[1][::2])
-    assert len(seen) == 24, "each photo goes through the backbone once"
+    assert len(seen) == 1 + 24, "after a trial of the weights, each photo goes through the backbone once"
     return model
 
 
@@ -86,7 +86,7 @@ def test_an_absent_device_is_named(training):
 
 
 def test_without_the_extra_only_the_deep_preset_is_refused(folders, tmp_path):
-    hidden = "import sys; sys.modules.update(torch=None, transformers=None); import sceneparts.__main__"
+    hidden = "import sys; sys.modules.update(torch=None); import sceneparts.__main__"
 
     def run(*arguments):
         return subprocess.run([sys.executable, "-c", hidden, *arguments], capture_output=True, text=True)

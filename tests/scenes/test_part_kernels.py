@@ -31,7 +31,9 @@ def random_pyramids(shapes, depth, photos=2):
     ]
 
 
-@pytest.mark.parametrize(("block", "depth", "count"), [(8, 31, 37), (1, 5, 3), (2, 7, 40), (3, 4, 2), (16, 2, 1), (5, 34, 64)])
+@pytest.mark.parametrize(
+    ("block", "depth", "count"), [(8, 31, 37), (1, 5, 3), (2, 7, 40), (3, 4, 2), (16, 2, 1), (5, 34, 64)]
+)
 def test_the_scan_matches_sliding_windows(block, depth, count):
     pyramids, layout = random_pyramids([(27, 45), (24, 17), (8, 9), (3, 40)], depth), Layout.of("2x2")
     filters = np.random.default_rng(1).normal(size=(count, block, block, depth)).astype(np.float32)

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -170,3 +171,24 @@ def test_reproduce_measures_places(cli, folders, tmp_path):
 def test_help_loads_no_heavy_package():
     code = "import sys, sceneparts.cli.app; print({'numpy', 'numba', 'sklearn', 'PIL'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_ctrl_c_leaves_no_process_file_or_traceback(folders, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    command = [sys.executable, "-m", "sceneparts", "train", folders / "train", "-o", tmp_path / "model"]
+    with subprocess.Popen(
+        [*command, "--preset=paper"],
+        env={**os.environ, "TMPDIR": str(scratch)},
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        # A test run in the background inherits an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as training:
+        next(line for line in training.stderr if "remaining" in line)
+        training.send_signal(signal.SIGINT)
+        assert "Traceback" not in training.stderr.read()
+    assert training.returncode == 130
+    assert list(tmp_path.rglob("*")) == [scratch]
+    with pytest.raises(ProcessLookupError):
+        os.killpg(training.pid, 0)

@@ -11,7 +11,7 @@ from sceneparts.classify.labels import label_list, number_labels
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
 from sceneparts.execution import Run
-from sceneparts.images import Photo, decode, try_photo
+from sceneparts.images import Photo, decode_sizes, try_photo
 from sceneparts.parts.learning import Split
 from sceneparts.text import name_some
 
@@ -35,7 +35,9 @@ class Roles:
     judges: np.ndarray
 
 
-def checked_dataset(photos: Sequence[Photo], given_labels: Iterable[Any], run: Run) -> Dataset:
+def checked_dataset(
+    photos: Sequence[Photo], given_labels: Iterable[Any], run: Run, areas: Sequence[int] = (1,)
+) -> Dataset:
     """Skip unreadable photos, count copies within a class once, and refuse classes too small to train.
 
     With copies gone, no class has one photo on both sides of a validation split.
@@ -46,7 +48,7 @@ def checked_dataset(photos: Sequence[Photo], given_labels: Iterable[Any], run: R
         raise InputError(f"Training needs at least two classes but found {found}; add photos of another.")
     _check_sizes(labels, classes)
     first_copies: dict[tuple[str, int], int] = {}
-    for number in readable(photos, run):
+    for number in readable(photos, run, areas):
         first_copies.setdefault((photos[number].digest, labels[number]), number)
     kept = list(first_copies.values())
     _check_sizes(labels[kept], classes)
@@ -55,10 +57,13 @@ def checked_dataset(photos: Sequence[Photo], given_labels: Iterable[Any], run: R
     return Dataset([photos[number] for number in kept], labels[kept], classes)
 
 
-def readable(photos: Sequence[Photo], run: Run) -> list[int]:
-    """The numbers of the photos that decode. The others are named through `run.warn`."""
-    numbers = []
-    for number, outcome in enumerate(run.stream(partial(try_photo, _inspect), photos, "Reading photos")):
+def readable(photos: Sequence[Photo], run: Run, areas: Sequence[int] = (1,)) -> list[int]:
+    """The numbers of the photos that decode. The others are named through `run.warn`.
+
+    They are decoded at `areas`, so that a spool has those ready for later stages.
+    """
+    numbers, inspecting = [], partial(try_photo, partial(_inspect, areas))
+    for number, outcome in enumerate(run.stream(inspecting, photos, "Reading photos")):
         if isinstance(outcome, UnreadablePhotoError):
             run.warn(f"{outcome} It is left out.")
         else:
@@ -84,8 +89,8 @@ def assign_roles(labels: np.ndarray, settings: ClassifierSettings, seed: int) ->
     return Roles(split, np.concatenate(judges) if "bop" in settings.stack.names else np.arange(len(labels)))
 
 
-def _inspect(photo: Photo) -> str:
-    decode(photo, 1)
+def _inspect(areas: Sequence[int], photo: Photo) -> str:
+    decode_sizes(photo, areas, enlarge=True)
     return photo.digest
 
 

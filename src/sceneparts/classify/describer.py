@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
@@ -14,7 +14,7 @@ from sceneparts.encoding.chi2 import chi2_map
 from sceneparts.errors import UnreadablePhotoError
 from sceneparts.execution import Run, spans
 from sceneparts.features.dino import dino_tokens
-from sceneparts.images import Photo, Picture, decode, try_photo
+from sceneparts.images import Photo, Picture, decode_sizes, try_photo
 from sceneparts.parts.bank import PartBank
 from sceneparts.parts.responses import Responses
 
@@ -54,25 +54,18 @@ class Describer:
         self, photos: Sequence[Photo], fineness: int = 1
     ) -> list[Description | UnreadablePhotoError]:
         """Describe a few photos on this thread. `fineness` is for `DenseCoder.accumulate`."""
-        outcomes = [try_photo(self._pictures, photo) for photo in photos]
-        read = [outcome for outcome in outcomes if isinstance(outcome, tuple)]
+        reading = partial(decode_sizes, areas=self.settings.picture_areas, enlarge=True)
+        outcomes = [try_photo(reading, photo) for photo in photos]
+        read = [outcome for outcome in outcomes if isinstance(outcome, list)]
         if self.settings.uses_backbone:  # One batch now, which each encoding then finds ready.
             dino_tokens([picture for _, picture in read], self.settings.backbone)
         responses = iter(self.bank.respond([p for p, _ in read]).by_photo() if self.bank and read else [])
         return [
             self._description(outcome[1], next(responses, None), fineness)
-            if isinstance(outcome, tuple)
+            if isinstance(outcome, list)
             else outcome
             for outcome in outcomes
         ]
-
-    def _pictures(self, photo: Photo) -> tuple[Picture, Picture]:
-        """The photo at the sizes of the parts and of the dense encodings; one object if one size will do."""
-        picture_of = cache(partial(decode, photo, enlarge=True))
-        grid, sift = self.settings.grid.pixels, self.settings.sift.pixels
-        return picture_of(grid if self.bank else sift), picture_of(
-            grid if self.settings.stack.names == ["bop"] else sift
-        )
 
     def stream_vectors(self, photos: Sequence[Photo], run: Run, dtype: type = np.float32) -> Iterator[Arrays]:
         """Each encoding's (a few photos, width) vectors, in order. An unreadable photo raises."""

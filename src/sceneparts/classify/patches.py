@@ -14,7 +14,7 @@ from sceneparts.features.colour import colour_features
 from sceneparts.features.dense import dense_features
 from sceneparts.features.dino import dino_tokens
 from sceneparts.features.folding import fold_mirrors
-from sceneparts.images import Picture, resize
+from sceneparts.images import Picture, half_octaves, resize
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +39,13 @@ def local_features(
         features = dino_tokens([picture], settings.backbone)[0].local()
         return features, np.zeros(len(features), bool)
     sift = settings.sift
-    factors = [2 ** (-scale / 2) for scale in range(sift.scales)]
     features = dense_features(
-        picture.grey, factors, step, sift.size, root=sift.root, min_contrast=sift.min_contrast
+        picture.grey,
+        half_octaves(sift.scales),
+        step,
+        sift.size,
+        root=sift.root,
+        min_contrast=sift.min_contrast,
     )
     return features, fold_mirrors(features.descriptors) if sift.fold else np.zeros(len(features), bool)
 

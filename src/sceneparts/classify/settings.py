@@ -107,6 +107,12 @@ class ClassifierSettings(PartsSettings):
     svm: SvmSettings = SvmSettings()
 
     @property
+    def picture_areas(self) -> tuple[int, int]:
+        """The sizes of a photo for the parts and for the dense encodings; the same if one will do."""
+        grid, sift, names = self.grid.pixels, self.sift.pixels, self.stack.names
+        return grid if "bop" in names else sift, grid if names == ["bop"] else sift
+
+    @property
     def uses_backbone(self) -> bool:
         names = set(self.stack.names)
         on_grid = "bop" in names and self.grid.feature == "dino"

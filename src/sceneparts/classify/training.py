@@ -19,20 +19,22 @@ from sceneparts.classify.svm import cross_validate, fit_machines
 from sceneparts.classify.vectors import Vectors
 from sceneparts.classify.vocabulary import learn_vocabulary
 from sceneparts.execution import Run, serial_libraries
-from sceneparts.features.dino import dino_tokens, keeping_tokens, pinned
+from sceneparts.features.dino import dino_tokens, pinned
 from sceneparts.images import Photo, decode
 from sceneparts.parts.learning import learn_parts
+from sceneparts.spool import spooling
 from sceneparts.text import name_some
 
 MOST_ROWS_AT_ONCE = 14_000
 """A Gram matrix grows with the square of its rows, so larger sets are solved in equal shares."""
 
 
+@spooling()
 def train(
     photos: Sequence[Photo], labels: Iterable[Any], settings: ClassifierSettings, seed: int, run: Run
 ) -> Model:
     settings = with_pinned_weights(settings, run)
-    dataset = checked_dataset(photos, labels, run)
+    dataset = checked_dataset(photos, labels, run, settings.picture_areas)
     roles = assign_roles(dataset.labels, settings, seed)
     rows = training_rows(dataset, roles, settings, seed)
     with learning_from(dataset.photos, settings, run):
@@ -51,10 +53,9 @@ def with_pinned_weights(settings: ClassifierSettings, run: Run) -> ClassifierSet
 
 @contextmanager
 def learning_from(photos: Sequence[Photo], settings: ClassifierSettings, run: Run) -> Iterator[None]:
-    """Make sums repeatable, and send each photo through a backbone once for all the stages."""
-    with serial_libraries, ExitStack() as kept:
+    """Make sums repeatable, and keep what is slow to compute from a photo for all the stages."""
+    with serial_libraries, spooling():
         if settings.uses_backbone and not run.scheduler:
-            kept.enter_context(keeping_tokens())
             run.map(partial(_run_backbone, settings), batches(photos, run), "Running the backbone")
         yield
 

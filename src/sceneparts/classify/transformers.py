@@ -17,6 +17,7 @@ from sceneparts.classify.training import learn_describer, learning_from, with_pi
 from sceneparts.classify.vocabulary import learn_vocabulary
 from sceneparts.errors import InputError, SettingsError
 from sceneparts.images import ImageLike, as_photos
+from sceneparts.spool import spooling
 
 
 class _ImageEncoder(TransformerMixin, ImageEstimator):
@@ -55,11 +56,12 @@ class BagOfParts(_ImageEncoder):
 
     _encodings = ("bop",)
 
+    @spooling()
     def fit(self, images: Iterable[ImageLike], y: Iterable[Any] | None = None) -> Self:
         if y is None:
             raise InputError("Parts are learned from labelled images; call fit(images, labels).")
         settings, seed, run = self._settings(), self._seed(), self._run()
-        dataset = checked_dataset(as_photos(images), y, run)
+        dataset = checked_dataset(as_photos(images), y, run, settings.picture_areas)
         roles = assign_roles(dataset.labels, replace(settings, svm=replace(settings.svm, unseen=0)), seed)
         with learning_from(dataset.photos, settings, run):
             self.describer_ = learn_describer(dataset, roles, settings, seed, run)

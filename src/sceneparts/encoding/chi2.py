@@ -10,7 +10,6 @@ import numpy as np
 
 _INTERVAL = np.float32(0.5)
 _WAVE_GAIN = np.float32(np.sqrt(2 / np.cosh(np.pi * 0.5)))
-CHI2_TERMS = 3
 
 
 def chi2_map(values: np.ndarray) -> np.ndarray:

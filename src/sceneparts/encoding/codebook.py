@@ -20,7 +20,7 @@ class Projection:
     def __call__(self, descriptors: np.ndarray) -> np.ndarray:
         projected = np.empty((len(descriptors), self.axes.shape[1]), np.float32)
         affine = pack_columns(np.vstack([self.axes, -self.mean @ self.axes]))
-        _project(_rows_of(descriptors, len(self.mean)), affine, projected)
+        _project(rows_of(descriptors, len(self.mean)), affine, projected)
         return projected
 
 
@@ -53,11 +53,11 @@ def nearest_words(descriptors: np.ndarray, words: np.ndarray, count: int = 1) ->
     nearest = np.empty((len(descriptors), min(count, len(words))), np.int32)
     # |w|²/2 − x · w orders words as their distance from x does.
     affine = pack_columns(np.vstack([-words.T, np.einsum("ij,ij->i", words, words) / 2]))
-    _pick_nearest(_rows_of(descriptors, words.shape[1]), affine, len(words), nearest)
+    _pick_nearest(rows_of(descriptors, words.shape[1]), affine, len(words), nearest)
     return nearest
 
 
-def _rows_of(descriptors: np.ndarray, depth: int) -> np.ndarray:
+def rows_of(descriptors: np.ndarray, depth: int) -> np.ndarray:
     if descriptors.shape[1:] != (depth,):
         raise ValueError(
             f"Expected descriptors of {depth} values, not an array of shape {descriptors.shape}."

@@ -13,7 +13,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from sceneparts.encoding.codebook import learn_words
+from sceneparts.encoding.codebook import learn_words, rows_of
 from sceneparts.encoding.pooling import Encoder, signed_sqrt, unit_length
 from sceneparts.execution import Run, spans
 from sceneparts.kernels import kernel
@@ -48,7 +48,7 @@ class Fisher(Encoder):
         """Σ q as (K,), and for each cell Σ q z and Σ q (z² − 1) as (cell_count, 2, K, D)."""
         masses = np.zeros(len(self.priors), np.float32)
         moments = np.zeros((cell_count, 2, *self.means.shape), np.float32)
-        descriptors = np.ascontiguousarray(descriptors, np.float32)
+        descriptors = rows_of(descriptors, self.means.shape[1])
         inverse_deviations = 1 / np.sqrt(self.variances)
         _add_statistics(
             descriptors,

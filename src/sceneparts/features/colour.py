@@ -5,7 +5,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sceneparts.features.types import LocalFeatures
-from sceneparts.images import resize
+from sceneparts.images import half_octaves, resize
 
 _OPPONENTS = np.array([[1, 0.5, 1 / 6], [-1, 0.5, 1 / 6], [0, -1, 1 / 6]], np.float32) / 255
 _BIN, _BINS, _SCALES = 3, 4, 4
@@ -26,7 +26,7 @@ def colour_features(rgb: np.ndarray) -> LocalFeatures:
     3 pixels: 96 values. It is turned so that its brighter half is on the left, as its mirror's is.
     """
     colours = rgb @ _OPPONENTS
-    return LocalFeatures.join([_colour_grid(resize(colours, 2 ** (-scale / 2))) for scale in range(_SCALES)])
+    return LocalFeatures.join([_colour_grid(resize(colours, factor)) for factor in half_octaves(_SCALES)])
 
 
 def _colour_grid(colours: np.ndarray) -> LocalFeatures:

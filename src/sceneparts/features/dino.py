@@ -2,14 +2,10 @@
 
 import hashlib
 import math
-import tempfile
 import weakref
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -18,7 +14,7 @@ from sceneparts.execution import current_device
 from sceneparts.features.types import FeatureGrid, LocalFeatures
 from sceneparts.features.weights import PATCH, BackboneSettings, identified, locate
 from sceneparts.images import Picture
-from sceneparts.storage import replacing
+from sceneparts.spool import keep, recall
 
 _WIDEST_ASPECT = 8
 
@@ -42,18 +38,6 @@ class Tokens:
 
 
 _alive: weakref.WeakKeyDictionary[Picture, tuple[BackboneSettings, Tokens]] = weakref.WeakKeyDictionary()
-_spool: ContextVar[Path | None] = ContextVar("spool", default=None)
-
-
-@contextmanager
-def keeping_tokens() -> Iterator[None]:
-    """Keep tokens in temporary files, for work whose stages each read the same photos again."""
-    with tempfile.TemporaryDirectory(prefix="sceneparts-") as folder:
-        outer = _spool.set(_spool.get() or Path(folder))
-        try:
-            yield
-        finally:
-            _spool.reset(outer)
 
 
 def dino_tokens(pictures: Sequence[Picture], settings: BackboneSettings) -> list[Tokens]:
@@ -61,19 +45,18 @@ def dino_tokens(pictures: Sequence[Picture], settings: BackboneSettings) -> list
     waiting = defaultdict(list)
     for picture in pictures:
         if picture not in _alive or _alive[picture][0] != settings:
-            shape, path = _patch_shape(picture, settings.patches), _spooled(picture, settings)
-            if path and path.exists():
-                _alive[picture] = settings, _as_tokens(np.load(path), shape)
+            shape = _patch_shape(picture, settings.patches)
+            key = settings, picture.rgb.shape, hashlib.sha256(picture.rgb.tobytes()).digest()
+            if kept := recall(key):
+                _alive[picture] = settings, _as_tokens(kept["tokens"], shape)
             else:
-                waiting[shape].append((picture, path))
+                waiting[shape].append((picture, key))
     for (rows, columns), batch in waiting.items():
         size = columns * PATCH, rows * PATCH
         images = np.stack([_resized(picture, size) for picture, _ in batch])
-        for (picture, path), raw in zip(batch, _infer(images, settings), strict=True):
+        for (picture, key), raw in zip(batch, _infer(images, settings), strict=True):
             _alive[picture] = settings, _as_tokens(raw, (rows, columns))
-            if path:
-                with replacing(path) as scratch:
-                    np.save(scratch, raw)
+            keep(key, {"tokens": raw})
     return [_alive[picture][1] for picture in pictures]
 
 
@@ -100,13 +83,6 @@ def _patch_shape(picture: Picture, patches: int) -> tuple[int, int]:
     height, width, _ = picture.rgb.shape
     rows = max(round(math.sqrt(patches * min(max(height / width, 1 / _WIDEST_ASPECT), _WIDEST_ASPECT))), 1)
     return rows, max(round(patches / rows), 1)
-
-
-def _spooled(picture: Picture, settings: BackboneSettings) -> Path | None:
-    if (folder := _spool.get()) is None:
-        return None
-    digest = hashlib.sha256(ascii((settings, picture.rgb.shape)).encode() + picture.rgb.tobytes())
-    return folder / f"{digest.hexdigest()}.npy"
 
 
 def _as_tokens(raw: np.ndarray, shape: tuple[int, int]) -> Tokens:

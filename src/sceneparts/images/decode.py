@@ -1,10 +1,10 @@
 """Turning a `Photo` into pixels at the size that a stage works on."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -18,6 +18,7 @@ from sceneparts.execution import ProcessWide
 from sceneparts.images.photo import Photo
 from sceneparts.images.pixels import DECODER_FAILURES, array_rgb, orientation, upright_rgb
 from sceneparts.images.video import frame_at
+from sceneparts.spool import keep, recall
 
 Result = TypeVar("Result")
 
@@ -27,6 +28,8 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 _SHRINK_MARGIN = 1.5
 # Below this size a file gives exactly the pixels that its array would.
 _EXACT_PIXELS = 1_000_000
+# One reading then serves every size that the default presets use.
+_LEAST_READ = 320_000
 
 pillow_heif.register_heif_opener()
 
@@ -49,29 +52,37 @@ class Picture:
 
 def decode(photo: Photo, pixels: int, *, enlarge: bool = False) -> Picture:
     """The upright photo with about `pixels` pixels. A smaller one keeps its size unless `enlarge`."""
-    if photo.fault:
-        raise photo.unreadable(photo.fault)
-    try:
-        if isinstance(photo.source, Path) and photo.time is None:
-            rgb, size = _read_file(photo.source, pixels)
+    return decode_sizes(photo, [pixels], enlarge=enlarge)[0]
+
+
+def decode_sizes(photo: Photo, areas: Sequence[int], *, enlarge: bool = False) -> list[Picture]:
+    """`decode` at each area, from one reading where that gives the same pixels. Large files are spooled."""
+    read = cache(partial(_read, photo))
+
+    @cache
+    def picture(pixels: int) -> Picture:
+        key = (photo.source, photo.time, pixels, enlarge) if isinstance(photo.source, Path) else None
+        if key and (kept := recall(key)):
+            rgb, size = kept["rgb"], tuple(kept["size"].tolist())
         else:
-            source = photo.source
-            rgb = frame_at(source, photo.time or 0) if isinstance(source, Path) else array_rgb(source)
-            size = (rgb.shape[1], rgb.shape[0])
-    except UnreadablePhotoError:
-        raise
-    except DECODER_FAILURES as error:
-        raise photo.unreadable(_reason(error)) from error
-    factor = math.sqrt(pixels / (size[0] * size[1]))
-    if factor < 1 or enlarge:
-        rgb = _resize_to(rgb, _scaled(size, factor))
-    picture = Picture(rgb, size)
-    return picture.mirror() if photo.mirrored else picture
+            rgb, size = read(max(pixels * _SHRINK_MARGIN**2, _LEAST_READ))
+            if (factor := math.sqrt(pixels / (size[0] * size[1]))) < 1 or enlarge:
+                rgb = _resize_to(rgb, _scaled(size, factor))
+            if key and size[0] * size[1] > _EXACT_PIXELS:
+                keep(key, {"rgb": rgb, "size": np.array(size)})
+        return Picture(rgb, size).mirror() if photo.mirrored else Picture(rgb, size)
+
+    return [picture(pixels) for pixels in areas]
 
 
 def resize(image: np.ndarray, factor: float) -> np.ndarray:
     """Scale a grey or colour array without aliasing."""
     return _resize_to(image, _scaled((image.shape[1], image.shape[0]), factor))
+
+
+def half_octaves(count: int) -> list[float]:
+    """Factors for `resize`: 1, and then each √2 smaller than the last."""
+    return [2 ** (-scale / 2) for scale in range(count)]
 
 
 def try_photo(function: Callable[[Photo], Result], photo: Photo) -> Result | UnreadablePhotoError:
@@ -126,10 +137,25 @@ def count_pixels(photo: Photo) -> int:
         raise photo.unreadable(_reason(error)) from error
 
 
-def _read_file(path: Path, pixels: int) -> tuple[np.ndarray, tuple[int, int]]:
+def _read(photo: Photo, least: float) -> tuple[np.ndarray, tuple[int, int]]:
+    """Upright pixels, perhaps shrunk towards `least` of them, and the original's width and height."""
+    if photo.fault:
+        raise photo.unreadable(photo.fault)
+    source = photo.source
+    try:
+        if isinstance(source, Path) and photo.time is None:
+            return _read_file(source, least)
+        rgb = frame_at(source, photo.time or 0) if isinstance(source, Path) else array_rgb(source)
+    except UnreadablePhotoError:
+        raise
+    except DECODER_FAILURES as error:
+        raise photo.unreadable(_reason(error)) from error
+    return rgb, (rgb.shape[1], rgb.shape[0])
+
+
+def _read_file(path: Path, least: float) -> tuple[np.ndarray, tuple[int, int]]:
     with open_image(path) as image:
         size = image.size
-        least = max(pixels * _SHRINK_MARGIN**2, _EXACT_PIXELS / 4)
         if size[0] * size[1] > _EXACT_PIXELS:
             image.draft(None, _scaled(size, math.sqrt(least / (size[0] * size[1]))))
         image.load()

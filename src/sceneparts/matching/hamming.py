@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic
 
-from sceneparts.kernels import kernel
+from sceneparts.kernels import intrinsic, kernel
 
 BITS = 64
 MAX_CODES = 2**16
@@ -25,16 +24,14 @@ def code_signs(codes: np.ndarray) -> np.ndarray:
     return bits * np.float32(2) - np.float32(1)
 
 
-def _count_ones(_typing: Any, value: Any) -> Any:
+@intrinsic
+def _ones(_typing: Any, value: Any) -> Any:
     """The processor's bit count, which LLVM vectorises."""
     return value(value), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
 
 
-_ones: Any = intrinsic(_count_ones)
-
-
 @kernel
-def distance(first: np.int64, second: np.int64) -> np.int64:
+def distance(first: int, second: int) -> int:
     return _ones(first ^ second)
 
 

@@ -37,6 +37,8 @@ class Peaks:
 
 def scan(tiles: Tiles, filters: np.ndarray) -> Peaks:
     """The highest w · x of each (block, block, depth) filter w in each layout cell of each photo."""
+    if filters.shape[1:] != (expected := (tiles.block, tiles.block, tiles.depth)):
+        raise ValueError(f"Expected filters of shape {expected}, not {filters.shape[1:]}.")
     scores = np.empty((*tiles.shape, len(filters)), np.float32)
     windows = np.empty(scores.shape, np.int32)
     scan_lanes = _scan_directly if tiles.direct else _scan_spectra

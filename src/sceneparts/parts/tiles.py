@@ -31,8 +31,8 @@ class Tiles:
         self.shape = (len(pyramids), layout.cell_count)
         self._first_tile: dict[tuple[int, int], tuple[int, int]] = {}
         corners = self._lay_out(pyramids)
-        depth = pyramids[0][0].cells.shape[2]
-        self._cells = np.zeros((-(-len(corners) // ROWS) * ROWS, TILE, TILE, depth), np.float32)
+        self.depth = pyramids[0][0].cells.shape[2]
+        self._cells = np.zeros((-(-len(corners) // ROWS) * ROWS, TILE, TILE, self.depth), np.float32)
         self.slots = np.full((len(corners), self.reach, self.reach), -1, np.int32)
         boxes = np.zeros((*self.slots.shape, 4), np.float32)
         down, across = np.mgrid[: self.reach, : self.reach]

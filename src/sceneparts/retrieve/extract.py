@@ -10,7 +10,7 @@ from sceneparts.features.dense import dense_features
 from sceneparts.features.dino import dino_tokens
 from sceneparts.features.keypoints import keypoint_features
 from sceneparts.features.weights import BackboneSettings
-from sceneparts.images import Picture
+from sceneparts.images import Picture, half_octaves
 from sceneparts.settings import setting
 
 
@@ -19,10 +19,9 @@ def _keypoints(picture: Picture, settings: "FeatureSettings", _: BackboneSetting
 
 
 def _dense(picture: Picture, settings: "FeatureSettings", _: BackboneSettings) -> LocalFeatures:
-    factors = [2 ** (-scale / 2) for scale in range(settings.scales)]
     features = dense_features(
         picture.grey,
-        factors,
+        half_octaves(settings.scales),
         settings.step,
         settings.size,
         root=settings.root,

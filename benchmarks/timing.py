@@ -1,0 +1,61 @@
+"""Clocks and memory gauges that the measurements share."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from unittest import mock
+
+import numpy as np
+
+SCENEPARTS = [sys.executable, "-m", "sceneparts"]
+# A small parent, because a child's peak starts from its parent's. Linux gives it in kilobytes.
+USAGE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_maxrss, usage.ru_utime + usage.ru_stime)
+"""
+
+
+def seconds(function, *arguments, **options) -> float:
+    start = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def milliseconds(timings) -> dict:
+    return {
+        "median_ms": round(1000 * np.median(timings), 1),
+        "p95_ms": round(1000 * np.percentile(timings, 95), 1),
+    }
+
+
+def output(*line) -> str:
+    return subprocess.run(list(map(str, line)), check=True, capture_output=True, text=True).stdout
+
+
+def command(*arguments) -> str:
+    return output(*SCENEPARTS, *arguments)
+
+
+def document(*arguments) -> dict:
+    return json.loads(command(*arguments, "--format", "json"))
+
+
+def usage(*arguments) -> dict:
+    """What one command takes: seconds, seconds of a processor, and peak resident megabytes."""
+    start = time.perf_counter()
+    kilobytes, busy = output(sys.executable, "-c", USAGE, *SCENEPARTS, *arguments).split()[-2:]
+    elapsed = time.perf_counter() - start
+    return {"s": round(elapsed, 1), "core_s": round(float(busy), 1), "peak_mb": int(kilobytes) // 1024}
+
+
+@contextmanager
+def empty_cache():
+    """Yields the cache's folder, which also serves for scratch files."""
+    with tempfile.TemporaryDirectory() as scratch, mock.patch.dict(os.environ, SCENEPARTS_CACHE=scratch):
+        yield scratch
