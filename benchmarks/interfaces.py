@@ -45,7 +45,7 @@ def sample_photos(bench) -> dict[str, Path]:
         for name, size in {"64 × 48": (64, 48), "640 × 480": (640, 480), "12 MP JPEG": (4032, 3024)}.items():
             photos[name] = bench.work / f"{size[0]}.jpg"
             image.resize(size).save(photos[name], quality=92)
-    return photos | {"12 MP HEIC": heic}
+    return photos | {"8.5 MP HEIC": heic}
 
 
 def median(function, *arguments) -> int:

@@ -1,5 +1,7 @@
 """The `sceneparts` command. Commands import the library in their bodies, so that `--help` is quick."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -7,6 +9,11 @@ from sceneparts.errors import ScenepartsError
 
 
 def main() -> None:
+    # Numba and torch make a great many lasting objects. Searching them for garbage, as they are
+    # imported and again at exit, would take a quarter of the time of a one-photo command.
+    gc.set_threshold(30_000)
+    atexit.register(gc.freeze)
+
     from sceneparts.cli.app import app
     from sceneparts.cli.output import say
 

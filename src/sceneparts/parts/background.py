@@ -6,7 +6,7 @@ covariance Σ. Standardised, it scores w · (x − μ₀) / √(wᵀΣw).
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,6 +15,7 @@ from sceneparts.errors import InputError
 from sceneparts.execution import Run, spans
 from sceneparts.features.pyramid import photo_pyramid
 from sceneparts.images import Photo
+from sceneparts.lanes import LANES, multiply_packed, pack_columns, padded_rows
 from sceneparts.parts.settings import PartsSettings
 
 _BLOCKS_PER_TASK = 4000
@@ -32,12 +33,19 @@ class Background:
     def detectors(self, exemplar_means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Filters (n, d) and biases (n,) from (n, d) means."""
         offsets = exemplar_means - self.mean
-        filters = offsets @ self.precision
+        products = np.empty((len(rows := padded_rows(offsets)), len(self._packed) * LANES), np.float32)
+        multiply_packed(rows, self._packed, products)
+        filters = products[: len(offsets), : len(self.mean)]
         if not self.standardise:
             return filters, np.zeros(len(filters), np.float32)
         variances = np.einsum("ij,ij->i", filters, offsets)
         filters /= np.sqrt(np.maximum(variances, np.float32(1e-12)))[:, None]
         return filters, -(filters @ self.mean)
+
+    @cached_property
+    def _packed(self) -> np.ndarray:
+        """BLAS would pack the precision again for every few detectors."""
+        return pack_columns(self.precision)
 
 
 def fit_background(
