@@ -12,7 +12,7 @@ from timing import command, document, empty_cache, milliseconds, output, seconds
 
 from sceneparts import PlaceIndex
 
-QUICK = ["--method=vlad", "--set=verification.candidates=20", "--set=verification.finalists=5"]
+QUICK = ["--method=vlad", "--set=verification.candidates=50", "--set=verification.finalists=5"]
 
 
 def speed(bench: Bench) -> dict:

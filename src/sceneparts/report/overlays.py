@@ -28,7 +28,11 @@ def hog_template(weights: np.ndarray) -> np.ndarray:
 
 
 def heat_overlay(heat: np.ndarray, size: tuple[int, int]) -> Print:
-    """One translucent pixel for each cell; whatever stretches it over the photo smooths it."""
+    """One translucent pixel for each cell; whatever stretches it over the photo smooths it.
+
+    What every cell has, such as its share of a class token, says nothing of place and is left out.
+    """
+    heat = heat - np.clip(0, heat.min(), heat.max())
     opacity = _MOST_OPACITY * np.abs(heat) / max(np.abs(heat).max(), 1e-12)
     colours = np.where(heat[..., None] > 0, FOR, AGAINST)
     return Print.exact(np.dstack([colours, np.rint(255 * opacity)]).astype(np.uint8), size)
