@@ -16,7 +16,7 @@ from places_sets import Bench, percent
 from timing import command, milliseconds, seconds, usage
 
 from sceneparts import PlaceIndex
-from sceneparts.encoding.pooling import pool
+from sceneparts.encoding.pooling import unit_length
 from sceneparts.encoding.vlad import Vlad
 from sceneparts.execution import spans
 from sceneparts.images import as_photo, decode, find_photos
@@ -150,17 +150,16 @@ def _distractors(bench: Bench, count: int) -> Path:
 
 
 def _float_ranks(bench: Bench, index: PlaceIndex) -> np.ndarray:
-    """The same VLAD without compression: 61 KB a photo."""
+    """The same VLAD without compression, and with unit length for each word: 61 KB a photo."""
     vocabulary, settings = index.searcher.describer.vocabulary, index.settings.features
-    encoder, correct = Vlad(vocabulary.words, per_word=True), bench.correct("streets")
+    encoder, correct = Vlad(vocabulary.words), bench.correct("streets")
 
     def vector(path: Path) -> np.ndarray:
         descriptors = local_features(
             decode(as_photo(path), settings.pixels, enlarge=True), settings, index.settings.backbone
         ).descriptors
-        return pool(
-            encoder, vocabulary.embed(descriptors), np.zeros(len(descriptors)), np.ones((1, 1), bool)
-        )[0]
+        sums = encoder.accumulate(vocabulary.embed(descriptors), np.zeros(len(descriptors)), 1)
+        return unit_length(unit_length(sums.reshape(vocabulary.words.shape)).ravel())
 
     paths = [Path(entry.image) for entry in index.entries()]
     order = np.argsort(

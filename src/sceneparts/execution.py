@@ -6,7 +6,7 @@ import re
 import threading
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
@@ -115,9 +115,12 @@ class Run:
         """Call `function` on this thread, as if it were one of this run's tasks."""
         return _on_device(self.device, function, *arguments)
 
-    def batch_size(self, total: int | None) -> int:
+    def batch_size(self, total: int) -> int:
         """Photos for one task: enough to share its fixed costs, unless that would leave a core idle."""
-        return PHOTOS_PER_TASK if total is None else min(PHOTOS_PER_TASK, max(-(-total // self.workers), 1))
+        return min(PHOTOS_PER_TASK, max(-(-total // self.workers), 1))
+
+    def batches(self, photos: Sequence[Item]) -> list[Sequence[Item]]:
+        return [photos[span] for span in spans(len(photos), self.batch_size(len(photos)))]
 
     def quiet(self) -> "Run":
         return replace(self, progress=None)

@@ -5,10 +5,13 @@ width and height, so they mean the same at every scale. `to_pixels` makes them p
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+
+from sceneparts.errors import InputError
 
 LAYOUTS = ("1x1", "1x1+2x2", "1x1+3x1", "1x1+2x2+3x1", "1x1+2x2+4x4")
 
@@ -16,6 +19,16 @@ LAYOUTS = ("1x1", "1x1+2x2", "1x1+3x1", "1x1+2x2+3x1", "1x1+2x2+4x4")
 def to_pixels(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """(..., 4) fractions as pixels of an upright original of `size` (width, height), clipped to it."""
     return np.round(np.clip(np.asarray(boxes, np.float64), 0, 1) * np.tile(size, 2), 1)
+
+
+def checked_box(box: Sequence[float] | str) -> np.ndarray:
+    try:
+        corners = np.array(box.split(",") if isinstance(box, str) else box, np.float64).reshape(4)
+    except (TypeError, ValueError):
+        corners = np.full(4, np.nan)
+    if not (np.isfinite(corners).all() and (corners[:2] < corners[2:]).all()):
+        raise InputError(f"Cannot use the box {box}; give X0,Y0,X1,Y1 in pixels, with X0 < X1 and Y0 < Y1.")
+    return corners
 
 
 def area(boxes: np.ndarray) -> np.ndarray:

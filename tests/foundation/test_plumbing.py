@@ -2,6 +2,7 @@
 
 import os
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
+from sceneparts import spool
 from sceneparts.cache import Cache
 from sceneparts.classify.presets import PRESETS, classifier_settings
 from sceneparts.classify.settings import ClassifierSettings
@@ -108,3 +110,14 @@ def test_a_failure_stops_the_map_early():
     with pytest.raises(ZeroDivisionError):
         Run(2).map(lambda n: started.append(n) or 1 / n, range(1000))
     assert len(started) < 10
+
+
+def test_a_spool_leaves_most_of_the_disk_free_and_nothing_behind(monkeypatch):
+    free = iter([1000, 900, 700])
+    monkeypatch.setattr(spool, "disk_usage", lambda _: SimpleNamespace(free=next(free)))
+    with spool.spooling():
+        for key in ("room", "no room"):
+            spool.keep(key, {"values": np.arange(3)})
+        assert spool.recall("room")["values"].tolist() == [0, 1, 2]
+        assert spool.recall("no room") is None
+    assert spool.recall("room") is None

@@ -80,6 +80,12 @@ def test_a_local_folder_serves_until_its_weights_are_cut_short(weights):
         backbone.run_backbone(np.zeros((1, 28, 28, 3), np.uint8), BackboneSettings(str(weights)), "cpu")
 
 
+def test_the_folder_never_stands_in_for_other_weights(weights, tmp_path):
+    (other := tmp_path / "other").mkdir()
+    with pytest.raises(StorageError, match=r"other has no config\.json.*set backbone\.weights"):
+        locate(BackboneSettings(str(other)))
+
+
 def test_an_absent_device_is_named(training):
     with pytest.raises(SettingsError, match="no device 'cuda:99'"):
         SceneClassifier("deep", device="cuda:99").fit(*training)

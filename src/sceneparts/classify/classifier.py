@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from sceneparts.classify.describer import or_raise
 from sceneparts.classify.estimator import ImageEstimator
 from sceneparts.classify.evaluation import Evaluation, evaluate
-from sceneparts.classify.labels import label_list, number_labels
+from sceneparts.classify.labels import class_places, label_list, number_labels
 from sceneparts.classify.model import Explanation, Model
 from sceneparts.classify.model_file import load_model, save_model
 from sceneparts.classify.presets import classifier_settings
@@ -55,7 +55,7 @@ class SceneClassifier(ClassifierMixin, ImageEstimator):
         if not (photos := as_photos(images)):
             raise InputError("There are no images to score; give at least one.")
         names, numbers = number_labels(label_list(labels, len(photos)))
-        places = {label: place for place, label in enumerate(self._model().classes.tolist())}
+        places = class_places(self._model().classes.tolist())
         if unknown := [repr(name) for name in names.tolist() if name not in places]:
             self._run().warn(f"The model has no class {name_some(unknown)}, so those images count as wrong.")
         true = np.array([places.get(name, -1) for name in names.tolist()])[numbers]

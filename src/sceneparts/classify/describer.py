@@ -12,7 +12,7 @@ from sceneparts.classify.dense import Accumulated, DenseCoder
 from sceneparts.classify.settings import HISTOGRAMS, ClassifierSettings
 from sceneparts.encoding.chi2 import chi2_map
 from sceneparts.errors import UnreadablePhotoError
-from sceneparts.execution import Run, spans
+from sceneparts.execution import Run
 from sceneparts.features.dino import dino_tokens
 from sceneparts.images import Photo, Picture, decode_sizes, try_photo
 from sceneparts.parts.bank import PartBank
@@ -70,7 +70,7 @@ class Describer:
     def stream_vectors(self, photos: Sequence[Photo], run: Run, dtype: type = np.float32) -> Iterator[Arrays]:
         """Each encoding's (a few photos, width) vectors, in order. An unreadable photo raises."""
         return run.stream(
-            partial(self._vectors, dtype), batches(photos, run), "Describing photos", portable=True
+            partial(self._vectors, dtype), run.batches(photos), "Describing photos", portable=True
         )
 
     def _vectors(self, dtype: type, photos: Sequence[Photo]) -> Arrays:
@@ -96,11 +96,6 @@ def feature_map(name: str, pooled: np.ndarray) -> np.ndarray:
         pooled = pooled / np.maximum(np.abs(pooled).sum(axis=1, keepdims=True), np.float32(1e-12))
     mapped = chi2_map(pooled) if name in ("bop", *HISTOGRAMS) else pooled[..., None]
     return mapped * np.float32(len(pooled) ** -0.5)
-
-
-def batches(photos: Sequence[Photo], run: Run) -> list[Sequence[Photo]]:
-    """A photo's description does not depend on its batch, so a few photos can go one to a core."""
-    return [photos[span] for span in spans(len(photos), run.batch_size(len(photos)))]
 
 
 def or_raise(outcome: Result | UnreadablePhotoError) -> Result:

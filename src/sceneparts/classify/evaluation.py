@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sceneparts.classify.labels import label_list
+from sceneparts.classify.labels import class_places, label_list
 from sceneparts.classify.model import Model
 from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
 from sceneparts.execution import Run
@@ -107,9 +107,7 @@ def warn_of_training_photos(seen: Sequence[bool], run: Run) -> None:
 
 
 def known_labels(classes: list[Any], labels: Iterable[Any]) -> np.ndarray:
-    """Each label's place in `classes`. A folder's name also matches a number that prints the same."""
-    places = {str(name): place for place, name in enumerate(classes)} | {n: p for p, n in enumerate(classes)}
-    labels = list(labels)
+    places, labels = class_places(classes), list(labels)
     if unknown := [repr(str(label)) for label in dict.fromkeys(labels) if label not in places]:
         raise InputError(
             f"The model has no class {name_some(unknown)}; rename or remove those test photos' folders."

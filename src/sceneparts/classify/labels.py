@@ -48,3 +48,8 @@ def _label_array(values: list[Any]) -> np.ndarray:
     ):
         return np.array(values)
     return np.fromiter(values, object, len(values))
+
+
+def class_places(classes: list[Any]) -> dict[Any, int]:
+    """Each label's place in `classes`. A folder's name also matches a number that prints the same."""
+    return {str(name): place for place, name in enumerate(classes)} | {n: p for p, n in enumerate(classes)}

@@ -9,7 +9,7 @@ import numpy as np
 
 from sceneparts.cache import Arrays
 from sceneparts.classify.calibration import Calibration
-from sceneparts.classify.describer import Describer, Description, batches
+from sceneparts.classify.describer import Describer, Description
 from sceneparts.classify.evidence import HEAT_SIDE, PartEvidence, heat_map, strongest_parts
 from sceneparts.errors import InputError, UnreadablePhotoError
 from sceneparts.execution import Run
@@ -93,7 +93,7 @@ class Model:
         if label is not None and label not in classes:
             raise InputError(f"The model has no class {label!r}; choose one of its classes.")
         answering = partial(self._answer_batch, heat, None if label is None else classes.index(label))
-        answers = (answer for batch in run.stream(answering, batches(photos, run)) for answer in batch)
+        answers = (answer for batch in run.stream(answering, run.batches(photos)) for answer in batch)
         return run.track(answers, "Classifying", len(photos))
 
     def trained_on(self, photo: Photo) -> bool:

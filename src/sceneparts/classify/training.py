@@ -11,7 +11,7 @@ import numpy as np
 from sceneparts.cache import Arrays
 from sceneparts.classify.calibration import Calibration
 from sceneparts.classify.dataset import FEWEST_PHOTOS, Dataset, Roles, assign_roles, checked_dataset
-from sceneparts.classify.describer import Describer, batches
+from sceneparts.classify.describer import Describer
 from sceneparts.classify.model import Model, short_digest
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.classify.stacking import stacks
@@ -20,7 +20,7 @@ from sceneparts.classify.vectors import Vectors
 from sceneparts.classify.vocabulary import learn_vocabulary
 from sceneparts.execution import Run, serial_libraries
 from sceneparts.features.dino import dino_tokens, pinned
-from sceneparts.images import Photo, decode
+from sceneparts.images import Photo, decode_sizes
 from sceneparts.parts.learning import learn_parts
 from sceneparts.spool import spooling
 from sceneparts.text import name_some
@@ -56,12 +56,13 @@ def learning_from(photos: Sequence[Photo], settings: ClassifierSettings, run: Ru
     """Make sums repeatable, and keep what is slow to compute from a photo for all the stages."""
     with serial_libraries, spooling():
         if settings.uses_backbone and not run.scheduler:
-            run.map(partial(_run_backbone, settings), batches(photos, run), "Running the backbone")
+            run.map(partial(_run_backbone, settings), run.batches(photos), "Running the backbone")
         yield
 
 
 def _run_backbone(settings: ClassifierSettings, photos: Sequence[Photo]) -> None:
-    dino_tokens([decode(photo, settings.sift.pixels, enlarge=True) for photo in photos], settings.backbone)
+    areas = list(set(settings.picture_areas))
+    dino_tokens([p for photo in photos for p in decode_sizes(photo, areas, enlarge=True)], settings.backbone)
 
 
 def learn_describer(

@@ -77,18 +77,18 @@ class BagOfParts(_ImageEncoder):
 
 
 class BagOfWords(_ImageEncoder):
-    """Spatial histograms of dense SIFT through the χ² map. `encoding` is vq (the default), kcb or llc."""
+    """Spatial histograms of local features through the χ² map. `encoding` is vq (the default), kcb or llc."""
 
     _encodings = HISTOGRAMS
 
 
 class FisherEncoder(_ImageEncoder):
-    """Improved Fisher vectors of dense SIFT."""
+    """Improved Fisher vectors of local features: dense SIFT, or DINOv2's patches."""
 
     _encodings = ("fisher",)
 
 
 class VladEncoder(_ImageEncoder):
-    """VLAD of dense SIFT, with the descriptors, vocabulary size and regions of the `fisher` settings."""
+    """VLAD, with the descriptors, vocabulary size and regions of the `fisher` settings."""
 
     _encodings = ("vlad",)

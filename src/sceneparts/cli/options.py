@@ -25,7 +25,7 @@ Changes = Annotated[
 Seed = Annotated[
     int, typer.Option("--seed", min=0, max=2**32 - 1, help="The same seed gives the same result.")
 ]
-Listing = Annotated[
+ListFile = Annotated[
     Path | None,
     typer.Option("--list", metavar="FILE", help="Use only these photos: one class/photo.jpg a line."),
 ]

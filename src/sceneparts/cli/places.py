@@ -114,7 +114,7 @@ def search(
     form: OutputFormat = Format.TABLE,
 ) -> None:
     """Find the indexed photos that show the same place as each query."""
-    from sceneparts.retrieve.describe import checked_box
+    from sceneparts.geometry import checked_box
 
     corners = None if box is None else checked_box(box).tolist()
     results, failure = [], None

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from sceneparts.cli import places, scenes
-from sceneparts.cli.options import Changes, Device, Format, Jobs, Listing, OutputFormat, Report
+from sceneparts.cli.options import Changes, Device, Format, Jobs, ListFile, OutputFormat, Report
 from sceneparts.cli.output import emit
 from sceneparts.errors import InputError
 
@@ -21,7 +21,7 @@ def evaluate(
             metavar="FOLDER_OR_QUERIES...", help="Class folders for a model; queries for an index."
         ),
     ],
-    listing: Listing = None,
+    listing: ListFile = None,
     truth: Annotated[
         Path | None, typer.Option("--truth", metavar="CSV", help="A table of correct query,database pairs.")
     ] = None,

@@ -14,7 +14,7 @@ from sceneparts.cli.options import (
     Format,
     Images,
     Jobs,
-    Listing,
+    ListFile,
     OutputFormat,
     Preset,
     Report,
@@ -44,7 +44,7 @@ def train(
         Path, typer.Argument(metavar="FOLDER", help="Holds a subfolder of photos for each class.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model to write.")],
-    listing: Listing = None,
+    listing: ListFile = None,
     encoding: Annotated[
         str | None,
         typer.Option(

@@ -13,12 +13,10 @@ from sceneparts.kernels import kernel
 class Vlad(Encoder):
     """`words` is (count, depth) float32, and a vector has count × depth values.
 
-    Sums get a signed square root, or with `per_word` unit length for each word (Arandjelović and
-    Zisserman 2013). Then the whole gets unit length.
+    Sums get a signed square root, and then the whole gets unit length.
     """
 
     words: np.ndarray
-    per_word: bool = False
 
     def accumulate(self, descriptors: np.ndarray, cells: np.ndarray, cell_count: int) -> np.ndarray:
         sums = np.zeros((cell_count, *self.words.shape), np.float32)
@@ -27,8 +25,6 @@ class Vlad(Encoder):
         return sums.reshape(cell_count, self.words.size)
 
     def normalise(self, pooled: np.ndarray) -> np.ndarray:
-        if self.per_word:
-            return unit_length(unit_length(pooled.reshape(-1, *self.words.shape)).reshape(pooled.shape))
         return unit_length(signed_sqrt(pooled))
 
 

@@ -63,7 +63,8 @@ def scene_tables(trials: Trials, settings: ClassifierSettings) -> Iterator[Table
         [["1x1", *parts["whole"].tolist()], ["1x1+2x2", *all_parts]],
         "Table 3.",
     )
-    changes = {"stack.encoding": "llc+fisher", "words.step": 4, "fisher.step": 5, "sift.root": False}
+    steps = {"words.step": _STACKED_AT_STEP["llc"], "fisher.step": _STACKED_AT_STEP["fisher"]}
+    changes = {"stack.encoding": "llc+fisher", **steps, "sift.root": False}
     plain = measured("plain", changes, partial(trials.dense_pass, stacked=()))
     yield Table(
         "RootSIFT against SIFT",

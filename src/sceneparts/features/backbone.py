@@ -34,7 +34,8 @@ _serial_torch = ProcessWide(_limit_torch_threads)
 
 def run_backbone(images: np.ndarray, settings: BackboneSettings, device: str) -> np.ndarray:
     """(n, 1 + patches, depth) float16 tokens, the class token first, of (n, height, width, 3) uint8."""
-    with _serial_torch, torch.inference_mode():
+    # The limit is partly the process's and partly each thread's.
+    with _serial_torch, _limit_torch_threads(), torch.inference_mode():
         with _loading:
             network = _network(settings, device)
         pixels = torch.from_numpy((images - _MEAN) / _DEVIATION).to(network.device, network.dtype)
@@ -57,7 +58,7 @@ def _network(settings: BackboneSettings, device_name: str) -> Network:
     device, (folder, digest) = choose_device(device_name), locate(settings)
     try:
         return _loaded(folder, digest, device)
-    except (OSError, KeyError, TypeError, ValueError, SafetensorError) as error:
+    except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
         detail = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())[:120]
         raise unusable(settings, f"{folder} is damaged ({detail})") from error
 

@@ -41,7 +41,7 @@ _alive: weakref.WeakKeyDictionary[Picture, tuple[BackboneSettings, Tokens]] = we
 
 
 def dino_tokens(pictures: Sequence[Picture], settings: BackboneSettings) -> list[Tokens]:
-    """Each picture's tokens. New ones of one shape share a batch; none is computed twice."""
+    """Each picture's tokens. New ones of one shape share a batch; they last as long as it or a spool."""
     waiting = defaultdict(list)
     for picture in pictures:
         if picture not in _alive or _alive[picture][0] != settings:

@@ -47,6 +47,8 @@ class Network:
         self._class_token = tensors["embeddings.cls_token"][0].float()
         self._places = tensors["embeddings.position_embeddings"][0].float()
         self._layers = [self._layer(tensors, n) for n in range(config["num_hidden_layers"])]
+        if len(self._class_token[0]) % self._heads:
+            raise ValueError("its config.json does not fit its tensors")
         self._last = self._affine(tensors, "layernorm")
         self._blank = lru_cache(maxsize=64)(self._blank_tokens)
 

@@ -46,7 +46,9 @@ def locate(settings: BackboneSettings) -> tuple[Path, str]:
         raise SettingsError(
             'The deep preset needs the deep extra; in the source folder, run pip install ".[deep]".'
         )
-    local = os.environ.get(_FOLDER_VARIABLE) or (
+    expected = _expected_digest(settings)
+    # The variable's folder stands in only for weights whose digest is known, so never for others unnoticed.
+    local = (expected and os.environ.get(_FOLDER_VARIABLE)) or (
         settings.weights if Path(settings.weights).is_dir() else None
     )
     folder = Path(local) if local else _fetched(settings)
@@ -55,8 +57,7 @@ def locate(settings: BackboneSettings) -> tuple[Path, str]:
             raise unusable(settings, f"{folder} has no {name}")
     status = (folder / _FILES[1]).stat()
     digest = _digest(folder / _FILES[1], status.st_size, status.st_mtime_ns)
-    expected = settings.sha256 or (_SMALL_SHA256 if _revision(settings) == _SMALL_REVISION else digest)
-    if digest != expected:
+    if expected not in (None, digest):
         raise unusable(
             settings, f"{folder / _FILES[1]} is incomplete or not the file with SHA-256 {expected}"
         )
@@ -64,10 +65,15 @@ def locate(settings: BackboneSettings) -> tuple[Path, str]:
 
 
 def unusable(settings: BackboneSettings, reason: str) -> StorageError:
+    naming = _FOLDER_VARIABLE if _expected_digest(settings) else "backbone.weights"
     return StorageError(
         f"Cannot load the weights of {settings.weights} because {reason}; download them again, or put their "
-        f"{' and '.join(_FILES)} in a folder and set {_FOLDER_VARIABLE} to it."
+        f"{' and '.join(_FILES)} in a folder and set {naming} to it."
     )
+
+
+def _expected_digest(settings: BackboneSettings) -> str | None:
+    return settings.sha256 or (_SMALL_SHA256 if _revision(settings) == _SMALL_REVISION else None)
 
 
 def _revision(settings: BackboneSettings) -> str | None:

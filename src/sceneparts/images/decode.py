@@ -25,11 +25,11 @@ Result = TypeVar("Result")
 MAX_PIXELS = 250_000_000
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 # Coarse, fast shrinking stops this far above the wanted size, so that it barely shows in the result.
-_SHRINK_MARGIN = 1.5
+_SHRINK_MARGIN = 1.45
 # Below this size a file gives exactly the pixels that its array would.
 _EXACT_PIXELS = 1_000_000
 # One reading then serves every size that the default presets use.
-_LEAST_READ = 320_000
+_LEAST_READ = 300_000
 
 pillow_heif.register_heif_opener()
 

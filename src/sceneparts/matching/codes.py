@@ -31,7 +31,9 @@ class LocalCodes:
     def of(features: LocalFeatures, hashing: Projection, aspect: float) -> "LocalCodes":
         features = features[:: len(features) // MAX_CODES + 1]
         levels = np.rint(-_STEPS_PER_OCTAVE * np.log2(features.sizes))
-        frames = np.vstack([features.centres.T * _STEPS, levels]).clip(0, _STEPS - 1).astype(np.uint8)
+        frames = (
+            np.vstack([features.centres.T * _STEPS, levels]).clip(0, _STEPS - 1).astype(np.uint8, order="C")
+        )
         return LocalCodes(sign_codes(hashing(features.descriptors)), frames, aspect)
 
     @property

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sceneparts.execution import Run, serial_libraries, spans
+from sceneparts.execution import Run, serial_libraries
 from sceneparts.features.pyramid import grid_picture, picture_pyramids
 from sceneparts.geometry import Layout, to_pixels
 from sceneparts.images import ImageLike, Photo, Picture, as_photo, as_photos
@@ -78,9 +78,8 @@ class PartBank:
         With `parts.mirror`, each is the mean of the photo's and its mirror image's.
         """
         photos, run = as_photos(images), run or Run()
-        tasks = [photos[span] for span in spans(len(photos), run.batch_size(len(photos)))]
         width = len(self.layout.membership) * len(self)
-        rows = run.stream(self._pooled_scores, tasks, "Finding parts", portable=True)
+        rows = run.stream(self._pooled_scores, run.batches(photos), "Finding parts", portable=True)
         return np.concatenate([np.empty((0, width), np.float32), *rows])
 
     def respond(self, pictures: Sequence[Picture]) -> Responses:

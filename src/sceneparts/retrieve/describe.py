@@ -6,16 +6,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sceneparts.errors import BoxOutsidePhotoError, InputError, UnreadablePhotoError
+from sceneparts.errors import BoxOutsidePhotoError, UnreadablePhotoError
 from sceneparts.features import LocalFeatures
 from sceneparts.features.dino import dino_tokens
-from sceneparts.images import Photo, Picture, decode, resize, try_photo
+from sceneparts.geometry import checked_box
+from sceneparts.images import Photo, Picture, resize, try_photo
 from sceneparts.matching.codes import LocalCodes
 from sceneparts.matching.compact import WordSigns
 from sceneparts.matching.extremes import Extremes
 from sceneparts.matching.shortlist import PartPool, Ranker, TfIdf
 from sceneparts.regions.saliency import Regions, RegionSettings, discover_parts, labels_at
-from sceneparts.retrieve.extract import local_features
+from sceneparts.retrieve.extract import local_features, place_picture
 from sceneparts.retrieve.presets import PlaceSettings
 from sceneparts.retrieve.vocabulary import Vocabulary
 
@@ -76,7 +77,7 @@ class Describer:
         return replace(description, codes=description.codes and description.codes.thinned(spacing))
 
     def _decode(self, photo: Photo, times: int = 1) -> Picture:
-        return decode(photo, self.settings.features.pixels * times, enlarge=self.settings.features.enlarge)
+        return place_picture(photo, self.settings.features, times)
 
     def _describe(
         self, picture: Picture, with_parts: bool, window: np.ndarray = WHOLE, extra_scales: int = 0
@@ -86,7 +87,9 @@ class Describer:
         settings, backbone = self.settings.features, self.settings.backbone
         features = local_features(picture, replace(settings, scales=settings.scales + extra_scales), backbone)
         features = replace(features, descriptors=self.vocabulary.embed(features.descriptors))
-        pooled = dino_tokens([picture], backbone)[0].local() if self.settings.pools_extremes else features
+        pooled = features
+        if self.settings.pools_extremes:
+            pooled = local_features(picture, self.settings.shortlist_features, backbone)
 
         cells, membership, boxes = np.zeros(len(pooled), np.int32), np.ones((1, 1), bool), WHOLE[None]
         if with_parts:
@@ -112,16 +115,6 @@ class Describer:
 def salient_regions(picture: Picture, features: LocalFeatures, settings: RegionSettings) -> Regions:
     shrink = min(math.sqrt(settings.pixels / picture.grey.size), 1)
     return discover_parts(resize(picture.rgb, shrink), features, settings)
-
-
-def checked_box(box: Sequence[float] | str) -> np.ndarray:
-    try:
-        corners = np.array(box.split(",") if isinstance(box, str) else box, np.float64).reshape(4)
-    except (TypeError, ValueError):
-        corners = np.full(4, np.nan)
-    if not (np.isfinite(corners).all() and (corners[:2] < corners[2:]).all()):
-        raise InputError(f"Cannot use the box {box}; give X0,Y0,X1,Y1 in pixels, with X0 < X1 and Y0 < Y1.")
-    return corners
 
 
 def _ranker(settings: PlaceSettings, vocabulary: Vocabulary) -> Ranker:

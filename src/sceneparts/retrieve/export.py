@@ -45,7 +45,7 @@ def export_descriptors(
 def _write_npz(
     path: Path, names: Sequence[str], entries: Sequence[Entry], vectors: Iterator[np.ndarray]
 ) -> None:
-    """Stream the descriptors, which as floats are 32 times the size of the index's own."""
+    """Stream the descriptors, which as floats are up to 32 times the size of the index's own."""
     with path.open("wb") as file:
         np.savez(file, names=np.array(names), ids=np.array([entry.id for entry in entries]))
     with (

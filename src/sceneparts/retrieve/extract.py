@@ -10,7 +10,7 @@ from sceneparts.features.dense import dense_features
 from sceneparts.features.dino import dino_tokens
 from sceneparts.features.keypoints import keypoint_features
 from sceneparts.features.weights import BackboneSettings
-from sceneparts.images import Picture, half_octaves
+from sceneparts.images import Photo, Picture, decode, half_octaves
 from sceneparts.settings import setting
 
 
@@ -54,6 +54,11 @@ class FeatureSettings:
     step: int = setting(5, "Pixels between dense descriptors.", least=2, most=64)
     size: int = setting(6, "Side of one bin of a dense descriptor, in pixels.", least=1, most=64)
     min_contrast: float = setting(0.003, "Mean gradient under which a dense patch is dropped.", most=1)
+
+
+def place_picture(photo: Photo, settings: FeatureSettings, times: int = 1) -> Picture:
+    """The photo at the size at which it is described, or `times` that area."""
+    return decode(photo, settings.pixels * times, enlarge=settings.enlarge)
 
 
 def local_features(picture: Picture, settings: FeatureSettings, backbone: BackboneSettings) -> LocalFeatures:

@@ -46,7 +46,8 @@ def ingest(
     """For each job in order, its entry's id once that is committed, or its error."""
     inner = replace(run, jobs=1) if total == 1 else run
     looked_up = inner.stream(partial(_look_up, store), steps)
-    size = run.batch_size(total) if describer.settings.uses_backbone or run.scheduler else 1
+    # With no total there are videos, whose frames wait at their full size.
+    size = run.batch_size(total) if total and (describer.settings.uses_backbone or run.scheduler) else 1
     groups = iter(lambda: list(islice(looked_up, size)), [])
     described = chain.from_iterable(inner.stream(partial(_describe, describer), groups, portable=True))
     for batch in _batches(run.track(described, "Indexing", total)):

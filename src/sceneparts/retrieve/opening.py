@@ -57,7 +57,9 @@ def stored_settings(store: Store, preset: str | None, changes: Mapping[str, Any]
             "or make a new index."
         )
     wanted = override(settings, changes)
-    settings.check_same(replace(wanted, backbone=anchored(wanted.backbone)) if changes else wanted)
+    if "backbone.weights" in changes:
+        wanted = replace(wanted, backbone=anchored(wanted.backbone))
+    settings.check_same(wanted)
     return settings
 
 

@@ -1,7 +1,7 @@
 """The settings of place search. The stages' own defaults are the paper's."""
 
 from collections.abc import Container, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sceneparts.errors import SettingsError
@@ -44,8 +44,12 @@ class PlaceSettings:
         return self.shortlist.coding == "extremes" and not self.bag_of_words
 
     @property
+    def shortlist_features(self) -> FeatureSettings:
+        return replace(self.features, kind="dino") if self.pools_extremes else self.features
+
+    @property
     def uses_backbone(self) -> bool:
-        return self.pools_extremes or self.features.kind == "dino"
+        return self.shortlist_features.kind == "dino"
 
     @property
     def parts(self) -> int:
@@ -82,8 +86,15 @@ _DEFAULT = PlaceSettings(
 )
 _DEEP = override(_DEFAULT, {"shortlist.coding": "extremes", "verification.candidates": 100})
 # VLAD and the bag of words need words, and for DINOv2 only the collection's own will do.
+# Its patches are too coarse to verify with.
 _DEEP_BASELINE = override(
-    _DEFAULT, {"features.kind": "dino", "vocabulary.source": "learned", "vocabulary.words": 32}
+    _DEFAULT,
+    {
+        "features.kind": "dino",
+        "vocabulary.source": "learned",
+        "vocabulary.words": 32,
+        "verification.candidates": 0,
+    },
 )
 
 PRESETS = {"default": _DEFAULT, "paper": PlaceSettings(), "deep": _DEEP}

@@ -1,16 +1,16 @@
 """The salient parts of one photo, as place search finds them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from sceneparts.execution import serial_libraries
 from sceneparts.geometry import to_pixels
-from sceneparts.images import ImageLike, as_photo, decode
+from sceneparts.images import ImageLike, as_photo
 from sceneparts.retrieve.describe import salient_regions
-from sceneparts.retrieve.extract import local_features
+from sceneparts.retrieve.extract import local_features, place_picture
 from sceneparts.retrieve.presets import place_settings
 
 
@@ -32,9 +32,9 @@ def salient_parts(
     """A photo's parts, most salient first. One without texture has none."""
     chosen = place_settings(preset, settings)
     with serial_libraries:
-        picture = decode(as_photo(image), chosen.features.pixels, enlarge=chosen.features.enlarge)
-        wanted = replace(chosen.features, kind="dino") if chosen.pools_extremes else chosen.features
-        parts = salient_regions(picture, local_features(picture, wanted, chosen.backbone), chosen.regions)
+        picture = place_picture(as_photo(image), chosen.features)
+        features = local_features(picture, chosen.shortlist_features, chosen.backbone)
+        parts = salient_regions(picture, features, chosen.regions)
     boxes = to_pixels(parts.boxes, picture.original_size).tolist()
     return [
         SalientPart(box, float(saliency), members[parts.labels])

@@ -12,10 +12,10 @@ import numpy as np
 
 from sceneparts.errors import InputError, NoPositionError, UnusablePhotoError
 from sceneparts.execution import Run, serial_libraries
-from sceneparts.geometry import to_pixels
+from sceneparts.geometry import checked_box, to_pixels
 from sceneparts.images import Photo
 from sceneparts.images.positions import Position, check_position
-from sceneparts.retrieve.describe import Describer, Description, checked_box
+from sceneparts.retrieve.describe import Describer, Description
 from sceneparts.retrieve.queries import Query, count_known, expand
 from sceneparts.retrieve.ranking import Ranking, rank
 from sceneparts.retrieve.results import Match, PartPair, SearchResult

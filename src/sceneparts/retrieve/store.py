@@ -1,4 +1,4 @@
-"""Reading and changing the rows of an index. All its SQL is here and in `summaries`."""
+"""Reading and changing the rows of an index."""
 
 import math
 import os

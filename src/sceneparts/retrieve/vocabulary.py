@@ -12,9 +12,9 @@ from sceneparts.encoding.pooling import unit_length
 from sceneparts.errors import InputError, SettingsError
 from sceneparts.execution import Run, serial_libraries
 from sceneparts.features.weights import BackboneSettings
-from sceneparts.images import Photo, decode, try_photo
+from sceneparts.images import Photo, try_photo
 from sceneparts.matching.hamming import BITS
-from sceneparts.retrieve.extract import FeatureSettings, local_features
+from sceneparts.retrieve.extract import FeatureSettings, local_features, place_picture
 from sceneparts.settings import setting
 from sceneparts.storage import pack, unpack
 
@@ -90,8 +90,7 @@ def learn_vocabulary(
     share = -(-settings.sample // max(len(photos), 1))
 
     def draw(photo: Photo) -> np.ndarray:
-        picture = decode(photo, features.pixels, enlarge=features.enlarge)
-        descriptors = local_features(picture, features, backbone).descriptors
+        descriptors = local_features(place_picture(photo, features), features, backbone).descriptors
         return np.random.default_rng(settings.seed).permutation(descriptors)[:share].copy()
 
     drawn = run.map(partial(try_photo, draw), photos, "Learning a vocabulary")

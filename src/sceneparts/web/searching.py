@@ -7,8 +7,8 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Query
 from fastapi import Path as InPath
 
+from sceneparts.geometry import checked_box
 from sceneparts.images import Photo
-from sceneparts.retrieve.describe import checked_box
 from sceneparts.retrieve.results import SearchResult
 from sceneparts.retrieve.sources import Entry
 from sceneparts.web.shelf import ChosenIndex
