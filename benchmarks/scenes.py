@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import resource
 import subprocess
 import sys
 import tempfile
@@ -12,7 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from timing import command, document, empty_cache, output, seconds
+from timing import command, document, empty_cache, output, peak_megabytes, seconds
 
 from sceneparts import SceneClassifier
 from sceneparts.classify.dataset import Dataset, assign_roles
@@ -77,11 +76,12 @@ def random_candidates(candidates, own, _validation, settings, _run) -> Selected:
 
 
 def selection(
-    bench, sets=SETS, counts=("3", "40"), seeds=("0",), wanted=("raced", "exact", "random")
+    bench, sets=SETS, counts=("3", "40"), seeds=("0",), wanted=("raced", "five stages", "exact", "random")
 ) -> dict:
     """Parts alone: raced, scored exactly, and drawn at random from the same candidates."""
     ways = {
         "raced": ({}, learning.select_parts),
+        "five stages": ({"selection.stages": 5}, learning.select_parts),
         "exact": ({"selection.stages": 1}, learning.select_parts),
         "random": ({}, random_candidates),
     }
@@ -91,9 +91,10 @@ def selection(
         changes, selecting = ways[way]
         model = SceneClassifier("default", {"parts.per_class": count, **changes}, int(seed), encoding="bop")
         with mock.patch.object(learning, "select_parts", selecting):
-            tested = model.fit(*train).evaluate(*test)
+            training = seconds(model.fit, *train)
+        tested = model.evaluate(*test)
         figures = {"accuracy": round(tested.accuracy, 4), "mean_ap": round(tested.mean_ap, 4)}
-        results[f"{name}, {count} parts, seed {seed}, {way}"] = figures
+        results[f"{name}, {count} parts, seed {seed}, {way}"] = figures | {"train_s": round(training)}
     return results
 
 
@@ -114,8 +115,7 @@ def solve_at_full_size() -> dict:
             for label in rows.labels:
                 stored.append((centres[label] + rng.random((1, width), np.float32)) / np.float32(width**0.5))
         solving = seconds(solve, vectors, rows, settings, Run())
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    return {"peak_gb": round(peak / 1e9, 2), "solve_s": round(solving)}
+    return {"peak_mb": peak_megabytes(), "solve_s": round(solving)}
 
 
 if __name__ == "__main__":

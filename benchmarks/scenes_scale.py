@@ -1,14 +1,13 @@
 """The classifier from 2 classes to the size of MIT Indoor 67, on crops of the photos at hand."""
 
 import itertools
-import resource
 import time
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from timing import empty_cache, seconds, usage
+from timing import empty_cache, peak_megabytes, seconds, usage
 
 from sceneparts.classify.dataset import assign_roles
 from sceneparts.classify.describer import Describer
@@ -71,7 +70,7 @@ def full_size(bench) -> dict:
     return {
         "seconds": {stage: round(spent) for stage, spent in stages.items()},
         "total_s": round(stages.total()),
-        "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
+        "peak_mb": peak_megabytes(),
     }
 
 
@@ -97,4 +96,4 @@ def paper_slices(bench, labels=("3",)) -> dict:
         describer, start = Describer(settings, bank, vocabulary), time.perf_counter()
         with stored_vectors(describer, photos[::28], run):
             results["describing_ms"] = round(1000 * (time.perf_counter() - start) / len(photos[::28]))
-    return results
+    return results | {"peak_mb": peak_megabytes()}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -52,6 +53,11 @@ def usage(*arguments) -> dict:
     kilobytes, busy = output(sys.executable, "-c", USAGE, *SCENEPARTS, *arguments).split()[-2:]
     elapsed = time.perf_counter() - start
     return {"s": round(elapsed, 1), "core_s": round(float(busy), 1), "peak_mb": int(kilobytes) // 1024}
+
+
+def peak_megabytes() -> int:
+    """Of this process since it began, so run such a measurement first or alone."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from sceneparts.parts.expansion import MINING_LAYOUT, expand_seeds
 from sceneparts.parts.scan import scan
 from sceneparts.parts.seeding import segment
 from sceneparts.parts.selection import distinct
-from sceneparts.parts.settings import ExpansionSettings, SeedingSettings
+from sceneparts.parts.settings import ExpansionSettings, SeedingSettings, SelectionSettings
 from sceneparts.parts.superpixels import felzenszwalb
 from sceneparts.parts.tiles import Tiles
 
@@ -151,3 +151,10 @@ def test_a_large_class_does_not_look_distinctive():
 def test_redundant_detectors_are_skipped():
     filters = np.array([[1, 0, 0], [9, 3, 0], [0.4, 1, 0], [0, 0, 1], [-1, 0, 0]], np.float32)
     assert distinct(filters, 3, 0.5) == [0, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("stages", "photos", "expected"), [(3, 104, 3), (3, 512, 4), (3, 1072, 5), (1, 1072, 1)]
+)
+def test_a_race_grows_with_its_photos_unless_it_is_exact(stages, photos, expected):
+    assert SelectionSettings(stages=stages, first_photos=64).stages_for(photos) == expected

@@ -64,8 +64,9 @@ _DEEP = override(
         "stack.part_weight": 0.3,
     },
 )
+_PAPER = override(ClassifierSettings(), {"selection.first_photos": 64})
 
-PRESETS = {"default": _DEFAULT, "paper": ClassifierSettings(), "deep": _DEEP}
+PRESETS = {"default": _DEFAULT, "paper": _PAPER, "deep": _DEEP}
 
 
 def classifier_settings(

@@ -7,7 +7,7 @@ gives the survivors more photos each time. A race of one stage is the paper's me
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -52,7 +52,8 @@ class Selected:
 def select_parts(
     candidates: Candidates, own: int, validation: Validation, settings: PartsSettings, run: Run
 ) -> Selected:
-    race, wanted = settings.selection, settings.parts.per_class
+    race = replace(settings.selection, stages=settings.selection.stages_for(len(validation.labels)))
+    wanted = settings.parts.per_class
     filters = candidates.filters.reshape(-1, *candidates.filters.shape[2:])
     racing = _thinned(candidates, race.duplicate_cosine) if race.stages > 1 else np.arange(len(filters))
     places = validation.places_in_class()

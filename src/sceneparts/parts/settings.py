@@ -47,11 +47,20 @@ class SelectionSettings:
         2.0, "Entropy is summed up to this rank per validation photo of a class.", least=0.1, most=100
     )
     stages: int = setting(3, "Stages of the race; 1 scores every candidate on every photo.", least=1, most=8)
+    first_photos: int = setting(
+        0, "A race gets more stages while its first keeps this many photos; 0 for no more."
+    )
     survivors: float = setting(0.3, "Share of candidates that pass each stage.", least=0.01, most=1)
     duplicate_cosine: float = setting(
         0.9, "A race skips a round's detector this close to one that it has.", most=1
     )
     max_cosine: float = setting(0.5, "A part is skipped if it is closer than this to a better one.", most=1)
+
+    def stages_for(self, photos: int) -> int:
+        """Each stage sees twice the validation photos of the one before, and the last sees them all."""
+        if self.stages == 1 or not self.first_photos:
+            return self.stages
+        return max(self.stages, (photos // self.first_photos).bit_length())
 
 
 @dataclass(frozen=True)
