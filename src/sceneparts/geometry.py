@@ -14,6 +14,7 @@ import numpy as np
 from sceneparts.errors import InputError
 
 LAYOUTS = ("1x1", "1x1+2x2", "1x1+3x1", "1x1+2x2+3x1", "1x1+2x2+4x4")
+_BALANCING_ROUNDS = 20
 
 
 def to_pixels(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -63,12 +64,26 @@ class Layout:
     def cells(self, points: np.ndarray) -> np.ndarray:
         return grid_cells(points, *self.shape)
 
+    def shares(self, points: np.ndarray) -> np.ndarray:
+        """(cells, n) float32: each of (n, 2) points split between the nearest cells of its own regions."""
+        nearness = np.maximum(1 - np.abs(self._centres[:, None] - points) * self.shape[::-1], 0).prod(axis=2)
+        alike = (self.membership[:, :, None] == self.membership[:, None]).all(axis=0)
+        nearness *= alike[:, self.cells(points)]
+        for _ in range(_BALANCING_ROUNDS):  # Sinkhorn's, so that a region's cells get equal amounts.
+            nearness /= np.maximum(nearness.sum(axis=1, keepdims=True), 1e-12)
+            nearness /= nearness.sum(axis=0)
+        return nearness.astype(np.float32)
+
     @cached_property
     def membership(self) -> np.ndarray:
         """(regions, cells) bool, with each grid's regions counted row by row."""
-        rows, columns = np.divmod(np.arange(self.cell_count), self.shape[1])
-        centres = (np.stack([columns, rows], axis=1) + 0.5) / self.shape[::-1]
+        centres = self._centres
         return np.concatenate([grid_cells(centres, r, c) == np.arange(r * c)[:, None] for r, c in self.grids])
+
+    @cached_property
+    def _centres(self) -> np.ndarray:
+        rows, columns = np.divmod(np.arange(self.cell_count), self.shape[1])
+        return (np.stack([columns, rows], axis=1) + 0.5) / self.shape[::-1]
 
 
 def grid_cells(points: np.ndarray, rows: int, columns: int) -> np.ndarray:

@@ -60,3 +60,14 @@ def test_distances_on_the_globe_are_a_metric(a, b, c):
     assert metres(a, a) == 0
     assert metres(a, b) == pytest.approx(metres(b, a), abs=1)
     assert metres(a, c) <= metres(a, b) + metres(b, c) + 1
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_shares_even_out_a_coarse_grid_and_keep_each_region_whole(name):
+    layout = Layout.of(name, 12)
+    points = (np.mgrid[:18, :14].reshape(2, -1).T + 0.5) / (18, 14)
+    shares = layout.shares(points)
+    np.testing.assert_allclose(
+        layout.membership @ shares, layout.membership[:, layout.cells(points)], atol=1e-6
+    )
+    assert np.ptp(shares.sum(axis=1)[layout.membership[-1]]) < 0.1

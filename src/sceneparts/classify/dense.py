@@ -64,7 +64,11 @@ class DenseCoder:
             found["cls"] = Accumulated(Mean(), layout, np.tile(tokens.whole, (layout.cell_count, 1)))
         if "mean" in names:
             features, _ = local_features(picture, settings, settings.fisher.step)
-            found["mean"] = pooling(Mean(), features.descriptors, features.centres, settings.fisher.regions)
+            # Given whole to one cell each, a few hundred patches would stripe a heat map.
+            layout = Layout.of(settings.fisher.regions, fineness)
+            found["mean"] = Accumulated(
+                Mean(), layout, layout.shares(features.centres) @ features.descriptors
+            )
         return found
 
     def _count_words(self, picture: Picture, fineness: int) -> dict[str, Accumulated]:
