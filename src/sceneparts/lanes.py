@@ -139,6 +139,13 @@ def multiply_packed(rows: np.ndarray, packed: np.ndarray, target: np.ndarray) ->
         multiply(rows, packed, (group * packed.shape[1], 1), target, (group, len(packed)))
 
 
+def packed_product(rows: np.ndarray, packed: np.ndarray) -> np.ndarray:
+    """`multiply_packed` into a new array."""
+    target = np.empty((len(rows), len(packed) * LANES), np.float32)
+    multiply_packed(rows, packed, target)
+    return target
+
+
 @kernel
 def copy_rows(source: np.ndarray, start: int, buffer: np.ndarray) -> int:
     """Copy rows from `start` on into the first columns of `buffer`, and return how many there were."""

@@ -1,6 +1,6 @@
 """The dense encodings (section 3.2): from a picture to statistics in each cell of a layout."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -64,11 +64,10 @@ class DenseCoder:
             found["cls"] = Accumulated(Mean(), layout, np.tile(tokens.whole, (layout.cell_count, 1)))
         if "mean" in names:
             features, _ = local_features(picture, settings, settings.fisher.step)
-            # Given whole to one cell each, a few hundred patches would stripe a heat map.
-            layout = Layout.of(settings.fisher.regions, fineness)
-            found["mean"] = Accumulated(
-                Mean(), layout, layout.shares(features.centres) @ features.descriptors
-            )
+            found["mean"] = pooling(Mean(), features.descriptors, features.centres, settings.fisher.regions)
+            if fineness > 1:  # Given whole to one cell each, a few hundred patches would stripe a heat map.
+                shares = found["mean"].layout.shares(features.centres)
+                found["mean"] = replace(found["mean"], by_cell=shares @ features.descriptors)
         return found
 
     def _count_words(self, picture: Picture, fineness: int) -> dict[str, Accumulated]:

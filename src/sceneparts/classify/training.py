@@ -71,10 +71,10 @@ def learn_describer(
     bank = None
     if "bop" in settings.stack.names:
         bank = learn_parts(dataset.photos, dataset.labels, roles.split, settings, seed, run)
-        bank = replace(bank, labels=dataset.classes[bank.labels])
-        if barren := dataset.classes[~np.isin(dataset.classes, bank.labels)].tolist():
+        if barren := np.delete(dataset.classes, bank.labels).tolist():
             names = name_some([*map(repr, barren)])
             run.warn(f"No parts were learned for {names}, whose photos have too little detail.")
+        bank = replace(bank, labels=dataset.classes[bank.labels])
     return Describer(settings, bank, learn_vocabulary(dataset.photos, settings, seed, run))
 
 

@@ -23,9 +23,10 @@ from sceneparts.spool import spooling
 class _ImageEncoder(TransformerMixin, ImageEstimator):
     _encodings: ClassVar[tuple[str, ...]]
 
+    @spooling()
     def fit(self, images: Iterable[ImageLike], y: Iterable[Any] | None = None) -> Self:
         photos, settings, run = as_photos(images), self._settings(), self._run()
-        photos = [photos[number] for number in readable(photos, run)]
+        photos = [photos[number] for number in readable(photos, run, settings.picture_areas)]
         with learning_from(photos, settings, run):
             self.describer_ = Describer(settings, None, learn_vocabulary(photos, settings, self._seed(), run))
         return self

@@ -15,7 +15,7 @@ from sceneparts.errors import InputError
 from sceneparts.execution import Run, spans
 from sceneparts.features.pyramid import photo_pyramid
 from sceneparts.images import Photo
-from sceneparts.lanes import LANES, multiply_packed, pack_columns, padded_rows
+from sceneparts.lanes import pack_columns, packed_product, padded_rows
 from sceneparts.parts.settings import PartsSettings
 
 _BLOCKS_PER_TASK = 4000
@@ -33,9 +33,7 @@ class Background:
     def detectors(self, exemplar_means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Filters (n, d) and biases (n,) from (n, d) means."""
         offsets = exemplar_means - self.mean
-        products = np.empty((len(rows := padded_rows(offsets)), len(self._packed) * LANES), np.float32)
-        multiply_packed(rows, self._packed, products)
-        filters = products[: len(offsets), : len(self.mean)]
+        filters = packed_product(padded_rows(offsets), self._packed)[: len(offsets), : len(self.mean)]
         if not self.standardise:
             return filters, np.zeros(len(filters), np.float32)
         variances = np.einsum("ij,ij->i", filters, offsets)

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from sceneparts.execution import PHOTOS_PER_TASK, Run, spans
+from sceneparts.execution import Run
 from sceneparts.features.pyramid import GridSettings, Pyramid, grid_picture
 from sceneparts.geometry import Layout
 from sceneparts.images import Photo
@@ -49,11 +49,10 @@ def best_detections(
     pyramids: Sequence[Pyramid], numbers: np.ndarray, filters: np.ndarray, run: Run
 ) -> np.ndarray:
     """Sightings of each filter's best few photos among `pyramids`, which are photos `numbers`."""
-    tasks = [pyramids[span] for span in spans(len(pyramids), PHOTOS_PER_TASK)]
     scanning = partial(
         respond, filters=filters, biases=np.zeros(len(filters), np.float32), layout=Layout.of("1x1")
     )
-    responses = run.map(scanning, tasks, "Finding the best detections")
+    responses = run.map(scanning, run.batches(pyramids), "Finding the best detections")
     scores = np.concatenate([np.where(r.found, r.peaks, -np.inf) for r in responses])
     boxes = np.concatenate([r.boxes for r in responses])
     best = np.argsort(-scores.T, axis=1, kind="stable")[:, :_DETECTIONS]

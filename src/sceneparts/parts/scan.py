@@ -12,7 +12,7 @@ import numpy as np
 
 from sceneparts.execution import spans
 from sceneparts.kernels import kernel
-from sceneparts.lanes import LANES, ROWS, aligned, load, multiply, multiply_packed, pack_columns, store
+from sceneparts.lanes import LANES, ROWS, aligned, load, multiply, pack_columns, packed_product, store
 from sceneparts.parts.spectra import HALF, TILE, filter_spectra, inverse_matrices
 from sceneparts.parts.tiles import Tiles
 
@@ -52,8 +52,7 @@ def scan(tiles: Tiles, filters: np.ndarray) -> Peaks:
 
 
 def _scan_directly(tiles: Tiles, filters: np.ndarray, best: np.ndarray, where: np.ndarray) -> None:
-    scores = np.empty((len(tiles.operand), LANES), np.float32)
-    multiply_packed(tiles.operand, pack_columns(filters.reshape(len(filters), -1).T), scores)
+    scores = packed_product(tiles.operand, pack_columns(filters.reshape(len(filters), -1).T))
     _keep_peaks(scores, scores, np.float32(0), tiles.slots.ravel()[tiles.windows], 0, best, where)
     where[where >= 0] = tiles.windows[where[where >= 0]]
 

@@ -138,7 +138,7 @@ def _window(box: Sequence[float], photo: Photo, size: tuple[int, int]) -> np.nda
 
 def _cropped(picture: Picture, window: np.ndarray) -> tuple[Picture, np.ndarray]:
     """The whole pixels that cover `window`, and the window that they make."""
-    if window is WHOLE:
+    if window is WHOLE:  # The same object, whose tokens a batch may have computed already.
         return picture, window
     size = np.array(picture.rgb.shape[1::-1])
     (x0, y0), (x1, y1) = np.floor(window[:2] * size).astype(int), np.ceil(window[2:] * size).astype(int)
