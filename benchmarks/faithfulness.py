@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from sceneparts.classify.describer import or_raise
+from sceneparts.classify.encode.describer import or_raise
 from sceneparts.classify.model import Explanation, Model
 from sceneparts.classify.model_file import load_model
-from sceneparts.execution import Run
 from sceneparts.images import Photo, as_photo, as_photos, decode, find_photos
+from sceneparts.runtime.execution import Run
 
 HOTTEST_SHARE = 0.1
 RANDOM_MASKS = 2

@@ -11,16 +11,16 @@ from sceneparts.encoding.pooling import pool
 from sceneparts.encoding.soft_words import KernelCodebook, LocalityConstrained
 from sceneparts.encoding.vlad import Vlad
 from sceneparts.encoding.words import Histogram
-from sceneparts.execution import Run, serial_libraries
 from sceneparts.features import dense_sift, hog
 from sceneparts.features.dense import dense_features
 from sceneparts.features.pyramid import PyramidSettings, picture_pyramids
 from sceneparts.geometry import Layout
 from sceneparts.images import as_photo, decode, resize
-from sceneparts.lanes import BATCH, multiply_packed, pack_columns
 from sceneparts.parts.scan import scan
 from sceneparts.parts.spectra import TILE
 from sceneparts.parts.tiles import Tiles
+from sceneparts.runtime.execution import Run, serial_libraries
+from sceneparts.runtime.simd import BATCH, multiply_packed, pack_columns
 
 SIX_SCALES = [2 ** (-i / 2) for i in range(6)]
 

@@ -6,8 +6,8 @@ import numpy as np
 from places_sets import TRUTH, Bench, percent
 
 from sceneparts import PlaceIndex
-from sceneparts.execution import Run
 from sceneparts.images.positions import read_positions
+from sceneparts.runtime.execution import Run
 
 UNVERIFIED = {"verification.candidates": 0}
 NO_PARTS = {"regions.count": 0}

@@ -18,11 +18,11 @@ from timing import command, milliseconds, seconds, usage
 from sceneparts import PlaceIndex
 from sceneparts.encoding.pooling import unit_length
 from sceneparts.encoding.vlad import Vlad
-from sceneparts.execution import spans
 from sceneparts.images import as_photo, decode, find_photos
 from sceneparts.retrieve.extract import local_features
-from sceneparts.retrieve.sources import Source
-from sceneparts.retrieve.store import Record
+from sceneparts.retrieve.store.rows import Record
+from sceneparts.retrieve.store.sources import Source
+from sceneparts.runtime.execution import spans
 
 OPEN = "import sys, sceneparts; sceneparts.PlaceIndex(sys.argv[1]).searcher.summaries.current()"
 

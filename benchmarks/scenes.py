@@ -14,15 +14,15 @@ import numpy as np
 from timing import command, document, empty_cache, output, peak_megabytes, seconds
 
 from sceneparts import SceneClassifier
-from sceneparts.classify.dataset import Dataset, assign_roles
-from sceneparts.classify.presets import PRESETS
-from sceneparts.classify.training import solve, training_rows
-from sceneparts.classify.vectors import Vectors
-from sceneparts.execution import Run, serial_libraries
+from sceneparts.classify.settings import PRESETS
+from sceneparts.classify.train.dataset import Dataset, assign_roles
+from sceneparts.classify.train.gram import Vectors
+from sceneparts.classify.train.training import solve, training_rows
 from sceneparts.images import as_photos
 from sceneparts.images.labelled import labelled_photos
 from sceneparts.parts import learning
 from sceneparts.parts.selection import Selected
+from sceneparts.runtime.execution import Run, serial_libraries
 
 SETS = ("sun8", "scene15")
 

@@ -9,14 +9,14 @@ import numpy as np
 from PIL import Image
 from timing import empty_cache, peak_megabytes, seconds, usage
 
-from sceneparts.classify.dataset import assign_roles
-from sceneparts.classify.describer import Describer
-from sceneparts.classify.presets import PRESETS
-from sceneparts.classify.training import stored_vectors, train
-from sceneparts.classify.vocabulary import learn_vocabulary
-from sceneparts.execution import Run, serial_libraries
+from sceneparts.classify.encode.codebooks import learn_codebooks
+from sceneparts.classify.encode.describer import SceneDescriber
+from sceneparts.classify.settings import PRESETS
+from sceneparts.classify.train.dataset import assign_roles
+from sceneparts.classify.train.training import stored_vectors, train
 from sceneparts.images.labelled import labelled_photos
 from sceneparts.parts.learning import _Miner
+from sceneparts.runtime.execution import Run, serial_libraries
 
 CLASSES, TRAINING, TESTING = 67, 80, 20
 SIZES = ("2x8", "2x80", "67x8", "2x80 at 12 MP")
@@ -88,12 +88,12 @@ def paper_slices(bench, labels=("3",)) -> dict:
                 seconds(lambda n=label: learned.append(miner.learn_class(n, run)))
             )
         start = time.perf_counter()
-        vocabulary = learn_vocabulary(photos, settings, 0, run)
+        vocabulary = learn_codebooks(photos, settings, 0, run)
         results["vocabulary_s"] = round(time.perf_counter() - start)
         start = time.perf_counter()
         bank = miner.bank([learned[0]] * CLASSES)
         results["gallery_s"] = round(time.perf_counter() - start)
-        describer, start = Describer(settings, bank, vocabulary), time.perf_counter()
+        describer, start = SceneDescriber(settings, bank, vocabulary), time.perf_counter()
         with stored_vectors(describer, photos[::28], run):
             results["describing_ms"] = round(1000 * (time.perf_counter() - start) / len(photos[::28]))
     return results | {"peak_mb": peak_megabytes()}

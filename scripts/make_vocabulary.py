@@ -7,10 +7,10 @@ restrictions. An index keeps its own copy of its vocabulary, so running this cha
 from importlib import resources
 from pathlib import Path
 
-from sceneparts.execution import Run
 from sceneparts.images import as_photo
-from sceneparts.retrieve.presets import PRESETS
+from sceneparts.retrieve.settings import PRESETS
 from sceneparts.retrieve.vocabulary import learn_vocabulary, shipped_name
+from sceneparts.runtime.execution import Run
 
 PHOTOS = ("astronaut.png", "brick.png", "camera.png", "chelsea.png", "coffee.png", "coins.png", "rocket.jpg")
 DESTINATION = Path(__file__).parents[1] / "src" / "sceneparts" / "retrieve" / "vocabularies"

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from sceneparts.classify.presets import PRESETS as CLASSIFIER_PRESETS
-from sceneparts.retrieve.presets import PRESETS as PLACE_PRESETS
+from sceneparts.classify.settings import PRESETS as CLASSIFIER_PRESETS
+from sceneparts.retrieve.settings import PRESETS as PLACE_PRESETS
 from sceneparts.settings import fields, flatten
 
 PAGE = Path(__file__).parents[1] / "docs" / "settings.md"

@@ -18,9 +18,9 @@ from quick import TINY, as_options
 from sceneparts import SceneClassifier
 from sceneparts.demo.scenes import draw_scenes, save_scenes
 from sceneparts.errors import ClusterError
-from sceneparts.execution import Run
 from sceneparts.images import as_photo
 from sceneparts.images.labelled import labelled_photos
+from sceneparts.runtime.execution import Run
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 

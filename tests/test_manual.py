@@ -13,7 +13,7 @@ from PIL import Image
 from quick import TINY
 
 from sceneparts import PlaceIndex, SceneClassifier
-from sceneparts.classify.presets import PRESETS
+from sceneparts.classify.settings import PRESETS
 from sceneparts.cli.app import app
 from sceneparts.demo.scenes import draw_scenes, save_scenes
 from sceneparts.retrieve.evaluation import evaluate

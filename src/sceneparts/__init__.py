@@ -6,8 +6,13 @@ from typing import TYPE_CHECKING, Any
 from sceneparts.errors import ScenepartsError
 
 if TYPE_CHECKING:
-    from sceneparts.classify.classifier import SceneClassifier
-    from sceneparts.classify.transformers import BagOfParts, BagOfWords, FisherEncoder, VladEncoder
+    from sceneparts.classify.estimators import (
+        BagOfParts,
+        BagOfWords,
+        FisherEncoder,
+        SceneClassifier,
+        VladEncoder,
+    )
     from sceneparts.images.positions import Position
     from sceneparts.retrieve.index import PlaceIndex
     from sceneparts.retrieve.salient import salient_parts
@@ -26,13 +31,13 @@ __all__ = [
 
 # Loaded on first use, so that the command line starts without Numba or scikit-learn.
 _HOMES = {
-    "BagOfParts": "classify.transformers",
-    "BagOfWords": "classify.transformers",
-    "FisherEncoder": "classify.transformers",
+    "BagOfParts": "classify.estimators",
+    "BagOfWords": "classify.estimators",
+    "FisherEncoder": "classify.estimators",
     "PlaceIndex": "retrieve.index",
     "Position": "images.positions",
-    "SceneClassifier": "classify.classifier",
-    "VladEncoder": "classify.transformers",
+    "SceneClassifier": "classify.estimators",
+    "VladEncoder": "classify.estimators",
     "salient_parts": "retrieve.salient",
 }
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from sceneparts.errors import InputError
 
-Layout = Mapping[str, tuple[str, ...]]
+Headers = Mapping[str, tuple[str, ...]]
 """Each wanted column, with the headers that it may go by: lower case, letters and digits only."""
 
 _DELIMITERS = ",;\t|"
@@ -56,8 +56,8 @@ class Table:
         return number
 
 
-def read_table(path: Path, layouts: Sequence[Layout], example: str) -> Table:
-    """Read the rows under the first header that has every column of one of `layouts`."""
+def read_table(path: Path, headers: Sequence[Headers], example: str) -> Table:
+    """Read the rows under the first header that has every column of one of `headers`."""
     try:
         text = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
         if "\0" in text:
@@ -65,7 +65,7 @@ def read_table(path: Path, layouts: Sequence[Layout], example: str) -> Table:
         for delimiter in _DELIMITERS:
             rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
             for header in islice(rows, _ROWS_ABOVE_HEADER):
-                if places := _places(path, header, layouts):
+                if places := _places(path, header, headers):
                     return _table(path, header, places, [(rows.line_num, row) for row in rows])
     except OSError as error:
         raise InputError(f"Cannot open {path} ({error.strerror}); check the path.") from error
@@ -74,11 +74,11 @@ def read_table(path: Path, layouts: Sequence[Layout], example: str) -> Table:
     raise InputError(f"{path} has no header such as {example}; add one, and save it as CSV in UTF-8.")
 
 
-def _places(path: Path, header: list[str], layouts: Sequence[Layout]) -> dict[str, int]:
+def _places(path: Path, header: list[str], headers: Sequence[Headers]) -> dict[str, int]:
     names = [re.sub(r"[\W_]", "", _UNIT.sub("", cell)).lower() for cell in header]
-    for layout in layouts:
+    for wanted in headers:
         found = {
-            column: next((name for name in known if name in names), "") for column, known in layout.items()
+            column: next((name for name in known if name in names), "") for column, known in wanted.items()
         }
         if all(found.values()):
             if repeated := [name for name in found.values() if names.count(name) > 1]:

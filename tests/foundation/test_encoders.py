@@ -16,8 +16,8 @@ from sceneparts.encoding.pooling import pool
 from sceneparts.encoding.soft_words import KernelCodebook, LocalityConstrained
 from sceneparts.encoding.vlad import Vlad
 from sceneparts.encoding.words import Histogram
-from sceneparts.execution import Run
 from sceneparts.geometry import LAYOUTS, Layout
+from sceneparts.runtime.execution import Run
 
 RNG = np.random.default_rng(0)
 DESCRIPTORS, WORDS = RNG.random((301, 9), np.float32), RNG.random((37, 9), np.float32)

@@ -6,8 +6,8 @@ import torch
 from skimage import data
 from transformers import Dinov2Config, Dinov2Model
 
-from sceneparts.features.network import Network
-from sceneparts.features.weights import BackboneSettings, locate
+from sceneparts.features.learned.network import Network
+from sceneparts.features.learned.weights import BackboneSettings, locate
 
 PIXELS = torch.from_numpy(
     np.stack([data.coffee()[:98, :154], data.chelsea()[:98, :154]]) / np.float32(64) - 2

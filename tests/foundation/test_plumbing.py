@@ -10,12 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from sceneparts import spool
-from sceneparts.cache import Cache
-from sceneparts.classify.presets import PRESETS, classifier_settings
-from sceneparts.classify.settings import ClassifierSettings
+from sceneparts.classify.settings import PRESETS, ClassifierSettings, classifier_settings
 from sceneparts.errors import SettingsError
-from sceneparts.execution import Run
+from sceneparts.runtime import spool
+from sceneparts.runtime.cache import Cache
+from sceneparts.runtime.execution import Run
 from sceneparts.settings import flatten, override
 from sceneparts.storage import pack, replacing, unpack
 

@@ -6,7 +6,7 @@ from PIL import Image
 
 from sceneparts.demo.tour import run_demo
 from sceneparts.errors import StorageError
-from sceneparts.execution import Run
+from sceneparts.runtime.execution import Run
 
 
 def test_both_jobs_succeed(demo):

@@ -8,10 +8,10 @@ from playwright.sync_api import expect
 
 from sceneparts import SceneClassifier
 from sceneparts.demo.scenes import draw_scenes
-from sceneparts.execution import Run
 from sceneparts.images import Photo
 from sceneparts.report import draw, sections, write_page, write_tables
 from sceneparts.retrieve.results import SearchResult
+from sceneparts.runtime.execution import Run
 
 UNDECODED_PICTURES = """async () => {
     const sources = [...document.querySelectorAll("image, img")].map(e => e.href?.baseVal ?? e.src);

@@ -8,20 +8,20 @@ from PIL import Image
 
 from sceneparts import PlaceIndex, SceneClassifier
 from sceneparts.errors import InputError
-from sceneparts.execution import Run
 from sceneparts.features import hog
 from sceneparts.images import as_photos
-from sceneparts.report import album, draw
-from sceneparts.report.album import Album, Print
+from sceneparts.report import draw, page_images
 from sceneparts.report.canvas import Canvas, joined, numbered
 from sceneparts.report.overlays import AGAINST, FOR, heat_overlay, hog_template
+from sceneparts.report.page_images import PageImage, PagePhotos
 from sceneparts.report.scene_views import best_classes, confident_mistakes, score_terms
 from sceneparts.report.wording import clock
 from sceneparts.retrieve.evaluation import evaluate
+from sceneparts.runtime.execution import Run
 
 
 def blank(width, height):
-    return Print.of(np.zeros((8, 8, 3), np.uint8), (width, height))
+    return PageImage.of(np.zeros((8, 8, 3), np.uint8), (width, height))
 
 
 def rendered_text(figure):
@@ -60,9 +60,9 @@ def test_badges_in_one_corner_do_not_hide_each_other():
 
 
 def test_photos_shrink_to_share_the_budget(monkeypatch):
-    monkeypatch.setattr(album, "PHOTO_BYTES", 60_000)
+    monkeypatch.setattr(page_images, "PHOTO_BYTES", 60_000)
     photos = as_photos(list(np.random.default_rng(0).integers(0, 256, (20, 300, 400, 3), np.uint8)))
-    prints = Album(photos, Run())
+    prints = PagePhotos(photos, Run())
     assert 30_000 < sum(len(prints[photo].data) for photo in photos) <= 60_000
     assert prints[photos[0]].size == (400, 300)
 

@@ -2,7 +2,7 @@ import pytest
 from drawn_places import album
 
 from sceneparts import PlaceIndex
-from sceneparts.retrieve.describe import Describer
+from sceneparts.retrieve.describe import PlaceDescriber
 
 
 @pytest.fixture(scope="session")
@@ -24,11 +24,11 @@ def index(tmp_path):
 @pytest.fixture
 def described(monkeypatch):
     """The names of the photos whose pixels get described for an index."""
-    seen, describe = [], Describer.for_index
+    seen, describe = [], PlaceDescriber.for_index
 
     def noting(self, photos):
         seen.extend(photo.name for photo in photos)
         return describe(self, photos)
 
-    monkeypatch.setattr(Describer, "for_index", noting)
+    monkeypatch.setattr(PlaceDescriber, "for_index", noting)
     return seen

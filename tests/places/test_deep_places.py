@@ -10,10 +10,10 @@ from drawn_places import album, names, revisit, view
 
 from sceneparts import PlaceIndex, salient_parts
 from sceneparts.errors import SettingsError, StorageError
-from sceneparts.execution import Run
-from sceneparts.features import backbone
-from sceneparts.features.weights import BackboneSettings, locate
-from sceneparts.matching.extremes import Extremes
+from sceneparts.features.learned import inference as backbone
+from sceneparts.features.learned.weights import BackboneSettings, locate
+from sceneparts.matching.shortlist.extremes import Extremes
+from sceneparts.runtime.execution import Run
 
 SMALL = {"backbone.patches": 63}
 

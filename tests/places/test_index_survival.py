@@ -22,8 +22,8 @@ COUNT = 60
 WRITER = """
 import sys
 from sceneparts.cli import main
-from sceneparts.retrieve import ingest
-ingest._BATCH_ENTRIES = 1
+from sceneparts.retrieve.update import ingesting
+ingesting._BATCH_ENTRIES = 1
 main()
 """
 

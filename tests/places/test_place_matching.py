@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from sceneparts.execution import Run
-from sceneparts.matching import compact
-from sceneparts.matching.codes import LocalCodes
-from sceneparts.matching.compact import WordSigns
 from sceneparts.matching.hamming import code_signs, mutual_matches, sign_codes, word_similarities
-from sceneparts.matching.motions import MOTIONS, group_by_motion, match_weights
-from sceneparts.matching.shortlist import PartPool, TfIdf
+from sceneparts.matching.shortlist.bag_of_words import TfIdf
+from sceneparts.matching.shortlist.part_pool import PartPool
+from sceneparts.matching.shortlist.signs import WordSigns
+from sceneparts.matching.verify.codes import LocalCodes
+from sceneparts.matching.verify.motions import MOTIONS, group_by_motion, match_weights
+from sceneparts.runtime.execution import Run
 
 
 @pytest.fixture
@@ -141,7 +141,7 @@ def test_a_part_lifts_a_photo_that_the_scene_ranks_low(rng, monkeypatch):
     by_scene = np.argsort(-ranker.score(scene, blocks, allowed, Run(1)))
     query = np.vstack([scene, photos[by_scene[30]]])
     assert by_scene[30] in np.argsort(-ranker.score(query, blocks, allowed, Run(1)))[:2]
-    monkeypatch.setattr(compact, "_RANKED_BY_PARTS", 20)
+    monkeypatch.setattr("sceneparts.matching.shortlist.ranker._RANKED_BY_PARTS", 20)
     np.testing.assert_array_equal(
         np.argsort(-ranker.score(query, blocks, allowed, Run(1)))[20:], by_scene[20:]
     )

@@ -18,8 +18,8 @@ from sceneparts.errors import (
     SettingsError,
     UnreadablePhotoError,
 )
-from sceneparts.retrieve.sources import Source
-from sceneparts.retrieve.store import Record
+from sceneparts.retrieve.store.rows import Record
+from sceneparts.retrieve.store.sources import Source
 
 
 def answers(index, places=(1, 4)):

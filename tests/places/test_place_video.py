@@ -8,7 +8,7 @@ from drawn_places import HEIGHT, WIDTH, album, film, revisit, view
 
 from sceneparts.errors import InputError, ScenepartsWarning
 from sceneparts.images import decode
-from sceneparts.retrieve import ingest
+from sceneparts.retrieve.update.ingesting import ingest
 
 pytest.importorskip("av")
 UNEVEN = [0, 0.2, 0.4, 1.48, 1.6, 4.0, 4.52]

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from sceneparts import Position
 from sceneparts.errors import InputError
-from sceneparts.execution import Run
 from sceneparts.images import as_photos
 from sceneparts.images.labelled import labelled_photos
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.queries import as_query
 from sceneparts.retrieve.truth import find_truth
+from sceneparts.runtime.execution import Run
 
 quick = settings(max_examples=300, deadline=None, derandomize=True)
 

@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from sceneparts import BagOfParts, BagOfWords, FisherEncoder, SceneClassifier, VladEncoder
-from sceneparts.classify import training as training_module
+from sceneparts.classify.train import training as training_module
 from sceneparts.errors import InputError, ScenepartsWarning, UnreadablePhotoError
 from sceneparts.geometry import iou
 from sceneparts.images.labelled import labelled_photos

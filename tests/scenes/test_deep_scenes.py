@@ -10,8 +10,8 @@ import pytest
 
 from sceneparts import SceneClassifier
 from sceneparts.errors import SettingsError, StorageError
-from sceneparts.features import backbone
-from sceneparts.features.weights import BackboneSettings, locate
+from sceneparts.features.learned import inference as backbone
+from sceneparts.features.learned.weights import BackboneSettings, locate
 from sceneparts.geometry import iou
 
 SMALL = {"backbone.patches": 130, "seeding.per_class": 16, "parts.per_class": 4, "parts.block": 2}

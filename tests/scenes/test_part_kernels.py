@@ -9,7 +9,6 @@ from skimage import data as skimage_data
 from skimage.segmentation import felzenszwalb as released_felzenszwalb
 from sklearn.metrics import adjusted_rand_score
 
-from sceneparts.execution import Run
 from sceneparts.features import FeatureGrid
 from sceneparts.geometry import Layout, iou
 from sceneparts.parts.background import Background, _stationary
@@ -21,6 +20,7 @@ from sceneparts.parts.selection import distinct
 from sceneparts.parts.settings import ExpansionSettings, SeedingSettings, SelectionSettings
 from sceneparts.parts.superpixels import felzenszwalb
 from sceneparts.parts.tiles import Tiles
+from sceneparts.runtime.execution import Run
 
 
 def random_pyramids(shapes, depth, photos=2):

@@ -8,15 +8,15 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import average_precision_score, balanced_accuracy_score, confusion_matrix
 from sklearn.svm import SVC
 
-from sceneparts.classify import vectors as vectors_module
-from sceneparts.classify.calibration import calibrate
-from sceneparts.classify.dataset import Dataset, assign_roles
 from sceneparts.classify.evaluation import Evaluation
-from sceneparts.classify.presets import PRESETS, classifier_settings
-from sceneparts.classify.training import solve, training_rows
-from sceneparts.classify.vectors import Vectors
-from sceneparts.execution import Run
+from sceneparts.classify.settings import PRESETS, classifier_settings
+from sceneparts.classify.train import gram as gram_module
+from sceneparts.classify.train.calibration import calibrate
+from sceneparts.classify.train.dataset import Dataset, assign_roles
+from sceneparts.classify.train.gram import Vectors
+from sceneparts.classify.train.training import solve, training_rows
 from sceneparts.images import as_photos
+from sceneparts.runtime.execution import Run
 
 
 def rows_for(labels, settings):
@@ -37,7 +37,7 @@ def test_the_paper_mines_64_photos_and_validates_on_16():
 def test_the_default_calibrates_on_photos_that_the_parts_never_saw(size):
     labels = np.repeat([0, 1], [size, 20])
     roles = assign_roles(labels, PRESETS["default"], 0)
-    groups = roles.split.mining, roles.split.validation, roles.judges
+    groups = roles.split.mining, roles.split.validation, roles.calibrating
     assert sorted(np.concatenate(groups)) == list(range(size + 20))
     assert all(set(labels[group]) == {0, 1} for group in groups)
 
@@ -54,8 +54,8 @@ def test_a_mirror_stays_in_its_originals_fold():
     ("loss", "svm"), [("hinge", SVC(C=2, kernel="linear")), ("squares", RidgeClassifier(1 / 2))]
 )
 def test_vectors_on_disk_give_the_same_svm_as_vectors_in_memory(monkeypatch, loss, svm):
-    monkeypatch.setattr(vectors_module, "_VALUES_IN_MEMORY", 600)
-    monkeypatch.setattr(vectors_module, "_ROWS_PER_TASK", 25)
+    monkeypatch.setattr(gram_module, "_VALUES_IN_MEMORY", 600)
+    monkeypatch.setattr(gram_module, "_ROWS_PER_TASK", 25)
     labels, settings = (
         np.repeat([0, 1, 2], 20),
         classifier_settings("paper", {"svm.c": 2, "svm.loss": loss}, "fisher"),

@@ -9,8 +9,8 @@ import numpy as np
 from sceneparts.classify.labels import class_places, label_list
 from sceneparts.classify.model import Model
 from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
-from sceneparts.execution import Run
 from sceneparts.images import Photo
+from sceneparts.runtime.execution import Run
 from sceneparts.text import name_some
 
 _CALIBRATION_BINS = 10

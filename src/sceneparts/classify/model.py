@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from sceneparts.cache import Arrays
-from sceneparts.classify.calibration import Calibration
-from sceneparts.classify.describer import Describer, Description
-from sceneparts.classify.evidence import HEAT_SIDE, PartEvidence, heat_map, strongest_parts
+from sceneparts.classify.encode.describer import SceneDescriber, SceneDescription
+from sceneparts.classify.explain import HEAT_SIDE, PartEvidence, heat_map, strongest_parts
+from sceneparts.classify.train.calibration import Calibration
 from sceneparts.errors import InputError, UnreadablePhotoError
-from sceneparts.execution import Run
 from sceneparts.images import Photo
+from sceneparts.runtime.cache import Arrays
+from sceneparts.runtime.execution import Run
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Model:
     `digests` (photos,) uint64 begin the training photos' SHA-256, and `c` is the SVMs' C.
     """
 
-    describer: Describer
+    describer: SceneDescriber
     classes: np.ndarray
     weights: Arrays
     means: Arrays
@@ -104,11 +104,13 @@ class Model:
             return [answer for photo in photos for answer in self._answer_batch(heat, target, [photo])]
         outcomes = self.describer.describe(photos, HEAT_SIDE if heat else 1)
         return [
-            self._explain(photo, outcome, heat, target) if isinstance(outcome, Description) else outcome
+            self._explain(photo, outcome, heat, target) if isinstance(outcome, SceneDescription) else outcome
             for photo, outcome in zip(photos, outcomes, strict=True)
         ]
 
-    def _explain(self, photo: Photo, description: Description, heat: bool, target: int | None) -> Explanation:
+    def _explain(
+        self, photo: Photo, description: SceneDescription, heat: bool, target: int | None
+    ) -> Explanation:
         mapped = {name: description.mapped(name) for name in self.weights}
         offsets = {name: values - self.means[name].reshape(values.shape) for name, values in mapped.items()}
         by_encoding = {name: self.weights[name] @ offset.ravel() for name, offset in offsets.items()}

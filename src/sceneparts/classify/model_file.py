@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from sceneparts.cache import Arrays
-from sceneparts.classify.calibration import Calibration
-from sceneparts.classify.describer import Describer
+from sceneparts.classify.encode.describer import SceneDescriber
 from sceneparts.classify.model import Model
 from sceneparts.classify.settings import ClassifierSettings
+from sceneparts.classify.train.calibration import Calibration
 from sceneparts.errors import SettingsError, StorageError
 from sceneparts.parts.bank import PartBank
 from sceneparts.parts.gallery import Gallery
+from sceneparts.runtime.cache import Arrays
 from sceneparts.settings import flatten, override
 from sceneparts.storage import check_format, check_writable, is_index, is_packed, pack, read_packed, replacing
 
@@ -22,7 +22,7 @@ FORMAT = 1
 _BANK_ARRAYS = ("filters", "biases", "rounds", "curves")
 
 
-def check_destination(path: Path) -> None:
+def check_model_destination(path: Path) -> None:
     """A model may replace an earlier one, but never a photo, an index or any other file."""
     check_writable(path)
     if path.exists() and path.stat().st_size and (is_index(path) or not is_packed(path)):
@@ -30,7 +30,7 @@ def check_destination(path: Path) -> None:
 
 
 def save_model(model: Model, path: Path) -> None:
-    check_destination(path)
+    check_model_destination(path)
     describer = model.describer
     arrays = {
         "baselines": model.baselines,
@@ -85,7 +85,7 @@ def _assembled(description: dict[str, Any], arrays: Arrays) -> Model:
         )
     weights = _under("weights", arrays)
     return Model(
-        describer=Describer(settings, bank, _under("vocabulary", arrays)),
+        describer=SceneDescriber(settings, bank, _under("vocabulary", arrays)),
         classes=classes,
         weights={name: weights[name] for name in settings.stack.names},
         means=_under("means", arrays),

@@ -10,7 +10,7 @@ commands = typer.Typer(help="Manage the finished stages that let training resume
 @commands.command()
 def clear() -> None:
     """Empty the cache. Models and indexes are untouched."""
-    from sceneparts.cache import Cache
+    from sceneparts.runtime.cache import Cache
 
     cache = Cache.of_user()
     say(f"Freed {cache.trim(0) / 1e6:.1f} MB in {cache.folder}.")

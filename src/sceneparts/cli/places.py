@@ -23,10 +23,10 @@ from sceneparts.cli.progress import reporting
 from sceneparts.errors import UnusablePhotoError
 
 if TYPE_CHECKING:
-    from sceneparts.execution import Run
     from sceneparts.retrieve.evaluation import PlaceEvaluation
     from sceneparts.retrieve.index import PlaceIndex
     from sceneparts.retrieve.results import SearchResult
+    from sceneparts.runtime.execution import Run
 
 Index = Annotated[Path, typer.Argument(metavar="INDEX", help="A file made by `sceneparts index`.")]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")]
@@ -70,7 +70,7 @@ def index(
     """Index photos and videos, or bring an index up to date with them."""
     from sceneparts.retrieve.index import update_index
     from sceneparts.retrieve.opening import requested_changes
-    from sceneparts.retrieve.sync import SyncOptions
+    from sceneparts.retrieve.update.sync import SyncOptions
 
     settings = requested_changes(parse_changes(changes), method, seed)
     with reporting(jobs, device, scheduler) as run:

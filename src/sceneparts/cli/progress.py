@@ -12,7 +12,7 @@ from sceneparts.cli.output import say
 from sceneparts.text import printable
 
 if TYPE_CHECKING:
-    from sceneparts.execution import Run
+    from sceneparts.runtime.execution import Run
 
 _SECONDS_BEFORE_LOGGING = 2
 _SECONDS_BETWEEN_LINES = 15
@@ -20,13 +20,13 @@ _SECONDS_BETWEEN_LINES = 15
 
 @contextmanager
 def reporting(jobs: int, device: str = "auto", scheduler: str | None = None) -> Iterator["Run"]:
-    """A `Run` whose progress and warnings reach the user. Print results after leaving it."""
+    """A `Run` whose progress and warnings reach the user. PageImage results after leaving it."""
     from rich import progress
     from rich.console import Console
 
-    from sceneparts.cache import Cache
-    from sceneparts.execution import Run
-    from sceneparts.kernels import before_compiling
+    from sceneparts.runtime.cache import Cache
+    from sceneparts.runtime.execution import Run
+    from sceneparts.runtime.kernels import before_compiling
 
     run = Run(jobs, _Log().update, say, Cache.of_user(), device, scheduler)
     compiling = before_compiling(lambda: say("Compiling for this processor; later runs will start sooner."))

@@ -7,7 +7,6 @@ from sceneparts.classify.evaluation import Evaluation
 from sceneparts.classify.model import Answer
 from sceneparts.cli.output import say
 from sceneparts.cli.progress import reporting
-from sceneparts.execution import Run
 from sceneparts.images import Photo
 from sceneparts.parts.bank import PartBank
 from sceneparts.report import sections, write_page
@@ -17,6 +16,7 @@ from sceneparts.report.part_views import Found
 from sceneparts.retrieve.evaluation import PlaceEvaluation
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.results import SearchResult
+from sceneparts.runtime.execution import Run
 
 
 def parts(path: Path, model: Path, bank: PartBank, found: Sequence[Found], jobs: int) -> None:

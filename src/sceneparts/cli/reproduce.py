@@ -22,8 +22,8 @@ from sceneparts.cli.progress import reporting
 from sceneparts.errors import InputError
 
 if TYPE_CHECKING:
-    from sceneparts.execution import Run
-    from sceneparts.experiments.table import Table
+    from sceneparts.experiments.table import ResultTable
+    from sceneparts.runtime.execution import Run
 
 
 def reproduce(
@@ -59,7 +59,7 @@ def reproduce(
         say(f"Report written to {report}.")
 
 
-def _print(tables: "list[Table]", form: Format) -> None:
+def _print(tables: "list[ResultTable]", form: Format) -> None:
     if form is Format.TABLE:
         for table in tables:
             print(f"{table.title}\n{table.note}\n")
@@ -78,13 +78,13 @@ def _print(tables: "list[Table]", form: Format) -> None:
 
 def _tables(
     dataset: Path, lists: list[Path], preset: str, changes: dict[str, str], seed: int, run: "Run"
-) -> "list[Table]":
-    from sceneparts.classify.presets import classifier_settings
-    from sceneparts.classify.training import learning_from, with_pinned_weights
-    from sceneparts.classify.trials import Trials
+) -> "list[ResultTable]":
+    from sceneparts.classify.settings import classifier_settings
+    from sceneparts.classify.train.training import learning_from, with_pinned_weights
     from sceneparts.experiments.datasets import holds_places, train_and_test
     from sceneparts.experiments.places import place_tables
     from sceneparts.experiments.scenes import scene_tables
+    from sceneparts.experiments.trials import Trials
 
     if holds_places(dataset):
         if lists:

@@ -28,10 +28,10 @@ from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoE
 
 if TYPE_CHECKING:
     from sceneparts.classify.evaluation import Evaluation
-    from sceneparts.execution import Run
     from sceneparts.images import Photo
     from sceneparts.parts.bank import Detection, PartBank
     from sceneparts.report.part_views import Found
+    from sceneparts.runtime.execution import Run
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file made by `sceneparts train`.")]
 Top = Annotated[int, typer.Option("--top", min=1, metavar="N", help="Results for each photo.")]
@@ -62,13 +62,13 @@ def train(
     form: OutputFormat = Format.TABLE,
 ) -> None:
     """Learn parts and a classifier from labelled photos."""
-    from sceneparts.classify import training
-    from sceneparts.classify.model_file import check_destination, describe_model, save_model
-    from sceneparts.classify.presets import classifier_settings
+    from sceneparts.classify.model_file import check_model_destination, describe_model, save_model
+    from sceneparts.classify.settings import classifier_settings
+    from sceneparts.classify.train import training
     from sceneparts.images.labelled import labelled_photos
 
     settings = classifier_settings(preset or "default", parse_changes(changes), encoding)
-    check_destination(output)
+    check_model_destination(output)
     with reporting(jobs, device, scheduler) as run:
         model = training.train(*labelled_photos(folder, listing, run.warn), settings, seed, run)
     save_model(model, output)

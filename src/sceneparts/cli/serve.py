@@ -20,7 +20,7 @@ def serve(
     device: Device = "auto",
 ) -> None:
     """Classify, search and browse in a web app that only this computer can reach."""
-    from sceneparts.execution import Run
+    from sceneparts.runtime.execution import Run
     from sceneparts.web import server
 
     run = Run(jobs, warn=say, device=device)

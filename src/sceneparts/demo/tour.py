@@ -4,21 +4,21 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from sceneparts.classify.describer import or_raise
+from sceneparts.classify.encode.describer import or_raise
 from sceneparts.classify.evaluation import Evaluation, evaluate
 from sceneparts.classify.model_file import save_model
-from sceneparts.classify.presets import classifier_settings
-from sceneparts.classify.training import train
+from sceneparts.classify.settings import classifier_settings
+from sceneparts.classify.train.training import train
 from sceneparts.demo.places import save_places
 from sceneparts.demo.scenes import draw_scenes, save_scenes
 from sceneparts.errors import StorageError
-from sceneparts.execution import Run
 from sceneparts.images.labelled import labelled_photos
 from sceneparts.report import draw, sections, write_page
 from sceneparts.report.page import Section
 from sceneparts.retrieve import evaluation as place_evaluation
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.results import SearchResult
+from sceneparts.runtime.execution import Run
 from sceneparts.storage import check_writable
 
 MODEL, INDEX, REPORT = "scenes.model", "places.index", "report.html"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sceneparts.execution import serial_libraries
-from sceneparts.kernels import kernel
-from sceneparts.lanes import BATCH, LANES, copy_rows, multiply_packed, pack_columns
+from sceneparts.runtime.execution import serial_libraries
+from sceneparts.runtime.kernels import kernel
+from sceneparts.runtime.simd import BATCH, LANES, copy_rows, multiply_packed, pack_columns
 
 
 @dataclass(frozen=True, eq=False)

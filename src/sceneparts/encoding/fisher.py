@@ -15,9 +15,9 @@ import numpy as np
 
 from sceneparts.encoding.codebook import learn_words, rows_of
 from sceneparts.encoding.pooling import Encoder, signed_sqrt, unit_length
-from sceneparts.execution import Run, spans
-from sceneparts.kernels import kernel
-from sceneparts.lanes import BATCH, LANES, copy_rows, multiply_packed, pack_columns
+from sceneparts.runtime.execution import Run, spans
+from sceneparts.runtime.kernels import kernel
+from sceneparts.runtime.simd import BATCH, LANES, copy_rows, multiply_packed, pack_columns
 
 _NEGLIGIBLE = np.float32(np.log(1e-4))
 _VARIANCE_FLOOR = (

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from sceneparts.encoding.words import Histogram
-from sceneparts.kernels import kernel
+from sceneparts.runtime.kernels import kernel
 
 _LLC_RIDGE = 1e-4
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from sceneparts.encoding.codebook import nearest_words
 from sceneparts.encoding.pooling import Encoder, signed_sqrt, unit_length
-from sceneparts.kernels import kernel
+from sceneparts.runtime.kernels import kernel
 
 
 @dataclass(frozen=True, eq=False)

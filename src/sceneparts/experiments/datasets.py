@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from sceneparts.classify.trials import Labelled
 from sceneparts.errors import InputError
+from sceneparts.experiments.trials import Labelled
 from sceneparts.images.labelled import labelled_photos
 
 _MIT_LISTS = ("TrainImages.txt", "TestImages.txt")

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from sceneparts.cache import Arrays
 from sceneparts.errors import InputError
-from sceneparts.execution import Run
 from sceneparts.experiments.datasets import QuerySet, query_sets
-from sceneparts.experiments.table import Table
+from sceneparts.experiments.table import ResultTable
 from sceneparts.images import as_photos, find_photos, try_photo
 from sceneparts.retrieve.evaluation import evaluate
 from sceneparts.retrieve.index import PlaceIndex
+from sceneparts.runtime.cache import Arrays
+from sceneparts.runtime.execution import Run
 
 METHODS: dict[str, dict[str, Any]] = {
     "BoW": {"shortlist.method": "bow"},
@@ -27,7 +27,7 @@ METHODS: dict[str, dict[str, Any]] = {
 _FIGURES = ["anr", "recall_at_1", "mean_ap"]
 
 
-def place_tables(dataset: Path, preset: str, changes: Mapping[str, Any], run: Run) -> Iterator[Table]:
+def place_tables(dataset: Path, preset: str, changes: Mapping[str, Any], run: Run) -> Iterator[ResultTable]:
     sets = query_sets(dataset)
     tables = [table for queries in sets for table in (queries.truth, queries.positions) if table]
     files = as_photos([*find_photos([dataset / "database", dataset / "queries"]), *tables])
@@ -41,7 +41,7 @@ def place_tables(dataset: Path, preset: str, changes: Mapping[str, Any], run: Ru
         settings = {**changes, **own_changes}
         measuring = partial(_measure, dataset / "database", sets, preset, settings, run)
         results[method] = run.cache.remember(("places", key, preset, settings), measuring)["figures"]
-    yield Table(
+    yield ResultTable(
         "Scene retrieval",
         ["queries", "method", *_FIGURES],
         [
@@ -49,7 +49,7 @@ def place_tables(dataset: Path, preset: str, changes: Mapping[str, Any], run: Ru
             for n, queries in enumerate(sets)
             for method in METHODS
         ],
-        "Table 1 of Salient Part Discovery. A lower average normalised rank (ANR) is better.",
+        "ResultTable 1 of Salient Part Discovery. A lower average normalised rank (ANR) is better.",
     )
 
 

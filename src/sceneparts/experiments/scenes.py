@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from sceneparts.cache import Arrays
 from sceneparts.classify.settings import ClassifierSettings
-from sceneparts.classify.trials import Trials
-from sceneparts.execution import serial_libraries
-from sceneparts.experiments.table import Table
+from sceneparts.experiments.table import ResultTable
+from sceneparts.experiments.trials import Trials
+from sceneparts.runtime.cache import Arrays
+from sceneparts.runtime.execution import serial_libraries
 from sceneparts.settings import override
 
 STEPS = (3, 4, 5)
@@ -22,7 +22,7 @@ _STACKS = {"BoP": (), "LLC + BoP": ("llc",), "Fisher + BoP": ("fisher",)}
 _FIGURES = ["accuracy", "mean_ap"]
 
 
-def scene_tables(trials: Trials, settings: ClassifierSettings) -> Iterator[Table]:
+def scene_tables(trials: Trials, settings: ClassifierSettings) -> Iterator[ResultTable]:
     """Yield each table as soon as it is measured. Finished passes come from the cache."""
     settings = override(settings, {"parts.per_class": max(PARTS_PER_CLASS), "parts.regions": "1x1+2x2"})
 
@@ -38,15 +38,15 @@ def scene_tables(trials: Trials, settings: ClassifierSettings) -> Iterator[Table
         stacked = [name for name, at in _STACKED_AT_STEP.items() if at == step]
         changes = {"stack.encoding": "+".join(_TITLES), "words.step": step, "fisher.step": step}
         dense[step] = measured("dense", changes, partial(trials.dense_pass, stacked=stacked))
-    yield Table(
+    yield ResultTable(
         "Dense encodings",
         ["encoding", "step", *_FIGURES],
         [[title, step, *dense[step][name].tolist()] for name, title in _TITLES.items() for step in STEPS],
-        "Table 1 of Blocks that Shout. Accuracy is the mean over classes.",
+        "ResultTable 1 of Blocks that Shout. Accuracy is the mean over classes.",
     )
     grams = {name: dense[step][f"gram.{name}"] for name, step in _STACKED_AT_STEP.items()}
     parts = measured("stacks", {}, partial(_stacks, trials, grams))
-    yield Table(
+    yield ResultTable(
         "Parts per class",
         ["method", "parts", *_FIGURES],
         [
@@ -57,16 +57,16 @@ def scene_tables(trials: Trials, settings: ClassifierSettings) -> Iterator[Table
         "Tables 2 and 4. LLC has step 4 and Fisher step 5.",
     )
     all_parts = parts[f"BoP {max(PARTS_PER_CLASS)}"].tolist()
-    yield Table(
+    yield ResultTable(
         "Pooling of parts",
         ["regions", *_FIGURES],
         [["1x1", *parts["whole"].tolist()], ["1x1+2x2", *all_parts]],
-        "Table 3.",
+        "ResultTable 3.",
     )
     steps = {"words.step": _STACKED_AT_STEP["llc"], "fisher.step": _STACKED_AT_STEP["fisher"]}
     changes = {"stack.encoding": "llc+fisher", **steps, "sift.root": False}
     plain = measured("plain", changes, partial(trials.dense_pass, stacked=()))
-    yield Table(
+    yield ResultTable(
         "RootSIFT against SIFT",
         ["encoding", "descriptor", *_FIGURES],
         [
@@ -80,7 +80,7 @@ def scene_tables(trials: Trials, settings: ClassifierSettings) -> Iterator[Table
         "Section 4.",
     )
     random = measured("random", {"seeding.method": "random"}, partial(_parts_alone, trials))
-    yield Table(
+    yield ResultTable(
         "Superpixel against random seeds",
         ["seeds", *_FIGURES],
         [[settings.seeding.method, *all_parts], ["random", *random["bop"].tolist()]],

@@ -5,7 +5,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     """Rates in `rows` are fractions from 0 to 1."""
 
     title: str

@@ -13,7 +13,7 @@ import numpy as np
 from sceneparts.errors import InputError
 from sceneparts.features.types import LocalFeatures, as_grey
 from sceneparts.images import resize
-from sceneparts.kernels import kernel
+from sceneparts.runtime.kernels import kernel
 
 _BINS = 4
 _DIRECTIONS = 8

@@ -7,7 +7,7 @@ for its mirror too, at no cost.
 
 import numpy as np
 
-from sceneparts.kernels import kernel
+from sceneparts.runtime.kernels import kernel
 
 _PLACES = np.arange(128, dtype=np.uint32).reshape(4, 4, 8)
 MIRRORED = _PLACES[:, ::-1][..., (4 - np.arange(8)) % 8].ravel()

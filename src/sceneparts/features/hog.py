@@ -12,7 +12,7 @@ among the four nearest cells. A cell's histogram h is divided by the energy of e
 import numpy as np
 
 from sceneparts.features.types import as_grey
-from sceneparts.kernels import kernel
+from sceneparts.runtime.kernels import kernel
 
 CELL = 8
 CHANNELS = 31

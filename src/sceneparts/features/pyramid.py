@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sceneparts.features.colour import cell_colours
-from sceneparts.features.dino import dino_tokens
 from sceneparts.features.hog import CELL, hog
+from sceneparts.features.learned.dino import dino_tokens
+from sceneparts.features.learned.weights import BackboneSettings
 from sceneparts.features.types import FeatureGrid
-from sceneparts.features.weights import BackboneSettings
 from sceneparts.images import Photo, Picture, decode, resize
 from sceneparts.settings import setting
 

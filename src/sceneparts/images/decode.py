@@ -14,11 +14,11 @@ import pillow_heif
 from PIL import Image, PngImagePlugin, UnidentifiedImageError
 
 from sceneparts.errors import UnreadablePhotoError
-from sceneparts.execution import ProcessWide
 from sceneparts.images.photo import Photo
 from sceneparts.images.pixels import DECODER_FAILURES, array_rgb, orientation, upright_rgb
 from sceneparts.images.video import frame_at
-from sceneparts.spool import keep, recall
+from sceneparts.runtime.execution import ProcessWide
+from sceneparts.runtime.spool import keep, recall
 
 Result = TypeVar("Result")
 

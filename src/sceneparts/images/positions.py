@@ -26,7 +26,7 @@ _NAME = (
     "name",
     "key",
 )
-_LAYOUTS = (
+_HEADERS = (
     {
         "name": _NAME,
         "latitude": ("latitude", "lat", "gpslatitude"),
@@ -107,7 +107,7 @@ def position_in_exif(path: Path) -> Position | None:
 
 def read_positions(path: Path) -> list[tuple[str, Position]]:
     """Each name in a table with its position. Rows with both coordinates blank are skipped."""
-    table = read_table(path, _LAYOUTS, "file,latitude,longitude or file,east,north")
+    table = read_table(path, _HEADERS, "file,latitude,longitude or file,east,north")
     geographic = "latitude" in table.columns
     xs, ys = table.numbers(("longitude", "latitude") if geographic else ("east", "north"), small=geographic)
     found = []

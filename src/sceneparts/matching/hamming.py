@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sceneparts.kernels import intrinsic, kernel
+from sceneparts.runtime.kernels import intrinsic, kernel
 
 BITS = 64
 MAX_CODES = 2**16

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sceneparts.errors import InputError
-from sceneparts.execution import Run, spans
 from sceneparts.features.pyramid import photo_pyramid
 from sceneparts.images import Photo
-from sceneparts.lanes import pack_columns, packed_product, padded_rows
 from sceneparts.parts.settings import PartsSettings
+from sceneparts.runtime.execution import Run, spans
+from sceneparts.runtime.simd import pack_columns, packed_product, padded_rows
 
 _BLOCKS_PER_TASK = 4000
 _FEWEST_BLOCKS_PER_PHOTO = 100

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from sceneparts.execution import Run, serial_libraries
 from sceneparts.features.pyramid import grid_picture, picture_pyramids
 from sceneparts.geometry import Layout, to_pixels
 from sceneparts.images import ImageLike, Photo, Picture, as_photo, as_photos
 from sceneparts.parts.gallery import Gallery
 from sceneparts.parts.responses import Responses, respond
 from sceneparts.parts.settings import PartsSettings
+from sceneparts.runtime.execution import Run, serial_libraries
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ inversely to its class's photos, so that a large class does not look distinctive
 
 import numpy as np
 
-from sceneparts.kernels import kernel
+from sceneparts.runtime.kernels import kernel
 
 
 def entropy_curves(

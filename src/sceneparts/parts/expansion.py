@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from sceneparts.execution import Run, spans
 from sceneparts.geometry import Layout
-from sceneparts.kernels import kernel
 from sceneparts.parts.background import Background
 from sceneparts.parts.scan import scan
 from sceneparts.parts.settings import ExpansionSettings
 from sceneparts.parts.tiles import Tiles
+from sceneparts.runtime.execution import Run, spans
+from sceneparts.runtime.kernels import kernel
 
 MINING_LAYOUT = Layout.of("4x4")
 """Each cell of this grid offers its best window, so a photo can give several exemplars."""

@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from sceneparts.execution import Run
 from sceneparts.features.pyramid import GridSettings, Pyramid, grid_picture
 from sceneparts.geometry import Layout
 from sceneparts.images import Photo
 from sceneparts.images.thumbnails import crop, from_jpeg, to_jpeg
 from sceneparts.parts.responses import respond
+from sceneparts.runtime.execution import Run
 
 SIDE = 48
 EXEMPLARS_PER_ROUND = 2

@@ -6,9 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from sceneparts.cache import Arrays
 from sceneparts.errors import InputError
-from sceneparts.execution import Run
 from sceneparts.features.pyramid import Pyramid, photo_pyramid
 from sceneparts.images import Photo
 from sceneparts.parts.background import Background, fit_background
@@ -19,6 +17,8 @@ from sceneparts.parts.seeding import propose_seeds
 from sceneparts.parts.selection import Selected, Validation, select_parts
 from sceneparts.parts.settings import PartsSettings
 from sceneparts.parts.tiles import Tiles
+from sceneparts.runtime.cache import Arrays
+from sceneparts.runtime.execution import Run
 
 _STAGE = "Learning parts"
 

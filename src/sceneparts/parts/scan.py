@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from sceneparts.execution import spans
-from sceneparts.kernels import kernel
-from sceneparts.lanes import LANES, ROWS, aligned, load, multiply, pack_columns, packed_product, store
 from sceneparts.parts.spectra import HALF, TILE, filter_spectra, inverse_matrices
 from sceneparts.parts.tiles import Tiles
+from sceneparts.runtime.execution import spans
+from sceneparts.runtime.kernels import kernel
+from sceneparts.runtime.simd import LANES, ROWS, aligned, load, multiply, pack_columns, packed_product, store
 
 NO_SCORE = np.float32(-1e30)
 

@@ -10,12 +10,12 @@ from functools import partial
 import cv2
 import numpy as np
 
-from sceneparts.execution import Run, spans
 from sceneparts.features.pyramid import Pyramid, grid_picture
 from sceneparts.images import Photo, resize
 from sceneparts.parts.settings import PartsSettings, SeedingSettings
 from sceneparts.parts.superpixels import felzenszwalb
 from sceneparts.parts.tiles import Tiles
+from sceneparts.runtime.execution import Run, spans
 
 _IMAGES_BETWEEN_COUNTS = 16
 

@@ -13,7 +13,6 @@ from itertools import product
 import numpy as np
 
 from sceneparts.encoding.pooling import unit_length
-from sceneparts.execution import PHOTOS_PER_TASK, Run, spans
 from sceneparts.features.pyramid import Pyramid
 from sceneparts.geometry import Layout
 from sceneparts.parts.entropy import entropy_curves
@@ -21,6 +20,7 @@ from sceneparts.parts.expansion import Candidates
 from sceneparts.parts.scan import scan
 from sceneparts.parts.settings import PartsSettings, SelectionSettings
 from sceneparts.parts.tiles import Tiles
+from sceneparts.runtime.execution import PHOTOS_PER_TASK, Run, spans
 
 _FIVE_REGIONS = Layout.of("1x1+2x2")
 _FILTERS_PER_TASK = 2048

@@ -9,8 +9,8 @@ from functools import cache
 
 import numpy as np
 
-from sceneparts.kernels import kernel
-from sceneparts.lanes import LANES, ROWS, aligned, multiply, padded_rows
+from sceneparts.runtime.kernels import kernel
+from sceneparts.runtime.simd import LANES, ROWS, aligned, multiply, padded_rows
 
 TILE = 24
 HALF = TILE // 2 + 1

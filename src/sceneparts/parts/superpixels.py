@@ -9,7 +9,7 @@ bits, so that a counting sort orders them.
 import cv2
 import numpy as np
 
-from sceneparts.kernels import kernel
+from sceneparts.runtime.kernels import kernel
 
 _STEPS_PER_LEVEL = 128  # The longest RGB distance, 442, then fits in 16 bits.
 _NO_EDGE = 65535

@@ -11,8 +11,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from sceneparts.features.pyramid import Pyramid
 from sceneparts.geometry import Layout
-from sceneparts.lanes import ROWS, padded_rows
 from sceneparts.parts.spectra import TILE, tile_spectra
+from sceneparts.runtime.simd import ROWS, padded_rows
 
 _LARGEST_DIRECT_BLOCK = 2
 

@@ -41,7 +41,7 @@ def discover_parts(rgb: np.ndarray, features: LocalFeatures, settings: RegionSet
     areas = np.bincount(labels.ravel()) / labels.size
     scores = distinctiveness(features.descriptors, settings.saliency_axes)
     saliency = candidates @ np.bincount(labels_at(labels, features.centres), scores, len(areas))
-    chosen = select_parts(candidates, areas, saliency, settings)
+    chosen = most_salient(candidates, areas, saliency, settings)
     members, corners = candidates[chosen, :, None], superpixel_boxes(labels)
     boxes = np.hstack([np.where(members, corners[:, :2], 1).min(1), (members * corners[:, 2:]).max(1)])
     return Regions(labels, candidates[chosen], boxes, saliency[chosen] / max(saliency[-1], 1e-12))
@@ -63,7 +63,7 @@ def distinctiveness(descriptors: np.ndarray, axes: int) -> np.ndarray:
     return np.abs(centred @ principal).sum(axis=1)
 
 
-def select_parts(
+def most_salient(
     candidates: np.ndarray, areas: np.ndarray, saliency: np.ndarray, settings: RegionSettings
 ) -> np.ndarray:
     """The most salient candidates of an allowed size, skipping any too like one already chosen."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sceneparts.kernels import kernel
+from sceneparts.runtime.kernels import kernel
 
 _FAR = 1e9  # Further than any two colours.
 

@@ -1,6 +1,5 @@
 """Results as pictures: `draw` for Python and notebooks, and `sections` of self-contained pages."""
 
-from sceneparts.report import sections
 from sceneparts.report.figures import draw
 from sceneparts.report.page import check_destination, write_page
 from sceneparts.report.tables import write_tables

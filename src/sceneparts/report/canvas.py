@@ -1,9 +1,9 @@
-"""Prints with boxes and lines over them. A page shows a canvas as SVG, and `draw` with Matplotlib."""
+"""Images with boxes and lines over them. A page shows a canvas as SVG, and `draw` with Matplotlib."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from sceneparts.report.album import Print
+from sceneparts.report.page_images import PageImage
 
 Box = Sequence[float]
 
@@ -16,7 +16,7 @@ _BADGE = 0.055
 
 @dataclass(frozen=True)
 class Layer:
-    picture: Print
+    picture: PageImage
     x: float = 0
     scale: float = 1
     grey: bool = False
@@ -42,7 +42,7 @@ class Canvas:
     dashed: bool = False
 
     @classmethod
-    def of(cls, picture: Print, marks: Iterable[Mark] = ()) -> "Canvas":
+    def of(cls, picture: PageImage, marks: Iterable[Mark] = ()) -> "Canvas":
         return cls((0, 0, *picture.size), (Layer(picture),), tuple(marks))
 
     @property
@@ -73,8 +73,8 @@ class Canvas:
         x0, y0, x1, y1 = box
         return Canvas((x0, y0, max(x1, x0 + 0.1), max(y1, y0 + 0.1)), self.layers)
 
-    def under(self, overlay: Print) -> "Canvas":
-        """The photo in grey beneath a translucent print."""
+    def under(self, overlay: PageImage) -> "Canvas":
+        """The photo in grey beneath a translucent image."""
         return Canvas(self.view, (replace(self.layers[0], grey=True), Layer(overlay)))
 
 
@@ -82,8 +82,10 @@ def numbered(boxes: Iterable[Box]) -> list[Mark]:
     return [Mark(box, number % len(COLOURS), str(number + 1)) for number, box in enumerate(boxes)]
 
 
-def joined(left: Print, right: Print, pairs: Sequence[tuple[Box, Box]], dashed: bool = False) -> Canvas:
-    """Two prints side by side at one height, with a line between the centres of each pair of boxes."""
+def joined(
+    left: PageImage, right: PageImage, pairs: Sequence[tuple[Box, Box]], dashed: bool = False
+) -> Canvas:
+    """Two images side by side at one height, with a line between the centres of each pair of boxes."""
     width, height = left.size
     beside = Layer(right, width + _GAP * height, height / right.size[1])
     marks, links = [], []

@@ -12,8 +12,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from sceneparts.classify.evaluation import Evaluation
 from sceneparts.classify.model import Explanation
-from sceneparts.report.album import data_uri
 from sceneparts.report.canvas import COLOURS, Canvas
+from sceneparts.report.page_images import data_uri
 from sceneparts.report.wording import percent
 from sceneparts.retrieve.evaluation import PlaceEvaluation
 from sceneparts.text import printable

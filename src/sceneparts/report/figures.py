@@ -9,17 +9,17 @@ from matplotlib.figure import Figure, SubFigure
 from sceneparts.classify.evaluation import Evaluation
 from sceneparts.classify.model import Explanation
 from sceneparts.errors import InputError
-from sceneparts.execution import Run
 from sceneparts.images import ImageLike, Photo, as_photo
 from sceneparts.parts.bank import PartBank
 from sceneparts.report import charts, part_views, place_views, scene_views
-from sceneparts.report.album import Album
 from sceneparts.report.canvas import Canvas
 from sceneparts.report.charts import label, show
+from sceneparts.report.page_images import PagePhotos
 from sceneparts.report.wording import clock, percent, score, short_name, signed, verdict
 from sceneparts.retrieve.evaluation import PlaceEvaluation
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.results import Match, SearchResult
+from sceneparts.runtime.execution import Run
 
 _WIDTH = 12
 _PARTS_DRAWN = 16
@@ -101,7 +101,7 @@ def _bank(bank: PartBank, parts: Sequence[int] | None) -> Figure:
 
 
 def _firing(bank: PartBank, photo: Photo) -> Figure:
-    (view,) = part_views.firing_views(bank, [(photo, bank.detect(photo))], Album([photo], Run()))
+    (view,) = part_views.firing_views(bank, [(photo, bank.detect(photo))], PagePhotos([photo], Run()))
     seeding = part_views.seeding_view(bank, photo)
     figure, (top, bottom) = _bands(short_name(photo.name), 3.4, 1.6)
     pictures = {"Superpixels": seeding.superpixels, "Seeds": seeding.seeds, "Strongest parts": view.canvas}
@@ -113,7 +113,7 @@ def _firing(bank: PartBank, photo: Photo) -> Figure:
 
 def _explanation(explanation: Explanation) -> Figure:
     photo = explanation.photo
-    (view,) = scene_views.answer_views([(photo, explanation)], Album([photo], Run()))
+    (view,) = scene_views.answer_views([(photo, explanation)], PagePhotos([photo], Run()))
     terms = ", ".join(
         f"{name} {signed(value)}" for name, value in scene_views.score_terms(explanation).items()
     )
@@ -142,7 +142,7 @@ def _evaluation(evaluation: Evaluation) -> Figure:
     rows = {f"Ranked highest for {name}": row for name, row in scene_views.best_classes(evaluation).items()}
     if mistakes := scene_views.confident_mistakes(evaluation)[:_COLUMNS]:
         rows["The most confident mistakes"] = mistakes
-    album = Album((item.photo for row in rows.values() for item in row), Run())
+    pictures = PagePhotos((item.photo for row in rows.values() for item in row), Run())
     title = f"Accuracy {percent(evaluation.accuracy)}, mean average precision {percent(evaluation.mean_ap)}"
     figure, bands = _bands(title, min(3 + len(evaluation.classes) / 6, 9), *[2.3] * len(rows))
     charts.confusion(bands[0].subplots(), evaluation)
@@ -151,7 +151,7 @@ def _evaluation(evaluation: Evaluation) -> Figure:
         for axes, item in zip(_cells(band, _COLUMNS), row, strict=False):
             right = item.true == item.taken_for
             lines = [f"{item.taken_for} {percent(item.probability)}", *([] if right else [f"is {item.true}"])]
-            show(axes, _plain(album, item.photo), lines, color=charts.INK if right else _WRONG)
+            show(axes, _plain(pictures, item.photo), lines, color=charts.INK if right else _WRONG)
     return figure
 
 
@@ -171,14 +171,14 @@ def _search(result: SearchResult) -> Figure:
 
 def _place_evaluation(evaluation: PlaceEvaluation, index: PlaceIndex | None) -> Figure:
     misses = [] if index is None else place_views.worst_queries(evaluation, index)[:_COLUMNS]
-    album = Album((photo for miss in misses for photo in miss.photos), Run())
+    pictures = PagePhotos((photo for miss in misses for photo in miss.photos), Run())
     figure, bands = _bands(f"Recall at 1: {percent(evaluation.recall_at(1))}", 3.2, *[2.8] * len(misses))
     for axes, chart in zip(bands[0].subplots(1, 2), (charts.recall_curve, charts.ranks), strict=True):
         chart(axes, evaluation)
     for band, miss in zip(bands[1:], misses, strict=True):
         titles = short_name(miss.photo.name), f"Correct, at rank {miss.rank}", "Ranked first"
         for axes, photo, title in zip(_cells(band, 3), miss.photos, titles, strict=True):
-            show(axes, _plain(album, photo), title)
+            show(axes, _plain(pictures, photo), title)
     return figure
 
 
@@ -200,5 +200,5 @@ def _cells(band: SubFigure, columns: int, rows: int = 1) -> list[Any]:
     return cells
 
 
-def _plain(album: Album, photo: Photo | None) -> Canvas | None:
-    return Canvas.of(picture) if (picture := album[photo]) else None
+def _plain(pictures: PagePhotos, photo: Photo | None) -> Canvas | None:
+    return Canvas.of(picture) if (picture := pictures[photo]) else None

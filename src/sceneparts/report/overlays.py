@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from sceneparts.report.album import Print
+from sceneparts.report.page_images import PageImage
 
 FOR, AGAINST = (255, 84, 20), (30, 130, 255)
 """The colours of evidence in a heat map."""
@@ -27,7 +27,7 @@ def hog_template(weights: np.ndarray) -> np.ndarray:
     return np.rint(255 * np.minimum(image / brightest, 1) ** 1.5).astype(np.uint8)
 
 
-def heat_overlay(heat: np.ndarray, size: tuple[int, int]) -> Print:
+def heat_overlay(heat: np.ndarray, size: tuple[int, int]) -> PageImage:
     """One translucent pixel for each cell; whatever stretches it over the photo smooths it.
 
     What every cell has, such as its share of a class token, says nothing of place and is left out.
@@ -35,7 +35,7 @@ def heat_overlay(heat: np.ndarray, size: tuple[int, int]) -> Print:
     heat = heat - np.clip(0, heat.min(), heat.max())
     opacity = _MOST_OPACITY * np.abs(heat) / max(np.abs(heat).max(), 1e-12)
     colours = np.where(heat[..., None] > 0, FOR, AGAINST)
-    return Print.exact(np.dstack([colours, np.rint(255 * opacity)]).astype(np.uint8), size)
+    return PageImage.exact(np.dstack([colours, np.rint(255 * opacity)]).astype(np.uint8), size)
 
 
 def superpixel_picture(rgb: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -11,8 +11,8 @@ from markupsafe import Markup
 
 from sceneparts.errors import InputError
 from sceneparts.report import wording
-from sceneparts.report.album import Print
 from sceneparts.report.canvas import COLOURS, Canvas
+from sceneparts.report.page_images import PageImage
 from sceneparts.storage import check_writable, replacing
 from sceneparts.text import printable
 
@@ -50,13 +50,13 @@ templates.filters["coordinates"] = _coordinates
 templates.globals |= {"COLOURS": COLOURS, "Canvas": Canvas, "zip": zip}
 
 
-class Prints:
-    """Remembers which prints a document holds already, so that each is embedded once."""
+class EmbeddedImages:
+    """Remembers which images a document holds already, so that each is embedded once."""
 
     def __init__(self) -> None:
         self._names: set[str] = set()
 
-    def is_new(self, picture: Print) -> bool:
+    def is_new(self, picture: PageImage) -> bool:
         new = picture.name not in self._names
         self._names.add(picture.name)
         return new
@@ -70,10 +70,10 @@ class Section:
     template: str
     values: Mapping[str, Any]
 
-    def html(self, prints: Prints | None = None, *, live: bool = False) -> Iterator[Markup]:
+    def html(self, embedded: EmbeddedImages | None = None, *, live: bool = False) -> Iterator[Markup]:
         """Pieces of HTML. A `live` section has the controls of the web app."""
         pieces = templates.get_template(self.template).generate(
-            self.values, prints=prints or Prints(), live=live
+            self.values, embedded=embedded or EmbeddedImages(), live=live
         )
         return map(Markup, pieces)
 
@@ -90,6 +90,8 @@ def check_destination(path: Path) -> None:
 def write_page(path: str | os.PathLike[str], title: str, sections: Sequence[Section]) -> None:
     """Write one page that opens offline, whole or not at all."""
     check_destination(Path(path))
-    pieces = templates.get_template("page.html").generate(title=title, sections=sections, prints=Prints())
+    pieces = templates.get_template("page.html").generate(
+        title=title, sections=sections, embedded=EmbeddedImages()
+    )
     with replacing(Path(path)) as scratch, scratch.open("w", encoding="utf-8") as file:
         file.writelines(pieces)

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from sceneparts.execution import Run
 from sceneparts.features.pyramid import grid_picture, picture_pyramids
 from sceneparts.geometry import to_pixels
 from sceneparts.images import Photo
@@ -18,9 +17,10 @@ from sceneparts.images.thumbnails import from_jpeg
 from sceneparts.parts.bank import Detection, PartBank
 from sceneparts.parts.gallery import DETECTED, SIDE
 from sceneparts.parts.seeding import segment
-from sceneparts.report.album import Album, Print
 from sceneparts.report.canvas import Canvas, Mark, numbered
 from sceneparts.report.overlays import hog_template, superpixel_picture
+from sceneparts.report.page_images import PageImage, PagePhotos
+from sceneparts.runtime.execution import Run
 
 EXEMPLARS_SHOWN = 4
 DETECTIONS_SHOWN = 6
@@ -101,12 +101,12 @@ def exemplar_strips(bank: PartBank, parts: Iterable[int]) -> dict[int, Canvas]:
         mined = thumbnails[rounds > 0] if (rounds > 0).any() else thumbnails[rounds == 0]
         groups = np.array_split(mined, min(EXEMPLARS_SHOWN, len(mined)))
         pixels = np.hstack([group[len(group) // 2] for group in groups])
-        strips[part] = Canvas.of(Print.of(pixels, limit=_EXEMPLAR_BYTES / len(distinct)))
+        strips[part] = Canvas.of(PageImage.of(pixels, limit=_EXEMPLAR_BYTES / len(distinct)))
     return strips
 
 
 def sightings_on(
-    picture: Print, found: Sequence[Any], strips: dict[int, Canvas]
+    picture: PageImage, found: Sequence[Any], strips: dict[int, Canvas]
 ) -> tuple[Canvas, list[Sighting]]:
     """Box and number each `Detection` or `PartEvidence`."""
     canvas = Canvas.of(picture, numbered(item.box for item in found))
@@ -116,13 +116,13 @@ def sightings_on(
     ]
 
 
-def firing_views(bank: PartBank, found: Sequence[Found], album: Album) -> list[FiringView]:
+def firing_views(bank: PartBank, found: Sequence[Found], pictures: PagePhotos) -> list[FiringView]:
     """Each photo's first few detections, or why it has none."""
     shown = [[] if isinstance(items, Exception) else items[:DETECTIONS_SHOWN] for _, items in found]
     strips = exemplar_strips(bank, (item.part for items in shown for item in items))
     return [
         FiringView(photo, *sightings_on(picture, items, strips))
-        if (picture := album[photo])
+        if (picture := pictures[photo])
         else FiringView(photo, None, [], str(outcome) if isinstance(outcome, Exception) else None)
         for (photo, outcome), items in zip(found, shown, strict=True)
     ]
@@ -142,25 +142,25 @@ def seeding_view(bank: PartBank, photo: Photo) -> SeedingView:
     if min(grid.cells.shape[:2]) < block:
         centres = centres[:0]
     boxes = np.unique(to_pixels(grid.boxes(*grid.block_around(centres, block), block), size), axis=0)
-    original = Print.of(picture.rgb, size)
+    original = PageImage.of(picture.rgb, size)
     return SeedingView(
         photo,
         Canvas.of(original),
-        Canvas.of(Print.of(superpixel_picture(picture.rgb, labels), size)),
+        Canvas.of(PageImage.of(superpixel_picture(picture.rgb, labels), size)),
         Canvas.of(original, (Mark(box, 0) for box in boxes.tolist())),
     )
 
 
 def _part_view(bank: PartBank, limit: float, part: int) -> PartView:
     rounds = bank.gallery.rounds[bank.gallery.parts == part]
-    strip = Canvas.of(Print.of(from_jpeg(bank.gallery.jpeg(part)), limit=0.75 * limit))
+    strip = Canvas.of(PageImage.of(from_jpeg(bank.gallery.jpeg(part)), limit=0.75 * limit))
     pieces = {}
     for round_ in dict.fromkeys(rounds.tolist()):
         first, last = np.flatnonzero(rounds == round_)[[0, -1]].tolist()
         pieces[round_] = strip.cropped((first * SIDE, 0, (last + 1) * SIDE, SIDE))
     template = None
     if bank.settings.grid.feature == "hog":
-        template = Canvas.of(Print.of(hog_template(bank.filters[part]), limit=0.25 * limit))
+        template = Canvas.of(PageImage.of(hog_template(bank.filters[part]), limit=0.25 * limit))
     curve = bank.curves[part]
     ranks = np.unique(np.linspace(0, len(curve) - 1, _CURVE_POINTS).round().astype(int))
     return PartView(

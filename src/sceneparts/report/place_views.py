@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sceneparts.execution import Run
 from sceneparts.images import Photo
-from sceneparts.report.album import Album, Print
 from sceneparts.report.canvas import COLOURS, Box, Canvas, Mark, joined, numbered
+from sceneparts.report.page_images import PageImage, PagePhotos
 from sceneparts.retrieve.evaluation import PlaceEvaluation
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.results import Match, SearchResult
-from sceneparts.retrieve.sources import Entry
+from sceneparts.retrieve.store.sources import Entry
+from sceneparts.runtime.execution import Run
 
 _PAIRS_ON_A_PAGE = 5000
 _LEAST_MATCHES = 5
@@ -46,8 +46,8 @@ def search_views(results: Sequence[SearchResult], run: Run, box: Box | None = No
     """`box` is the region that was searched for. With many queries, only each one's first matches show."""
     top = max(_PAIRS_ON_A_PAGE // max(len(results), 1), _LEAST_MATCHES)
     matched = [_photo_of(match) for result in results for match in result.matches[:top]]
-    album = Album([*(result.photo for result in results), *matched], run)
-    return [_search_view(result, result.matches[:top], box, album) for result in results]
+    pictures = PagePhotos([*(result.photo for result in results), *matched], run)
+    return [_search_view(result, result.matches[:top], box, pictures) for result in results]
 
 
 def worst_queries(evaluation: PlaceEvaluation, index: PlaceIndex) -> list[Miss]:
@@ -58,17 +58,19 @@ def worst_queries(evaluation: PlaceEvaluation, index: PlaceIndex) -> list[Miss]:
     ]
 
 
-def _search_view(result: SearchResult, matches: list[Match], box: Box | None, album: Album) -> SearchView:
-    if (picture := album[result.photo]) is None:
+def _search_view(
+    result: SearchResult, matches: list[Match], box: Box | None, pictures: PagePhotos
+) -> SearchView:
+    if (picture := pictures[result.photo]) is None:
         return SearchView(result, None, [], [(match, None) for match in matches])
     marks = numbered(result.regions[: len(COLOURS)])
     query = Canvas.of(picture, [Mark(box, 0)] if box else marks)
-    pairs = [(match, _pair(picture, match, album)) for match in matches]
+    pairs = [(match, _pair(picture, match, pictures)) for match in matches]
     return SearchView(result, query, [(mark, query.cropped(mark.box)) for mark in marks], pairs)
 
 
-def _pair(query: Print, match: Match, album: Album) -> Canvas | None:
-    if (picture := album[_photo_of(match)]) is None:
+def _pair(query: PageImage, match: Match, pictures: PagePhotos) -> Canvas | None:
+    if (picture := pictures[_photo_of(match)]) is None:
         return None
     boxes = [(pair.query_box, pair.box) for pair in match.parts]
     return joined(query, picture, boxes, dashed=match.same_place is False)

@@ -9,9 +9,9 @@ import numpy as np
 from sceneparts.classify.evaluation import Evaluation
 from sceneparts.classify.model import Answer, Explanation
 from sceneparts.images import Photo
-from sceneparts.report.album import Album
 from sceneparts.report.canvas import Canvas
 from sceneparts.report.overlays import heat_overlay
+from sceneparts.report.page_images import PagePhotos
 from sceneparts.report.part_views import Sighting, exemplar_strips, sightings_on
 
 _BEST_CLASSES = 5
@@ -52,7 +52,7 @@ class Prediction:
     probability: float
 
 
-def answer_views(answers: Sequence[tuple[Photo, Answer]], album: Album) -> list[AnswerView]:
+def answer_views(answers: Sequence[tuple[Photo, Answer]], pictures: PagePhotos) -> list[AnswerView]:
     """The answers must come from one model."""
     explained = [answer for _, answer in answers if isinstance(answer, Explanation)]
     bank = explained[0].model.describer.bank if explained else None
@@ -61,7 +61,7 @@ def answer_views(answers: Sequence[tuple[Photo, Answer]], album: Album) -> list[
     def view(photo: Photo, answer: Answer) -> AnswerView:
         if not isinstance(answer, Explanation):
             return AnswerView(photo, error=str(answer))
-        if (picture := album[photo]) is None:
+        if (picture := pictures[photo]) is None:
             return AnswerView(photo, answer)
         boxed, sightings = sightings_on(picture, answer.parts, strips)
         heat = None if answer.heat is None else boxed.under(heat_overlay(answer.heat, picture.size))

@@ -6,16 +6,16 @@ from typing import Any
 
 from sceneparts.classify.evaluation import Evaluation
 from sceneparts.classify.model import Answer, Explanation
-from sceneparts.execution import Run
 from sceneparts.images import Photo
 from sceneparts.parts.bank import PartBank
 from sceneparts.report import charts, part_views, place_views, scene_views
-from sceneparts.report.album import Album
 from sceneparts.report.canvas import Box
 from sceneparts.report.page import Section
+from sceneparts.report.page_images import PagePhotos
 from sceneparts.retrieve.evaluation import PlaceEvaluation
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.results import SearchResult
+from sceneparts.runtime.execution import Run
 
 
 def parts(bank: PartBank, run: Run, labels: Iterable[Any] | None = None) -> Section:
@@ -35,14 +35,14 @@ def seeding(bank: PartBank, photo: Photo | None = None) -> Section:
 
 def firing(bank: PartBank, found: Sequence[part_views.Found], run: Run) -> Section:
     """`found` pairs each photo with its detections, or with its error."""
-    views = part_views.firing_views(bank, found, Album((photo for photo, _ in found), run, share=0.5))
+    views = part_views.firing_views(bank, found, PagePhotos((photo for photo, _ in found), run, share=0.5))
     return Section("Where the parts fire", "firing.html", {"views": views})
 
 
 def answers(answered: Sequence[tuple[Photo, Answer]], run: Run) -> Section:
     """`answered` pairs each photo with its explanation, or with its error."""
     values = {
-        "views": scene_views.answer_views(answered, Album((photo for photo, _ in answered), run)),
+        "views": scene_views.answer_views(answered, PagePhotos((photo for photo, _ in answered), run)),
         "tally": Counter(a.label for _, a in answered if isinstance(a, Explanation)).most_common(),
         "score_terms": scene_views.score_terms,
         "labels_shown": charts.LABELS_SHOWN,
@@ -52,8 +52,8 @@ def answers(answered: Sequence[tuple[Photo, Answer]], run: Run) -> Section:
 
 def evaluation(measured: Evaluation, run: Run) -> Section:
     best, mistakes = scene_views.best_classes(measured), scene_views.confident_mistakes(measured)
-    album = Album((item.photo for row in [*best.values(), mistakes] for item in row), run)
-    values = {"figures": measured.document(), "best": best, "mistakes": mistakes, "album": album}
+    pictures = PagePhotos((item.photo for row in [*best.values(), mistakes] for item in row), run)
+    values = {"figures": measured.document(), "best": best, "mistakes": mistakes, "pictures": pictures}
     return Section("How well it classifies", "evaluation.html", values)
 
 
@@ -70,6 +70,6 @@ def place_evaluation(measured: PlaceEvaluation, index: PlaceIndex) -> Section:
         "recall_chart": charts.as_uri(charts.recall_curve, measured),
         "rank_chart": charts.as_uri(charts.ranks, measured),
         "misses": misses,
-        "album": Album((photo for miss in misses for photo in miss.photos), index.run),
+        "pictures": PagePhotos((photo for miss in misses for photo in miss.photos), index.run),
     }
     return Section("How well it finds places", "place_evaluation.html", values)

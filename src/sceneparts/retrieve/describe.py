@@ -8,16 +8,18 @@ import numpy as np
 
 from sceneparts.errors import BoxOutsidePhotoError, UnreadablePhotoError
 from sceneparts.features import LocalFeatures
-from sceneparts.features.dino import dino_tokens
+from sceneparts.features.learned.dino import dino_tokens
 from sceneparts.geometry import checked_box
 from sceneparts.images import Photo, Picture, resize, try_photo
-from sceneparts.matching.codes import LocalCodes
-from sceneparts.matching.compact import WordSigns
-from sceneparts.matching.extremes import Extremes
-from sceneparts.matching.shortlist import PartPool, Ranker, TfIdf
+from sceneparts.matching.shortlist.bag_of_words import TfIdf
+from sceneparts.matching.shortlist.extremes import Extremes
+from sceneparts.matching.shortlist.part_pool import PartPool
+from sceneparts.matching.shortlist.ranker import Ranker
+from sceneparts.matching.shortlist.signs import WordSigns
+from sceneparts.matching.verify.codes import LocalCodes
 from sceneparts.regions.saliency import Regions, RegionSettings, discover_parts, labels_at
 from sceneparts.retrieve.extract import local_features, place_picture
-from sceneparts.retrieve.presets import PlaceSettings
+from sceneparts.retrieve.settings import PlaceSettings
 from sceneparts.retrieve.vocabulary import Vocabulary
 
 WHOLE = np.array([0, 0, 1, 1], np.float32)
@@ -25,7 +27,7 @@ _MOST_HALF_OCTAVES = 2  # A boxed region is enlarged at most twofold.
 
 
 @dataclass(frozen=True, eq=False)
-class Description:
+class PlaceDescription:
     """The `Ranker`'s rows and the (regions, 4) boxes of the scene and its parts, and the local codes."""
 
     summary: np.ndarray
@@ -34,20 +36,20 @@ class Description:
     size: tuple[int, int]
 
 
-class Describer:
+class PlaceDescriber:
     """The stages up to matching, with one vocabulary."""
 
     def __init__(self, settings: PlaceSettings, vocabulary: Vocabulary) -> None:
         self.settings, self.vocabulary = settings, vocabulary
         self.ranker = _ranker(settings, vocabulary)
 
-    def for_index(self, photos: Sequence[Photo]) -> list[Description | UnreadablePhotoError]:
+    def for_index(self, photos: Sequence[Photo]) -> list[PlaceDescription | UnreadablePhotoError]:
         """Describe a few photos on this thread."""
         outcomes = [try_photo(self._decode, photo) for photo in photos]
         described = iter(self._as_stored([outcome for outcome in outcomes if isinstance(outcome, Picture)]))
         return [self._thinned(next(described)) if isinstance(o, Picture) else o for o in outcomes]
 
-    def for_query(self, photo: Photo, box: Sequence[float] | None = None) -> Description:
+    def for_query(self, photo: Photo, box: Sequence[float] | None = None) -> PlaceDescription:
         """Describe the photo, or the `box` of it that is given in pixels of the upright original."""
         picture = self._decode(photo)
         if box is None:
@@ -57,7 +59,7 @@ class Describer:
         extra = min(int(-np.log2(window[2:] - window[:2]).sum() + 0.5), _MOST_HALF_OCTAVES)
         return self._describe(self._decode(photo, 2**extra), self.settings.parts > 0, window, extra)
 
-    def for_every_turn(self, photo: Photo) -> list[Description]:
+    def for_every_turn(self, photo: Photo) -> list[PlaceDescription]:
         """Queries for the photo as it is and after each quarter turn.
 
         They have no parts unless the index does, since fused ranks could not tell which turn fits.
@@ -67,12 +69,12 @@ class Describer:
             [replace(picture, rgb=np.ascontiguousarray(np.rot90(picture.rgb, turn))) for turn in range(4)]
         )
 
-    def _as_stored(self, pictures: Sequence[Picture]) -> list[Description]:
+    def _as_stored(self, pictures: Sequence[Picture]) -> list[PlaceDescription]:
         if self.settings.uses_backbone:  # One batch now, which each picture then finds ready.
             dino_tokens(pictures, self.settings.backbone)
         return [self._describe(picture, self.ranker.stores_parts) for picture in pictures]
 
-    def _thinned(self, description: Description) -> Description:
+    def _thinned(self, description: PlaceDescription) -> PlaceDescription:
         spacing = self.settings.verification.spacing
         return replace(description, codes=description.codes and description.codes.thinned(spacing))
 
@@ -81,7 +83,7 @@ class Describer:
 
     def _describe(
         self, picture: Picture, with_parts: bool, window: np.ndarray = WHOLE, extra_scales: int = 0
-    ) -> Description:
+    ) -> PlaceDescription:
         height, width = picture.rgb.shape[:2]
         picture, window = _cropped(picture, window)
         settings, backbone = self.settings.features, self.settings.backbone
@@ -107,7 +109,7 @@ class Describer:
                 sizes=features.sizes * np.sqrt(extent.prod()),
             )
             codes = LocalCodes.of(placed, self.vocabulary.hashing, width / height)
-        return Description(
+        return PlaceDescription(
             summary, np.tile(corner, 2) + boxes * np.tile(extent, 2), codes, picture.original_size
         )
 

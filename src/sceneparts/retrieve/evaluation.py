@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from sceneparts.errors import NoPositionError
-from sceneparts.execution import Run
 from sceneparts.images import Photo
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.queries import Images, Query
 from sceneparts.retrieve.truth import find_truth
+from sceneparts.runtime.execution import Run
 
 RECALL_DEPTHS = (1, 5, 10, 20)
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from sceneparts.errors import InputError
 from sceneparts.retrieve.index import PlaceIndex
-from sceneparts.retrieve.rooting import check_utf8, names_from_root
-from sceneparts.retrieve.sources import Entry
+from sceneparts.retrieve.names import check_utf8, names_from_root
+from sceneparts.retrieve.store.sources import Entry
 from sceneparts.storage import replacing
 
 

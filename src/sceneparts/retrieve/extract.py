@@ -7,9 +7,9 @@ import numpy as np
 
 from sceneparts.features import LocalFeatures
 from sceneparts.features.dense import dense_features
-from sceneparts.features.dino import dino_tokens
 from sceneparts.features.keypoints import keypoint_features
-from sceneparts.features.weights import BackboneSettings
+from sceneparts.features.learned.dino import dino_tokens
+from sceneparts.features.learned.weights import BackboneSettings
 from sceneparts.images import Photo, Picture, decode, half_octaves
 from sceneparts.settings import setting
 

@@ -6,13 +6,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
-from sceneparts.execution import Run
 from sceneparts.images import ImageLike, Photo, as_photo, as_photos
 from sceneparts.images.positions import Position, read_positions
-from sceneparts.retrieve.adding import jobs_for
-from sceneparts.retrieve.database import is_vacant
-from sceneparts.retrieve.describe import Describer
-from sceneparts.retrieve.ingest import ingest
+from sceneparts.retrieve.describe import PlaceDescriber
 from sceneparts.retrieve.names import Names, listed_positions, sources_named
 from sceneparts.retrieve.opening import (
     create_index,
@@ -23,10 +19,14 @@ from sceneparts.retrieve.opening import (
 )
 from sceneparts.retrieve.queries import Images, Query, as_query, gather, is_whole_video, query_name
 from sceneparts.retrieve.results import Match, SearchResult
-from sceneparts.retrieve.searching import Excluded, Searcher, Wanted
-from sceneparts.retrieve.sources import Entry
-from sceneparts.retrieve.store import Store
-from sceneparts.retrieve.sync import Changes, Listing, SyncOptions, synchronise
+from sceneparts.retrieve.search import Excluded, MatchFilter, Searcher
+from sceneparts.retrieve.store.connection import is_vacant
+from sceneparts.retrieve.store.rows import Store
+from sceneparts.retrieve.store.sources import Entry
+from sceneparts.retrieve.update.adding import jobs_for
+from sceneparts.retrieve.update.ingesting import ingest
+from sceneparts.retrieve.update.sync import Changes, Listing, SyncOptions, synchronise
+from sceneparts.runtime.execution import Run
 from sceneparts.settings import flatten
 
 PathLike = str | os.PathLike[str]
@@ -145,7 +145,7 @@ class PlaceIndex:
         newest entries. `box` searches for one region, in pixels. `same_place` keeps only confident
         matches. `within` keeps those so many metres from `position`, or else from the photo's own.
         """
-        wanted = Wanted(top, _several(exclude), skip_recent, box, same_place, within)
+        wanted = MatchFilter(top, _several(exclude), skip_recent, box, same_place, within)
         query = as_query(as_photo(image), self.store)
         if is_whole_video(query.photo):
             raise InputError(f"{query.photo.name} is a video; give it to search_all().")
@@ -166,7 +166,7 @@ class PlaceIndex:
         fps: float | None = None,
     ) -> Iterator[SearchResult]:
         """Search with every image, photo under a folder and video frame. Unreadable ones get an `error`."""
-        wanted = Wanted(top, box=box, same_place=same_place, within=within)
+        wanted = MatchFilter(top, box=box, same_place=same_place, within=within)
         photos = self.queries_in(images)
         if not self._has_vocabulary():
             yield from map(SearchResult, photos)
@@ -212,7 +212,7 @@ class PlaceIndex:
             if self._searcher is None:
                 if (vocabulary := stored_vocabulary(self.store)) is None:
                     raise InputError(f"{self.path} holds no photos; index some first.")
-                self._searcher = Searcher(self.store, Describer(self.settings, vocabulary))
+                self._searcher = Searcher(self.store, PlaceDescriber(self.settings, vocabulary))
             return self._searcher
 
     def queries_in(self, images: Images) -> list[Photo]:
@@ -231,9 +231,9 @@ class PlaceIndex:
     def _has_vocabulary(self) -> bool:
         return self._searcher is not None or self.store.meta("vocabulary") is not None
 
-    def _describer_for(self, photos: list[Photo]) -> Describer:
+    def _describer_for(self, photos: list[Photo]) -> PlaceDescriber:
         if not self._has_vocabulary():
-            self.store.settle("vocabulary", vocabulary_from(photos, self.settings, self.run).to_bytes())
+            self.store.set_once("vocabulary", vocabulary_from(photos, self.settings, self.run).to_bytes())
         return self.searcher.describer
 
 

@@ -1,4 +1,4 @@
-"""Matching the names that users give, in tables and as arguments, with photos."""
+"""Photos' names: as users give them in tables and arguments, and as other tools want them."""
 
 import os
 from collections import defaultdict
@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 
 from sceneparts.errors import InputError
-from sceneparts.execution import Run
 from sceneparts.images.positions import Position, read_positions
-from sceneparts.retrieve.sources import Source, absolute, is_under, unnamed
-from sceneparts.retrieve.store import Store
+from sceneparts.retrieve.store.rows import Store
+from sceneparts.retrieve.store.sources import Source, absolute, is_under, relative_to, unnamed
+from sceneparts.runtime.execution import Run
 from sceneparts.text import folded, name_some
 
 
@@ -115,3 +115,32 @@ def report_names(names: Sequence[str], table: Path, problem: str, run: Run) -> N
 def _folded_parts(name: str) -> list[str]:
     parts = folded(name).replace("\\", "/").split("/")
     return [part for part in parts if part not in ("", ".")] or [""]
+
+
+def names_from_root(paths: Iterable[str], root: Path | None) -> dict[str, str]:
+    """Each absolute path as seen from `root`, with forward slashes. The default is their common folder."""
+    paths = list(paths)
+    if not paths:
+        return {}
+    try:
+        folder = absolute(root) if root else os.path.commonpath([Path(path).parent for path in paths])
+    except ValueError as error:
+        raise InputError("The photos are on different drives; gather them under one folder.") from error
+    return {path: _from_root(path, folder) for path in paths}
+
+
+def check_utf8(name: str, file: Path) -> None:
+    try:
+        name.encode()
+    except UnicodeEncodeError:
+        raise InputError(
+            f"{file} cannot hold the name {name}, which is not valid UTF-8; rename it and index again."
+        ) from None
+
+
+def _from_root(path: str, root: str) -> str:
+    real = str(Path(path).parent.resolve() / Path(path).name), os.path.realpath(root)
+    for name, folder in ((path, root), real):
+        if is_under(name, folder):
+            return relative_to(name, Path(folder))
+    raise InputError(f"{path} is not under {root}; give a --root that holds every photo.")

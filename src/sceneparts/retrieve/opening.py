@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from sceneparts.errors import NothingReadableError, SettingsError, StorageError, UnreadablePhotoError
-from sceneparts.execution import Run
-from sceneparts.features.dino import pinned
-from sceneparts.features.weights import anchored
+from sceneparts.features.learned.dino import pinned
+from sceneparts.features.learned.weights import anchored
 from sceneparts.images import Photo, decode, try_photo
 from sceneparts.images.video import spread_frames
-from sceneparts.retrieve.database import create_database
-from sceneparts.retrieve.presets import PlaceSettings, place_settings
 from sceneparts.retrieve.queries import is_whole_video
-from sceneparts.retrieve.store import Store
+from sceneparts.retrieve.settings import PlaceSettings, place_settings
+from sceneparts.retrieve.store.connection import create_database
+from sceneparts.retrieve.store.rows import Store
 from sceneparts.retrieve.vocabulary import Vocabulary, learn_vocabulary, shipped_vocabulary
+from sceneparts.runtime.execution import Run
 from sceneparts.settings import flatten, override
 
 _SAMPLED_PHOTOS = 200

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from sceneparts.errors import InputError, UnreadablePhotoError
-from sceneparts.execution import Run
 from sceneparts.images import Photo, as_photo
-from sceneparts.retrieve.connecting import Neighbours, connected_pairs
 from sceneparts.retrieve.index import PlaceIndex
+from sceneparts.retrieve.names import check_utf8, names_from_root
+from sceneparts.retrieve.neighbours import Neighbours, connected_pairs
 from sceneparts.retrieve.queries import Images, Query, is_whole_video, query_name
-from sceneparts.retrieve.rooting import check_utf8, names_from_root
-from sceneparts.retrieve.searching import check_count
-from sceneparts.retrieve.sources import Entry
+from sceneparts.retrieve.search import check_count
+from sceneparts.retrieve.store.sources import Entry
+from sceneparts.runtime.execution import Run
 from sceneparts.storage import check_writable, is_text, replacing
 
 _RUNNERS_UP = 100

@@ -11,8 +11,8 @@ from sceneparts.images import ImageLike, Photo, as_photo, find_photos
 from sceneparts.images.finding import PHOTO_SUFFIXES, OnUnlisted
 from sceneparts.images.positions import Position, position_in_exif, position_in_name
 from sceneparts.images.video import DEFAULT_FPS, VIDEO_SUFFIXES, check_fps, frames, is_video
-from sceneparts.retrieve.sources import absolute, relative_to
-from sceneparts.retrieve.store import Store
+from sceneparts.retrieve.store.rows import Store
+from sceneparts.retrieve.store.sources import absolute, relative_to
 
 Images = ImageLike | Iterable[ImageLike]
 

@@ -6,12 +6,12 @@ from itertools import chain
 
 import numpy as np
 
-from sceneparts.execution import Run, serial_libraries, spans
-from sceneparts.matching.codes import LocalCodes
-from sceneparts.matching.verify import Evidence, VerificationSettings, same_place_threshold, verify
-from sceneparts.retrieve.describe import Describer, Description
-from sceneparts.retrieve.store import Store
-from sceneparts.retrieve.summaries import Snapshot
+from sceneparts.matching.verify.codes import LocalCodes
+from sceneparts.matching.verify.evidence import Evidence, VerificationSettings, same_place_threshold, verify
+from sceneparts.retrieve.describe import PlaceDescriber, PlaceDescription
+from sceneparts.retrieve.store.rows import Store
+from sceneparts.retrieve.store.summaries import Snapshot
+from sceneparts.runtime.execution import Run, serial_libraries, spans
 
 _CANDIDATES_PER_TASK = 10
 
@@ -30,10 +30,10 @@ class Ranking:
 
 
 def rank(
-    views: Sequence[Description],
+    views: Sequence[PlaceDescription],
     snapshot: Snapshot,
     allowed: np.ndarray,
-    describer: Describer,
+    describer: PlaceDescriber,
     store: Store,
     run: Run,
 ) -> Ranking:

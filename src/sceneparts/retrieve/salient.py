@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from sceneparts.execution import serial_libraries
 from sceneparts.geometry import to_pixels
 from sceneparts.images import ImageLike, as_photo
 from sceneparts.retrieve.describe import salient_regions
 from sceneparts.retrieve.extract import local_features, place_picture
-from sceneparts.retrieve.presets import place_settings
+from sceneparts.retrieve.settings import place_settings
+from sceneparts.runtime.execution import serial_libraries
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from sceneparts.errors import InputError
-from sceneparts.execution import Run
 from sceneparts.images import Photo
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.names import Names, existing_file, report_names
 from sceneparts.retrieve.queries import Query, query_name
-from sceneparts.retrieve.searching import check_metres
-from sceneparts.retrieve.sources import Entry
+from sceneparts.retrieve.search import check_metres
+from sceneparts.retrieve.store.sources import Entry
+from sceneparts.runtime.execution import Run
 from sceneparts.tables import read_table
 
 DEFAULT_RADIUS = 25.0

@@ -10,11 +10,11 @@ import numpy as np
 from sceneparts.encoding.codebook import Projection, learn_projection, learn_words
 from sceneparts.encoding.pooling import unit_length
 from sceneparts.errors import InputError, SettingsError
-from sceneparts.execution import Run, serial_libraries
-from sceneparts.features.weights import BackboneSettings
+from sceneparts.features.learned.weights import BackboneSettings
 from sceneparts.images import Photo, try_photo
 from sceneparts.matching.hamming import BITS
 from sceneparts.retrieve.extract import FeatureSettings, local_features, place_picture
+from sceneparts.runtime.execution import Run, serial_libraries
 from sceneparts.settings import setting
 from sceneparts.storage import pack, unpack
 

@@ -6,13 +6,13 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
-from sceneparts.classify.describer import or_raise
+from sceneparts.classify.encode.describer import or_raise
 from sceneparts.classify.model import answer_document
 from sceneparts.images import Photo, decode
 from sceneparts.images.thumbnails import to_jpeg
 from sceneparts.text import as_json
 from sceneparts.web.searching import EntryPhoto, Paging, Search
-from sceneparts.web.shelf import ChosenBank, ChosenModel, TheShelf
+from sceneparts.web.served import ChosenBank, ChosenModel, Served
 from sceneparts.web.uploads import PHOTO_BODY, Upload
 
 
@@ -29,14 +29,14 @@ router = APIRouter(prefix="/api", default_response_class=Document, responses={"4
 
 
 @router.get("/info")
-def info(shelf: TheShelf) -> Response:
+def info(served: Served) -> Response:
     """What `sceneparts info` prints for each model and index, with its `id` and `name`."""
-    return Document(shelf.document())
+    return Document(served.document())
 
 
 @router.post("/classify", openapi_extra=PHOTO_BODY)
 async def classify(
-    shelf: TheShelf,
+    served: Served,
     model: ChosenModel,
     upload: Upload,
     top: Annotated[int, Query(ge=1, description="The most labels.")] = 3,
@@ -45,7 +45,7 @@ async def classify(
     score}]}]`."""
 
     def document(photo: Photo) -> dict[str, Any]:
-        (answer,) = model.answers([photo], shelf.run)
+        (answer,) = model.answers([photo], served.run)
         return answer_document(photo, or_raise(answer), top)
 
     return Document([await upload.handle(document)])
@@ -82,18 +82,18 @@ def entries(paging: Paging) -> Response:
 
 
 @router.get("/entries/{entry}/search")
-async def search_from_entry(shelf: TheShelf, search: Search, photo: EntryPhoto) -> Response:
+async def search_from_entry(served: Served, search: Search, photo: EntryPhoto) -> Response:
     """Search with an indexed photo or frame, leaving out its own entry."""
-    return Document([(await shelf.work(search.result, photo)).document()])
+    return Document([(await served.work(search.result, photo)).document()])
 
 
 @router.get(
     "/entries/{entry}/photo", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}}
 )
 async def entry_photo(
-    shelf: TheShelf,
+    served: Served,
     photo: EntryPhoto,
     pixels: Annotated[int, Query(ge=1, le=4_000_000, description="Shrink it to this area.")] = 1_000_000,
 ) -> Response:
     """An indexed photo or frame as an upright JPEG, without its metadata."""
-    return Response(await shelf.work(lambda: to_jpeg(decode(photo, pixels).rgb)), media_type="image/jpeg")
+    return Response(await served.work(lambda: to_jpeg(decode(photo, pixels).rgb)), media_type="image/jpeg")

@@ -11,10 +11,10 @@ from starlette.requests import ClientDisconnect
 from sceneparts.errors import ScenepartsError, StorageError
 from sceneparts.web import api, pages
 from sceneparts.web.guard import LocalOnly
-from sceneparts.web.shelf import Shelf
+from sceneparts.web.served import ServedFiles
 
 
-def create_app(shelf: Shelf) -> FastAPI:
+def create_app(served: ServedFiles) -> FastAPI:
     app = FastAPI(
         title="sceneparts",
         version=version("sceneparts"),
@@ -23,7 +23,7 @@ def create_app(shelf: Shelf) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    app.state.shelf = shelf
+    app.state.served = served
     app.include_router(api.router)
     app.include_router(pages.router)
     app.mount("/static", StaticFiles(packages=[("sceneparts.web", "static")]))

@@ -6,12 +6,12 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import HTMLResponse
 from jinja2 import ChoiceLoader, PackageLoader
 
-from sceneparts.classify.describer import or_raise
+from sceneparts.classify.encode.describer import or_raise
 from sceneparts.images import Photo
 from sceneparts.report import page, sections
 from sceneparts.report.part_views import parts_by_class
 from sceneparts.web.searching import EntryPhoto, Paging, Search
-from sceneparts.web.shelf import ChosenBank, ChosenModel, Shelf, TheShelf
+from sceneparts.web.served import ChosenBank, ChosenModel, Served, ServedFiles
 from sceneparts.web.uploads import MOST_BYTES, TOO_LARGE, Upload
 
 router = APIRouter(default_response_class=HTMLResponse, include_in_schema=False)
@@ -22,8 +22,8 @@ _templates = page.templates.overlay(
 
 
 @router.get("/")
-def home(shelf: TheShelf) -> str:
-    return _render("home.html", shelf=shelf, most_bytes=MOST_BYTES, too_large=TOO_LARGE)
+def home(served: Served) -> str:
+    return _render("home.html", served=served, most_bytes=MOST_BYTES, too_large=TOO_LARGE)
 
 
 @router.get("/docs")
@@ -38,31 +38,31 @@ def style() -> Response:
 
 
 @router.post("/view/classify")
-async def classify(shelf: TheShelf, model: ChosenModel, upload: Upload) -> str:
+async def classify(served: Served, model: ChosenModel, upload: Upload) -> str:
     def view(photo: Photo) -> str:
-        (answer,) = model.answers([photo], shelf.run, heat=True)
-        return _live(sections.answers([(photo, or_raise(answer))], shelf.run))
+        (answer,) = model.answers([photo], served.run, heat=True)
+        return _live(sections.answers([(photo, or_raise(answer))], served.run))
 
     return await upload.handle(view)
 
 
 @router.get("/view/parts")
-async def parts(shelf: TheShelf, bank: ChosenBank, group: Annotated[int, Query(ge=0)] = 0) -> str:
+async def parts(served: Served, bank: ChosenBank, group: Annotated[int, Query(ge=0)] = 0) -> str:
     labels = list(parts_by_class(bank))
     if group >= len(labels):
         raise HTTPException(404, f"There is no class number {group}; choose one below {len(labels)}.")
-    shown = await shelf.work(lambda: _live(sections.parts(bank, shelf.run, [labels[group]])))
+    shown = await served.work(lambda: _live(sections.parts(bank, served.run, [labels[group]])))
     return _render("classes.html", labels=labels, chosen=group) + shown
 
 
 @router.post("/view/search")
-async def search(shelf: TheShelf, search: Search, upload: Upload) -> str:
-    return await upload.handle(lambda photo: _matches(shelf, search, photo))
+async def search(served: Served, search: Search, upload: Upload) -> str:
+    return await upload.handle(lambda photo: _matches(served, search, photo))
 
 
 @router.get("/view/search/{entry}")
-async def search_from_entry(shelf: TheShelf, search: Search, photo: EntryPhoto) -> str:
-    return await shelf.work(_matches, shelf, search, photo)
+async def search_from_entry(served: Served, search: Search, photo: EntryPhoto) -> str:
+    return await served.work(_matches, served, search, photo)
 
 
 @router.get("/view/collection")
@@ -78,8 +78,8 @@ def collection(paging: Paging, index: int) -> str:
     )
 
 
-def _matches(shelf: Shelf, search: Search, photo: Photo) -> str:
-    return _live(sections.searches([search.result(photo)], shelf.run, search.corners))
+def _matches(served: ServedFiles, search: Search, photo: Photo) -> str:
+    return _live(sections.searches([search.result(photo)], served.run, search.corners))
 
 
 def _live(section: page.Section) -> str:

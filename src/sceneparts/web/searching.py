@@ -10,8 +10,8 @@ from fastapi import Path as InPath
 from sceneparts.geometry import checked_box
 from sceneparts.images import Photo
 from sceneparts.retrieve.results import SearchResult
-from sceneparts.retrieve.sources import Entry
-from sceneparts.web.shelf import ChosenIndex
+from sceneparts.retrieve.store.sources import Entry
+from sceneparts.web.served import ChosenIndex
 
 MOST_MATCHES = 100
 _LARGEST_ID = 2**63 - 1

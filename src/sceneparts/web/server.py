@@ -8,9 +8,9 @@ from pathlib import Path
 import uvicorn
 
 from sceneparts.errors import InputError
-from sceneparts.execution import Run
+from sceneparts.runtime.execution import Run
 from sceneparts.web.app import create_app
-from sceneparts.web.shelf import Shelf
+from sceneparts.web.served import ServedFiles
 
 _LOOPBACK = "127.0.0.1"
 _MOST_CONNECTIONS = 256
@@ -18,9 +18,9 @@ _MOST_CONNECTIONS = 256
 
 def serve(paths: Sequence[Path], port: int, run: Run, announce: Callable[[str], None]) -> None:
     """Serve until interrupted. `announce` is given the address once it takes connections."""
-    with closing(Shelf(paths, run)) as shelf, _listener(port) as listener:
+    with closing(ServedFiles(paths, run)) as served, _listener(port) as listener:
         config = uvicorn.Config(
-            create_app(shelf), log_level="warning", limit_concurrency=_MOST_CONNECTIONS, proxy_headers=False
+            create_app(served), log_level="warning", limit_concurrency=_MOST_CONNECTIONS, proxy_headers=False
         )
         with suppress(KeyboardInterrupt):
             announce(f"http://{_LOOPBACK}:{listener.getsockname()[1]}/")

@@ -11,7 +11,7 @@ from fastapi import Depends, HTTPException, Query, Request
 
 from sceneparts.images import Photo
 from sceneparts.images.decode import count_pixels
-from sceneparts.web.shelf import TheShelf
+from sceneparts.web.served import Served
 
 Result = TypeVar("Result")
 
@@ -33,13 +33,13 @@ PHOTO_BODY = {
 @dataclass
 class _Upload:
     request: Request
-    shelf: TheShelf
+    served: Served
     name: Annotated[str, Query(max_length=1000, description="What the answer calls the photo.")] = "upload"
 
     async def handle(self, function: Callable[[Photo], Result]) -> Result:
         """Receive the photo and apply `function` in a worker. The file is gone before the answer is sent."""
         async with self._received() as path:
-            return await self.shelf.work(lambda: function(_within_limit(Photo(path, self.name))))
+            return await self.served.work(lambda: function(_within_limit(Photo(path, self.name))))
 
     @asynccontextmanager
     async def _received(self) -> AsyncIterator[Path]:

@@ -1,0 +1,86 @@
+"""Learning the visual words, PCA and Gaussians of the dense encodings from unlabelled photos."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from sceneparts.classify.encode.patches import CHANNELS, Patches, mixture_channels
+from sceneparts.classify.settings import HISTOGRAMS, ClassifierSettings
+from sceneparts.encoding.codebook import learn_projection, learn_words
+from sceneparts.encoding.fisher import learn_fisher
+from sceneparts.errors import InputError
+from sceneparts.images import Photo, decode
+from sceneparts.runtime.cache import Arrays
+from sceneparts.runtime.execution import Run
+from sceneparts.settings import override
+
+_SAMPLED_PHOTOS = 200
+_SAMPLING_STEP = 8
+_NEGLIGIBLE_DEVIATION = 0.005  # Of the first axis's.
+
+
+def learn_codebooks(photos: Sequence[Photo], settings: ClassifierSettings, seed: int, run: Run) -> Arrays:
+    """The arrays that `DenseCoder` needs for the encodings named in `settings`."""
+    chosen = [photos[i] for i in np.random.default_rng(seed).permutation(len(photos))[:_SAMPLED_PHOTOS]]
+    # Samples are scattered anyway, so one vocabulary serves every step.
+    settings = override(settings, {"fisher.step": _SAMPLING_STEP})
+    key = [photo.digest for photo in chosen], settings.stack.feature, settings.sift, settings.backbone, seed
+    vocabulary: Arrays = {}
+    if set(HISTOGRAMS) & set(settings.stack.names):
+        learning = partial(_words, chosen, settings, seed, run)
+        vocabulary |= run.cache.remember(("words", key, settings.words.count), learning)
+    for channel in mixture_channels(settings):
+        learning = partial(_mixture, channel, chosen, settings, seed, run)
+        vocabulary |= run.cache.remember((channel, key, getattr(settings, channel)), learning)
+    return vocabulary
+
+
+def _words(photos: Sequence[Photo], settings: ClassifierSettings, seed: int, run: Run) -> Arrays:
+    sample = _sample("fisher", photos, settings, seed, run)
+    return {"words": learn_words(sample.descriptors, settings.words.count, seed)}
+
+
+def _mixture(
+    channel: str, photos: Sequence[Photo], settings: ClassifierSettings, seed: int, run: Run
+) -> Arrays:
+    sample, stage = _sample(channel, photos, settings, seed, run), getattr(settings, channel)
+    projection = learn_projection(sample.descriptors, stage.dimensions, stage.whitening)
+    # A model trained on grey photos must ignore colour, not find it far from everything that it knows.
+    deviations = projection(sample.descriptors).std(axis=0)
+    projection = replace(
+        projection, axes=projection.axes[:, deviations >= _NEGLIGIBLE_DEVIATION * deviations[0]]
+    )
+    mixture = learn_fisher(sample.reduced(projection), stage.gaussians, seed, run)
+    arrays = {"pca_mean": projection.mean, "pca_axes": np.ascontiguousarray(projection.axes)}
+    arrays |= {"means": mixture.means, "variances": mixture.variances, "priors": mixture.priors}
+    return {f"{channel}.{name}": array for name, array in arrays.items()}
+
+
+def _sample(
+    channel: str, photos: Sequence[Photo], settings: ClassifierSettings, seed: int, run: Run
+) -> Patches:
+    """Patches from all the photos, in random order."""
+    rng = np.random.default_rng(seed)
+    sampling = partial(_sample_photo, channel, settings, -(-settings.sift.samples // len(photos)))
+    pieces = run.map(sampling, list(zip(photos, rng.spawn(len(photos)), strict=True)), "Sampling descriptors")
+    if not any(len(piece.descriptors) for piece in pieces):
+        raise InputError("No photo has room for a descriptor; raise sift.pixels or lower sift.size.")
+    return _some_of(pieces, None, rng)
+
+
+def _sample_photo(
+    channel: str, settings: ClassifierSettings, count: int, task: tuple[Photo, np.random.Generator]
+) -> Patches:
+    photo, rng = task
+    return _some_of(
+        [CHANNELS[channel](decode(photo, settings.sift.pixels, enlarge=True), settings)], count, rng
+    )
+
+
+def _some_of(pieces: Sequence[Patches], count: int | None, rng: np.random.Generator) -> Patches:
+    rows = rng.permutation(sum(len(piece.descriptors) for piece in pieces))[:count]
+    columns = zip(*((piece.descriptors, piece.centres, piece.context) for piece in pieces), strict=True)
+    descriptors, centres, context = (np.concatenate(column)[rows] for column in columns)
+    return Patches(descriptors, centres, context, pieces[0].unit)

@@ -1,0 +1,87 @@
+"""The patches of a picture that the dense encodings see, with their descriptors and context."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from sceneparts.classify.settings import ClassifierSettings
+from sceneparts.encoding.codebook import Projection
+from sceneparts.encoding.pooling import unit_length
+from sceneparts.features import LocalFeatures
+from sceneparts.features.colour import colour_features
+from sceneparts.features.dense import dense_features
+from sceneparts.features.folding import fold_mirrors
+from sceneparts.features.learned.dino import dino_tokens
+from sceneparts.images import Picture, half_octaves, resize
+
+
+@dataclass(frozen=True, eq=False)
+class Patches:
+    """`descriptors` (n, depth) at `centres` (n, 2), with (n, 0 to 3) `context` that bypasses PCA."""
+
+    descriptors: np.ndarray
+    centres: np.ndarray
+    context: np.ndarray
+    unit: bool
+
+    def reduced(self, projection: Projection) -> np.ndarray:
+        projected = projection(self.descriptors)
+        return np.hstack([unit_length(projected) if self.unit else projected, self.context])
+
+
+def dense_descriptors(
+    picture: Picture, settings: ClassifierSettings, step: int
+) -> tuple[LocalFeatures, np.ndarray]:
+    """Dense SIFT at every scale or DINOv2's patches, and (n,) bool for those that folding mirrored."""
+    if settings.stack.feature == "dino":
+        features = dino_tokens([picture], settings.backbone)[0].local()
+        return features, np.zeros(len(features), bool)
+    sift = settings.sift
+    features = dense_features(
+        picture.grey,
+        half_octaves(sift.scales),
+        step,
+        sift.size,
+        root=sift.root,
+        min_contrast=sift.min_contrast,
+    )
+    return features, fold_mirrors(features.descriptors) if sift.fold else np.zeros(len(features), bool)
+
+
+def _shape_patches(picture: Picture, settings: ClassifierSettings) -> Patches:
+    fisher = settings.fisher
+    features, mirrored = dense_descriptors(picture, settings, fisher.step)
+    context = np.empty((len(features), 0), np.float32)
+    if fisher.position:
+        x, y = (features.centres - 0.5).T
+        context = fisher.position * np.stack(
+            [np.where(mirrored, -x, x), y, np.log2(features.sizes * 10) / 4], 1
+        )
+    return Patches(features.descriptors, features.centres, context, unit=fisher.whitening > 0)
+
+
+def _colour_patches(picture: Picture, settings: ClassifierSettings) -> Patches:
+    features = colour_features(
+        resize(picture.rgb, math.sqrt(settings.colour.pixels / picture.rgb[..., 0].size))
+    )
+    return Patches(features.descriptors, features.centres, features.centres[:, 1:], unit=False)
+
+
+CHANNELS: dict[str, Callable[[Picture, ClassifierSettings], Patches]] = {
+    "fisher": _shape_patches,
+    "colour": _colour_patches,
+}
+"""What each mixture of Gaussians models, by the name of its stage of settings.
+
+Colour has a mixture of its own: beside SIFT in one descriptor, it splits the Gaussians by colour
+and adds almost nothing.
+"""
+
+
+def mixture_channels(settings: ClassifierSettings) -> dict[str, list[str]]:
+    """The channels that a stack needs, each with the encodings that use it."""
+    users = {"fisher": ("fisher", "vlad"), "colour": ("colour",)}
+    wanted = {channel: [n for n in names if n in settings.stack.names] for channel, names in users.items()}
+    return {channel: names for channel, names in wanted.items() if names}

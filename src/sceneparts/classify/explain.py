@@ -1,0 +1,93 @@
+"""Why a photo got its score.
+
+A class's score is linear in the photo's vector x: a baseline, which the average training photo x̄
+would get, plus w · (x − x̄). Each term of that sum belongs to one part or to one pooled statistic.
+A statistic's term is shared among the cells of the photo in proportion to what each put into it.
+Nothing is approximated, so the contributions add up to the score.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sceneparts.classify.encode.dense import Accumulated
+from sceneparts.geometry import iou, to_pixels
+from sceneparts.parts.responses import Responses
+
+HEAT_SIDE = 12
+"""Cells along each side of a heat map. Every layout's grids divide it."""
+
+_PARTS_SHOWN = 5
+_MAX_OVERLAP = 0.5
+_LEAST_OF_STRONGEST = 0.1
+
+
+@dataclass(frozen=True)
+class PartEvidence:
+    """Part number `part`, mined from class `label`, at its best `box` in pixels of the upright original.
+
+    `score` is its detector's, and `contribution` is what it added to the class's score.
+    """
+
+    part: int
+    label: Any
+    box: list[float]
+    score: float
+    contribution: float
+
+
+def strongest_parts(
+    contributions: np.ndarray,
+    present: np.ndarray,
+    responses: Responses,
+    labels: np.ndarray,
+    size: tuple[int, int],
+) -> list[PartEvidence]:
+    """The parts that added most, in different places.
+
+    A part can also add by being absent, but then its box shows nothing; `present` ones come first.
+    """
+    boxes, shown = responses.boxes, list[int]()
+    for part in np.lexsort((-contributions, ~(present & (contributions > 0)))).tolist():
+        if shown and not (
+            present[part] and contributions[part] > _LEAST_OF_STRONGEST * abs(contributions[shown[0]])
+        ):
+            break
+        if responses.found[part] and not (iou(boxes[shown], boxes[part]) > _MAX_OVERLAP).any():
+            shown.append(part)
+            if len(shown) == _PARTS_SHOWN:
+                break
+    return [
+        PartEvidence(part, label, box, float(responses.peaks[part]), float(contributions[part]))
+        for part, label, box in zip(
+            shown, labels[shown].tolist(), to_pixels(boxes[shown], size).tolist(), strict=True
+        )
+    ]
+
+
+def heat_map(
+    accumulated: Mapping[str, Accumulated], terms: Mapping[str, np.ndarray], total: float
+) -> np.ndarray:
+    """(HEAT_SIDE, HEAT_SIDE) shares of `total`, from each dense encoding's (regions, width) terms of w · x.
+
+    What remains is −w · x̄, which belongs to no place and is spread evenly.
+    """
+    shares = np.sum(
+        [_cell_shares(statistics, terms[name]) for name, statistics in accumulated.items()], axis=0
+    )
+    return (shares + (total - shares.sum()) / shares.size).reshape(HEAT_SIDE, HEAT_SIDE)
+
+
+def _cell_shares(statistics: Accumulated, terms: np.ndarray) -> np.ndarray:
+    shares = np.zeros(statistics.layout.cell_count)
+    for members, region_terms in zip(statistics.layout.membership, terms, strict=True):
+        given = statistics.by_cell[members]
+        if statistics.encoder.pooling == "max":
+            given = np.where(given == given.max(axis=0), given, 0)
+        totals = given.sum(axis=0)
+        shares[members] += given @ np.divide(
+            region_terms, totals, out=np.zeros_like(totals), where=totals != 0
+        )
+    return shares

@@ -1,0 +1,108 @@
+"""Labelled photos: checking them before long work, and giving each a role in training."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sceneparts.classify.labels import label_list, number_labels
+from sceneparts.classify.settings import ClassifierSettings
+from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
+from sceneparts.images import Photo, decode_sizes, try_photo
+from sceneparts.parts.learning import Split
+from sceneparts.runtime.execution import Run
+from sceneparts.text import name_some
+
+FEWEST_PHOTOS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Distinct, readable photos. `labels` (photos,) index the sorted `classes`."""
+
+    photos: list[Photo]
+    labels: np.ndarray
+    classes: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Roles:
+    """`split` is for the parts. Those `calibrating` also choose C, so no part was mined from them."""
+
+    split: Split
+    calibrating: np.ndarray
+
+
+def checked_dataset(
+    photos: Sequence[Photo], given_labels: Iterable[Any], run: Run, areas: Sequence[int] = (1,)
+) -> Dataset:
+    """Skip unreadable photos, count copies within a class once, and refuse classes too small to train.
+
+    With copies gone, no class has one photo on both sides of a validation split.
+    """
+    classes, labels = number_labels(label_list(given_labels, len(photos)))
+    if len(classes) < 2:
+        found = f"only {classes.tolist()[0]!r}" if len(classes) else "none"
+        raise InputError(f"Training needs at least two classes but found {found}; add photos of another.")
+    _check_sizes(labels, classes)
+    first_copies: dict[tuple[str, int], int] = {}
+    for number in readable(photos, run, areas):
+        first_copies.setdefault((photos[number].digest, labels[number]), number)
+    kept = list(first_copies.values())
+    _check_sizes(labels[kept], classes)
+    if shared := len(first_copies) - len({digest for digest, _ in first_copies}):
+        run.warn(f"{shared} photos are copies of ones in another class; they count for both.")
+    return Dataset([photos[number] for number in kept], labels[kept], classes)
+
+
+def readable(photos: Sequence[Photo], run: Run, areas: Sequence[int] = (1,)) -> list[int]:
+    """The numbers of the photos that decode. The others are named through `run.warn`.
+
+    They are decoded at `areas`, so that a spool has those ready for later stages.
+    """
+    numbers, inspecting = [], partial(try_photo, partial(_inspect, areas))
+    for number, outcome in enumerate(run.stream(inspecting, photos, "Reading photos")):
+        if isinstance(outcome, UnreadablePhotoError):
+            run.warn(f"{outcome} It is left out.")
+        else:
+            numbers.append(number)
+    if not numbers:
+        raise NothingReadableError
+    return numbers
+
+
+def assign_roles(labels: np.ndarray, settings: ClassifierSettings, seed: int) -> Roles:
+    rng = np.random.default_rng(seed)
+    mining, validation, calibrating = [], [], []
+    for label in range(labels.max() + 1):
+        members = rng.permutation(np.flatnonzero(labels == label))
+        share = max(round(settings.selection.share * len(members)), 1)
+        validated, rest = np.split(members, [min(share, settings.selection.photos, len(members) - 2)])
+        unseen = int(np.ceil(settings.svm.unseen * len(members)))
+        mined, rest = np.split(rest, [np.clip(len(rest) - unseen, 1, settings.expansion.photos)])
+        mining.append(mined)
+        validation.append(validated)
+        calibrating.append(rest if unseen else np.concatenate([validated, rest]))
+    split = Split(np.concatenate(mining), np.concatenate(validation))
+    return Roles(
+        split, np.concatenate(calibrating) if "bop" in settings.stack.names else np.arange(len(labels))
+    )
+
+
+def _inspect(areas: Sequence[int], photo: Photo) -> str:
+    decode_sizes(photo, areas, enlarge=True)
+    return photo.digest
+
+
+def _check_sizes(labels: np.ndarray, classes: np.ndarray) -> None:
+    counts = np.bincount(labels, minlength=len(classes))
+    small = [
+        f"{name!r} has {n}" for name, n in zip(classes.tolist(), counts, strict=True) if n < FEWEST_PHOTOS
+    ]
+    if small:
+        raise InputError(
+            f"Each class needs at least {FEWEST_PHOTOS} different, readable training photos, but "
+            f"{name_some(small)}; add photos or remove the class."
+        )

@@ -1,0 +1,1 @@
+"""Features from a trained network."""

@@ -1,0 +1,1 @@
+"""Whether two photos' local codes match in a consistent arrangement."""

@@ -1,0 +1,55 @@
+"""Every entry's summary, held in memory for the shortlist and kept in step with the file."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sceneparts.matching.shortlist.ranker import Ranker
+from sceneparts.retrieve.store.connection import Database
+
+_BLOCK_BYTES = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """Rising `ids`, and their summaries in `blocks`. It never changes, so searches need no lock."""
+
+    ids: np.ndarray
+    blocks: tuple[np.ndarray, ...]
+    removals: int
+
+
+_EMPTY = Snapshot(np.zeros(0, np.int64), (), -1)
+
+
+class Summaries:
+    """Blocks let it grow without copying. All but the last are full, however the index was built."""
+
+    def __init__(self, database: Database, ranker: Ranker) -> None:
+        self._database, self._ranker, self._snapshot = database, ranker, _EMPTY
+        self._row_bytes = math.prod(ranker.shape) * np.dtype(ranker.dtype).itemsize
+
+    def current(self) -> Snapshot:
+        """What is committed now, by any process. Ids only rise, so additions are read on their own."""
+        with self._database.reading() as sql:
+            (removals,) = sql.execute("SELECT value FROM meta WHERE name = 'removals'").fetchone()
+            if removals != self._snapshot.removals:
+                self._snapshot = _EMPTY
+            ids, blocks = [self._snapshot.ids], list(self._snapshot.blocks)
+            newest = int(ids[0][-1]) if len(ids[0]) else 0
+            cursor = sql.execute("SELECT id, data FROM summaries WHERE id > ? ORDER BY id", (newest,))
+            full = max(_BLOCK_BYTES // self._row_bytes, 1)
+            while rows := cursor.fetchmany(full - (len(blocks[-1]) % full if blocks else 0)):
+                ids.append(np.array([row[0] for row in rows], np.int64))
+                block = self._block([row[1] for row in rows])
+                if blocks and len(blocks[-1]) < full:
+                    block = np.concatenate([blocks.pop(), block])
+                blocks.append(block)
+            self._snapshot = Snapshot(np.concatenate(ids), tuple(blocks), removals)
+            return self._snapshot
+
+    def _block(self, rows: list[bytes]) -> np.ndarray:
+        if not all(isinstance(row, bytes) and len(row) == self._row_bytes for row in rows):
+            raise self._database.damaged("a photo's summary has the wrong length")
+        return self._ranker.from_bytes(bytearray().join(rows))

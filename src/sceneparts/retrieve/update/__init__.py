@@ -1,0 +1,1 @@
+"""Making an index follow its collection."""

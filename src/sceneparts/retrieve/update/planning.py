@@ -1,0 +1,123 @@
+"""Comparing an index with the files as they are now: what stays, moves, is redone, or has gone."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sceneparts.errors import UnreadablePhotoError
+from sceneparts.images.video import is_video
+from sceneparts.retrieve.store.sources import Source, absolute, file_state, is_under, relative_to
+from sceneparts.runtime.execution import Run
+
+
+@dataclass
+class Plan:
+    """`moves` pairs a stored source with the file that holds its content; `todo` is to be described."""
+
+    unchanged: int = 0
+    moves: list[tuple[Source, Source]] = field(default_factory=list)
+    todo: dict[Path, Source | None] = field(default_factory=dict)
+    """Each file with the source that it had, if any."""
+    unclaimed: list[Source] = field(default_factory=list)
+
+
+def plan_changes(
+    files: Sequence[Path], stored: Sequence[Source], home: Path, fps: float | None, run: Run
+) -> Plan:
+    """Only files whose stamp has changed and whose size matches a stored one are read here."""
+    plan, listed = Plan(), {absolute(path): path for path in files}
+    where = {source.id: source.location(home) for source in stored if source.is_file}
+    free = {source.id: source for source in stored if source.is_file}
+    at = {where[source.id]: source for source in free.values()}
+    sizes = {source.size for source in free.values()}
+
+    suspects, holders = [], {}
+    for name, path in listed.items():
+        old, state = at.get(name), file_state(path)
+        if old and (old.name, old.nearby, old.size, old.stamp) == (name, relative_to(name, home), *state):
+            holders[name] = free.pop(old.id)
+        elif state[0] in sizes:
+            suspects.append(path)
+
+    hashed = [new for new in run.stream(lambda path: _hashed(path, home), suspects, "Checking") if new]
+    for new in hashed:  # Files that stayed come first, so that a copy never takes its original's entry.
+        if (old := at.get(new.name or "")) and old.digest == new.digest:
+            holders[new.name or ""] = free.pop(old.id)
+            plan.moves.append((old, new))
+    by_digest = defaultdict(list)
+    for source in reversed(free.values()):
+        by_digest[source.digest].append(source)
+    for new in hashed:
+        name, twins = new.name or "", by_digest[new.digest]
+        left = (
+            old
+            for old in reversed(twins)
+            if where[old.id] in listed or _has_left(old, where[old.id], name, home)
+        )
+        if name not in holders and (old := next(left, None)):
+            twins.remove(old)
+            holders[name] = free.pop(old.id)
+            plan.moves.append((old, new))
+
+    for name, path in listed.items():
+        old = holders.get(name)
+        if old and old.complete and (fps is None or not is_video(path) or old.fps == fps):
+            plan.unchanged += 1
+        elif old or not (edited := at.get(name)) or edited.id not in free:
+            plan.todo[path] = old
+        else:
+            # Its entry is replaced by name once the edit has been described, so it must have that name.
+            plan.todo[path] = free.pop(edited.id)
+            if edited.name != name:
+                plan.moves.append((edited, Source(name, relative_to(name, home), edited.digest)))
+    plan.unclaimed = list(free.values())
+    return plan
+
+
+def deleted_under(folder: str, unclaimed: Sequence[Source], home: Path) -> dict[Source, str]:
+    """The sources that lay under a folder and are known to be gone, with where each one was."""
+    gone = {}
+    for source in unclaimed:
+        places = source.places(home)
+        inside = [place for place in places if is_under(place, folder)]
+        if inside and _is_gone(inside[0]) and file_state(Path(source.location(home)))[0] < 0:
+            gone[source] = inside[0]
+    return gone
+
+
+def looks_unplugged(name: str) -> bool:
+    """Whether a missing file's nearest remaining folder is empty or a dead link, as a drive's place is."""
+    nearest = next(folder for folder in Path(name).parents if os.path.lexists(folder))
+    try:
+        with os.scandir(nearest) as listing:
+            return next(listing, None) is None
+    except OSError:
+        return nearest.is_symlink()
+
+
+def _hashed(path: Path, home: Path) -> Source | None:
+    with suppress(UnreadablePhotoError):  # Describing it will report it.
+        return Source.of_file(path, home)
+    return None
+
+
+def _has_left(source: Source, location: str, name: str, home: Path) -> bool:
+    """Whether the file at `name` is the source itself, moved or under another name, and not a copy."""
+    if os.path.realpath(location) == os.path.realpath(name):
+        return True
+    if file_state(Path(location)) == (source.size, source.stamp):
+        return False
+    there = _hashed(Path(location), home)
+    return there is None or there.digest != source.digest
+
+
+def _is_gone(name: str) -> bool:
+    """Any failure but plain absence proves nothing, and a dead link's photo is only offline."""
+    try:
+        os.lstat(name)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
