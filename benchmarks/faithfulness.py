@@ -13,10 +13,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from sceneparts.classify.encode.describer import or_raise
 from sceneparts.classify.model import Explanation, Model
 from sceneparts.classify.model_file import load_model
-from sceneparts.images import Photo, as_photo, as_photos, decode, find_photos
+from sceneparts.images import Photo, as_photo, as_photos, decode, find_photos, or_raise
 from sceneparts.runtime.execution import Run
 
 HOTTEST_SHARE = 0.1
@@ -40,7 +39,7 @@ def hottest_cells(explanation: Explanation) -> np.ndarray:
 
 def falls(model: Model, numbered: tuple[int, Photo]) -> dict[str, tuple[float, float, float]]:
     """For each kind of evidence: its share of the area, its fall in score, and random masks' mean fall."""
-    rng, settings = np.random.default_rng(numbered[0]), model.describer.settings
+    rng, settings = np.random.default_rng(numbered[0]), model.settings
     rgb = decode(numbered[1], max(settings.grid.pixels, settings.sift.pixels)).rgb
     (whole,) = map(or_raise, model.answers([as_photo(rgb)], Run(1), heat=True))
     colour, found = rgb.mean(axis=(0, 1)).astype(np.uint8), {}

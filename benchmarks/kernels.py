@@ -13,7 +13,7 @@ from sceneparts.encoding.vlad import Vlad
 from sceneparts.encoding.words import Histogram
 from sceneparts.features import dense_sift, hog
 from sceneparts.features.dense import dense_features
-from sceneparts.features.pyramid import PyramidSettings, picture_pyramids
+from sceneparts.features.pyramid import GridSettings, picture_pyramids
 from sceneparts.geometry import Layout
 from sceneparts.images import as_photo, decode, resize
 from sceneparts.parts.scan import scan
@@ -95,7 +95,7 @@ def part_scan(picture) -> dict:
     import torch
 
     torch.set_num_threads(1)
-    (pyramid,) = picture_pyramids([picture], PyramidSettings())
+    (pyramid,) = picture_pyramids([picture], GridSettings(), None)
     filters = np.random.default_rng(0).normal(size=(1024, 8, 8, 31)).astype(np.float32)
 
     def ours():

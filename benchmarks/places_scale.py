@@ -18,8 +18,8 @@ from timing import command, milliseconds, seconds, usage
 from sceneparts import PlaceIndex
 from sceneparts.encoding.pooling import unit_length
 from sceneparts.encoding.vlad import Vlad
+from sceneparts.features.local import local_features
 from sceneparts.images import as_photo, decode, find_photos
-from sceneparts.retrieve.extract import local_features
 from sceneparts.retrieve.store.rows import Record
 from sceneparts.retrieve.store.sources import Source
 from sceneparts.runtime.execution import spans
@@ -151,12 +151,12 @@ def _distractors(bench: Bench, count: int) -> Path:
 
 def _float_ranks(bench: Bench, index: PlaceIndex) -> np.ndarray:
     """The same VLAD without compression, and with unit length for each word: 61 KB a photo."""
-    vocabulary, settings = index.searcher.describer.vocabulary, index.settings.features
+    vocabulary, settings = index.searcher.describer.vocabulary, index.settings.stored.features
     encoder, correct = Vlad(vocabulary.words), bench.correct("streets")
 
     def vector(path: Path) -> np.ndarray:
         descriptors = local_features(
-            decode(as_photo(path), settings.pixels, enlarge=True), settings, index.settings.backbone
+            decode(as_photo(path), settings.pixels, enlarge=True), None, settings
         ).descriptors
         sums = encoder.accumulate(vocabulary.embed(descriptors), np.zeros(len(descriptors)), 1)
         return unit_length(unit_length(sums.reshape(vocabulary.words.shape)).ravel())

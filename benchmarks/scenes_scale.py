@@ -79,7 +79,7 @@ def paper_slices(bench, labels=("3",)) -> dict:
     settings, run = PRESETS["paper"], Run()
     photos, names = labelled_photos(crops(bench, CLASSES, TRAINING), None, print)
     numbers = np.array(names, int)
-    miner = _Miner(photos, numbers, assign_roles(numbers, settings, 0).split, settings, 0, run)
+    miner = _Miner(photos, numbers, assign_roles(numbers, settings, 0).split, settings, None, 0, run)
     results, learned = {}, []
     with serial_libraries:
         results["shared_s"] = round(seconds(lambda: (miner.background, miner.validation)))

@@ -7,8 +7,9 @@ restrictions. An index keeps its own copy of its vocabulary, so running this cha
 from importlib import resources
 from pathlib import Path
 
+from sceneparts.features.learned.dino import Dino
 from sceneparts.images import as_photo
-from sceneparts.retrieve.settings import PRESETS
+from sceneparts.retrieve.settings import place_settings
 from sceneparts.retrieve.vocabulary import learn_vocabulary, shipped_name
 from sceneparts.runtime.execution import Run
 
@@ -17,12 +18,17 @@ DESTINATION = Path(__file__).parents[1] / "src" / "sceneparts" / "retrieve" / "v
 
 
 def main() -> None:
-    settings = PRESETS["default"]
+    settings = place_settings("default").stored
     photos = [as_photo(str(resources.files("skimage.data") / name)) for name in PHOTOS]
     photos += [photo.mirror() for photo in photos]
     for bag_of_words in (False, True):
         vocabulary = learn_vocabulary(
-            photos, settings.features, settings.backbone, settings.vocabulary, bag_of_words, Run()
+            photos,
+            settings.features,
+            Dino(settings.backbone, "cpu"),
+            settings.vocabulary,
+            bag_of_words,
+            Run(),
         )
         (DESTINATION / shipped_name(bag_of_words)).write_bytes(vocabulary.to_bytes())
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from sceneparts.classify.settings import PRESETS as CLASSIFIER_PRESETS
 from sceneparts.retrieve.settings import PRESETS as PLACE_PRESETS
+from sceneparts.retrieve.settings import place_settings
 from sceneparts.settings import fields, flatten
 
 PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
@@ -22,7 +23,9 @@ def shown(value) -> str:
 def table(title: str, presets: dict) -> str:
     values = [flatten(preset) for preset in presets.values()]
     rows = [["Setting", *(f"`{name}`" for name in presets), "Meaning"], ["---"] * (len(presets) + 2)]
-    for name, _, field in fields(presets["default"]):
+    declared = {name: field for name, _, field in fields(presets["default"])}
+    stages = [name.split(".")[0] for name in declared]
+    for name, field in sorted(declared.items(), key=lambda item: stages.index(item[0].split(".")[0])):
         default, *others = (preset[name] for preset in values)
         choices = field.metadata["choices"]
         meaning = field.metadata["about"] + (f" One of {', '.join(map(shown, choices))}." if choices else "")
@@ -31,7 +34,11 @@ def table(title: str, presets: dict) -> str:
 
 
 def page() -> str:
-    return INTRODUCTION + table("Models", CLASSIFIER_PRESETS) + table("Indexes", PLACE_PRESETS)
+    return (
+        INTRODUCTION
+        + table("Models", CLASSIFIER_PRESETS)
+        + table("Indexes", {name: place_settings(name) for name in PLACE_PRESETS})
+    )
 
 
 if __name__ == "__main__":

@@ -38,26 +38,27 @@ def setting(
     )
 
 
-def from_preset(presets: Mapping[str, Settings], name: str, changes: Mapping[str, Any] | None) -> Settings:
+def preset_named(presets: Mapping[str, Settings], name: str) -> Settings:
     if not isinstance(name, str) or name not in presets:
         raise SettingsError(f"There is no preset {name!r}; choose from {', '.join(presets)}.")
-    return override(presets[name], changes or {})
+    return presets[name]
 
 
 def override(settings: Settings, changes: Mapping[str, Any]) -> Settings:
     """Copy `settings` with `{"stage.name": value}` applied. Values may be text, as typed."""
+    return _changed(settings, checked_changes(settings, changes))
+
+
+def checked_changes(settings: Any, changes: Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(changes, Mapping):
         raise SettingsError("Settings must be a dict such as {'stage.name': value}.")
-    known = {name: (stage, field) for name, stage, field in fields(settings)}
-    by_stage: dict[str, dict[str, Any]] = {}
+    known, values = {name: (stage, field) for name, stage, field in fields(settings)}, {}
     for name, value in changes.items():
         if name not in known:
             raise SettingsError(f"There is no setting {name!r}; {_suggestion(str(name), list(known))}")
         stage, field = known[name]
-        kind = get_type_hints(type(stage))[field.name]
-        by_stage.setdefault(name.split(".")[0], {})[field.name] = _checked(name, value, kind, field.metadata)
-    stages = {name: dataclasses.replace(getattr(settings, name), **new) for name, new in by_stage.items()}
-    return dataclasses.replace(settings, **stages)  # type: ignore[type-var]
+        values[name] = _checked(name, value, get_type_hints(type(stage))[field.name], field.metadata)
+    return values
 
 
 def flatten(settings: Any) -> dict[str, Any]:
@@ -65,12 +66,24 @@ def flatten(settings: Any) -> dict[str, Any]:
     return {name: getattr(stage, field.name) for name, stage, field in fields(settings)}
 
 
-def fields(settings: Any) -> Iterator[tuple[str, Any, dataclasses.Field[Any]]]:
-    """The dotted name, stage and declaration of each setting."""
-    for group in dataclasses.fields(settings):
-        stage = getattr(settings, group.name)
-        for field in dataclasses.fields(stage):
-            yield f"{group.name}.{field.name}", stage, field
+def fields(group: Any, stage: str = "") -> Iterator[tuple[str, Any, dataclasses.Field[Any]]]:
+    """The dotted name, stage and declaration of each setting. Groups of stages add nothing to a name."""
+    for field in dataclasses.fields(group):
+        if dataclasses.is_dataclass(value := getattr(group, field.name)):
+            yield from fields(value, field.name)
+        else:
+            yield f"{stage}.{field.name}", group, field
+
+
+def _changed(group: Any, values: Mapping[str, Any], stage: str = "") -> Any:
+    return type(group)(
+        **{
+            name: _changed(old, values, name)
+            if dataclasses.is_dataclass(old)
+            else values.get(f"{stage}.{name}", old)
+            for name, old in vars(group).items()
+        }
+    )
 
 
 def _suggestion(name: str, known: list[str]) -> str:

@@ -1,25 +1,33 @@
 """Files that appear whole or not at all, and arrays stored with a version and a checksum."""
 
+import errno
 import hashlib
+import io
 import json
 import os
 import re
 import secrets
+import sqlite3
+import weakref
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import closing, contextmanager
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 
-from sceneparts.errors import StorageError
+from sceneparts.errors import InputError, StorageError
 
 _DESCRIPTION = "sceneparts.description"
 _CHECKSUM = "sceneparts.sha256"
 _HEAD_BYTES = 2**16
-_SQLITE_MAGIC = b"SQLite format 3\0"
+INDEX_ID = int.from_bytes(b"ScPt")
+
+open_indexes: weakref.WeakKeyDictionary[object, os.stat_result] = weakref.WeakKeyDictionary()
+"""The file behind each connection. Closing any other descriptor of it would cancel the process's locks."""
 
 
 def check_writable(path: Path) -> None:
@@ -62,9 +70,38 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path.resolve())
 
 
+def sqlite_uri(path: PurePath, mode: str) -> str:
+    """`as_uri` would make a network drive's server the address's host, which SQLite refuses."""
+    name = quote(os.fsencode(path.as_posix()), safe="/:")
+    return f"file://{'' if name.startswith('/') else '/'}{name}?mode={mode}"
+
+
 def is_index(path: Path) -> bool:
-    """Whether a saved file is an index (SQLite) rather than a model (safetensors)."""
-    return _read(path, len(_SQLITE_MAGIC)) == _SQLITE_MAGIC
+    """Whether a saved file is an index rather than a model. Only SQLite may look."""
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        _read(path, 0)  # Says why.
+        return False
+    try:
+        with closing(sqlite3.connect(sqlite_uri(path.resolve(), "ro"), timeout=0, uri=True)) as sql:
+            return sql.execute("PRAGMA application_id").fetchone() == (INDEX_ID,)
+    except sqlite3.DatabaseError as error:  # It may be busy, damaged, or due for a rollback.
+        return error.sqlite_errorname != "SQLITE_NOTADB"
+
+
+def open_file(path: Path) -> io.BufferedReader:
+    """Open any file that a user names, unless it is an index in use."""
+    status = path.stat()
+    if any(os.path.samestat(status, held) for held in open_indexes.copy().values()):
+        raise OSError(errno.EBUSY, "It is an index", str(path))
+    return path.open("rb")
+
+
+def read_text(path: Path) -> str:
+    try:
+        with io.TextIOWrapper(open_file(path), "utf-8-sig", "surrogateescape") as file:
+            return file.read()
+    except OSError as error:
+        raise InputError(f"Cannot open {path} ({error.strerror}); check the path.") from error
 
 
 def is_packed(path: Path) -> bool:
@@ -74,7 +111,9 @@ def is_packed(path: Path) -> bool:
 
 def is_text(path: Path) -> bool:
     """Photos, videos, models and indexes have a control byte near their start, or else PPM's header."""
-    return not re.search(rb"[\0-\x08\x0e-\x1f]|\AP[1-7fF]\s+[#\d]", _read(path, _HEAD_BYTES))
+    return not is_index(path) and not re.search(
+        rb"[\0-\x08\x0e-\x1f]|\AP[1-7fF]\s+[#\d]", _read(path, _HEAD_BYTES)
+    )
 
 
 def pack(description: Any, arrays: Mapping[str, np.ndarray]) -> bytes:
@@ -115,7 +154,7 @@ def check_format(path: Path, found: int, newest: int) -> None:
 
 def _read(path: Path, count: int = -1) -> bytes:
     try:
-        with path.open("rb") as file:
+        with open_file(path) as file:
             return file.read(count)
     except OSError as error:
         raise StorageError(f"Cannot open {path} ({error.strerror}); check the path.") from error

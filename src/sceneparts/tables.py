@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from sceneparts.errors import InputError
+from sceneparts.storage import read_text
 
 Headers = Mapping[str, tuple[str, ...]]
 """Each wanted column, with the headers that it may go by: lower case, letters and digits only."""
@@ -58,8 +59,8 @@ class Table:
 
 def read_table(path: Path, headers: Sequence[Headers], example: str) -> Table:
     """Read the rows under the first header that has every column of one of `headers`."""
+    text = read_text(path)
     try:
-        text = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
         if "\0" in text:
             raise csv.Error("it is binary, or text in another encoding")
         for delimiter in _DELIMITERS:
@@ -67,8 +68,6 @@ def read_table(path: Path, headers: Sequence[Headers], example: str) -> Table:
             for header in islice(rows, _ROWS_ABOVE_HEADER):
                 if places := _places(path, header, headers):
                     return _table(path, header, places, [(rows.line_num, row) for row in rows])
-    except OSError as error:
-        raise InputError(f"Cannot open {path} ({error.strerror}); check the path.") from error
     except csv.Error as error:
         raise InputError(f"{path} is not a table ({error}); save it as CSV in UTF-8.") from error
     raise InputError(f"{path} has no header such as {example}; add one, and save it as CSV in UTF-8.")

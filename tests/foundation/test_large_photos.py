@@ -17,7 +17,7 @@ CAPPED = """
 import json, resource, sys, time
 from pathlib import Path
 from sceneparts.images import as_photo, decode, try_photo
-from sceneparts.images.positions import position_in_exif
+from sceneparts.images.capture import read_capture
 import cv2
 
 cv2.setNumThreads(1)  # As in any run. Threads would reserve memory that they never touch.
@@ -26,7 +26,7 @@ cap = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesiz
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 for path in paths:
     start = time.process_time()
-    position_in_exif(Path(path))
+    read_capture(Path(path))
     found = try_photo(lambda photo: decode(photo, 200_000), as_photo(path))
     said = str(found) if isinstance(found, Exception) else [found.original_size, found.rgb[0, 0].tolist()]
     print(json.dumps([said, time.process_time() - start]))

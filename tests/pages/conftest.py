@@ -51,7 +51,7 @@ def odd(tmp_path_factory, demo, classifier):
     """The demo's model and index with odd names, a position, a missing file, and an empty index."""
     folder, model = tmp_path_factory.mktemp("odd"), classifier.model_
     rename = np.vectorize(LABELS.get)
-    bank = replace(model.describer.bank, labels=rename(model.describer.bank.labels))
+    bank = replace(model.bank, labels=rename(model.bank.labels))
     renamed = replace(model, classes=rename(model.classes), describer=replace(model.describer, bank=bank))
     save_model(renamed, folder / "odd.model")
     copies = {MARKUP_FILE: "motorcycle_left.png", LATIN_1_FILE: "coffee.png", "gone.jpg": "rocket.jpg"}

@@ -7,7 +7,7 @@ from drawn_places import album, names, revisit, save, view
 from scipy.cluster.hierarchy import DisjointSet
 
 from sceneparts.errors import InputError, ScenepartsWarning
-from sceneparts.retrieve import pairs as pairing
+from sceneparts.retrieve import neighbours
 from sceneparts.retrieve.export import export_descriptors
 from sceneparts.retrieve.pairs import write_pairs
 
@@ -43,7 +43,7 @@ def test_pairs_hold_under_a_quarter_turn(index, tmp_path):
 
 @pytest.mark.parametrize("runners_up", [100, 0])
 def test_bursts_are_bridged_where_they_overlap(index, tmp_path, monkeypatch, runners_up):
-    monkeypatch.setattr(pairing, "_RUNNERS_UP", runners_up)
+    monkeypatch.setattr(neighbours, "_RUNNERS_UP", runners_up)
     for stop in range(3):
         for shot in range(4):
             save(view(0, 190 * stop + 3 * shot, length=4), tmp_path / "photos" / f"{stop}{shot}.jpg")

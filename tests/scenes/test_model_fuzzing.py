@@ -33,7 +33,7 @@ def path(tmp_path_factory):
 @given(st.data(), st.sampled_from([st.text(), st.integers(), plain, plain | st.tuples(plain, st.binary())]))
 def test_any_labels_survive_saving(path, data, kind):
     model = load_model(FIXTURE)
-    count, bank = len(model.classes), model.describer.bank
+    count, bank = len(model.classes), model.bank
     labels = data.draw(st.lists(kind, min_size=count, max_size=count, unique=True))
     classes, numbers = number_labels(labels)
     bank = replace(bank, labels=classes[np.searchsorted(model.classes, bank.labels)])

@@ -14,25 +14,28 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from sceneparts.classify.encode.codebooks import learn_codebooks
-from sceneparts.classify.encode.describer import SceneDescriber, or_raise
+from sceneparts.classify.encode.describer import SceneDescriber
+from sceneparts.classify.encode.table import ENCODINGS, PARTS
 from sceneparts.classify.evaluation import Evaluation, evaluate
 from sceneparts.classify.labels import class_places, label_list, number_labels
 from sceneparts.classify.model import Explanation, Model
 from sceneparts.classify.model_file import load_model, save_model
-from sceneparts.classify.settings import HISTOGRAMS, ClassifierSettings, classifier_settings
+from sceneparts.classify.settings import ClassifierSettings, classifier_settings
 from sceneparts.classify.train.dataset import assign_roles, checked_dataset, readable
-from sceneparts.classify.train.training import learn_describer, learning_from, train, with_pinned_weights
+from sceneparts.classify.train.training import learn_describer, learning, train
 from sceneparts.errors import InputError, SettingsError
-from sceneparts.images import ImageLike, as_photo, as_photos
+from sceneparts.images import ImageLike, as_photo, as_photos, or_raise
+from sceneparts.parts.bank import PartBank
 from sceneparts.runtime.cache import Cache
 from sceneparts.runtime.execution import Progress, Run
-from sceneparts.runtime.spool import spooling
 from sceneparts.settings import flatten
 from sceneparts.text import name_some
 
 
 class ImageEstimator(BaseEstimator):
     """Takes lists of paths, PIL images or arrays where scikit-learn takes a matrix."""
+
+    describer_: SceneDescriber
 
     def __init__(
         self,
@@ -63,6 +66,12 @@ class ImageEstimator(BaseEstimator):
         self.scheduler = scheduler
         self.progress = progress
         self.cache = cache
+
+    @property
+    def parts_(self) -> PartBank | None:
+        """The learned parts, which follow this estimator's `device` and `n_jobs`. None without any."""
+        check_is_fitted(self)
+        return self.describer_.bank and replace(self.describer_.bank, run=self._run())
 
     def _run(self) -> Run:
         return Run(
@@ -137,10 +146,10 @@ class SceneClassifier(ClassifierMixin, ImageEstimator):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         model = load_model(Path(path))
-        return cls(settings=flatten(model.describer.settings))._adopt(model)
+        return cls(settings=flatten(model.settings))._adopt(model)
 
     def _adopt(self, model: Model) -> Self:
-        self.model_, self.classes_, self.parts_ = model, model.classes, model.describer.bank
+        self.model_, self.classes_, self.describer_ = model, model.classes, model.describer
         return self
 
     def _model(self) -> Model:
@@ -151,14 +160,11 @@ class SceneClassifier(ClassifierMixin, ImageEstimator):
 class _ImageEncoder(TransformerMixin, ImageEstimator):
     _encodings: ClassVar[tuple[str, ...]]
 
-    @spooling()
+    @learning()
     def fit(self, images: Iterable[ImageLike], y: Iterable[Any] | None = None) -> Self:
         photos, settings, run = as_photos(images), self._settings(), self._run()
         photos = [photos[number] for number in readable(photos, run, settings.picture_areas)]
-        with learning_from(photos, settings, run):
-            self.describer_ = SceneDescriber(
-                settings, None, learn_codebooks(photos, settings, self._seed(), run)
-            )
+        self.describer_ = SceneDescriber(settings, None, learn_codebooks(photos, settings, self._seed(), run))
         return self
 
     def transform(self, images: Iterable[ImageLike]) -> np.ndarray:
@@ -175,7 +181,7 @@ class _ImageEncoder(TransformerMixin, ImageEstimator):
             raise SettingsError(
                 f"{type(self).__name__} has no encoding {encoding!r}; use {' or '.join(self._encodings)}."
             )
-        return with_pinned_weights(classifier_settings(self.preset, self.settings, encoding), self._run())
+        return classifier_settings(self.preset, self.settings, encoding).pinned(self._run().device)
 
 
 class BagOfParts(_ImageEncoder):
@@ -185,18 +191,16 @@ class BagOfParts(_ImageEncoder):
     the `PartBank`, whose own `transform` gives the plain scores.
     """
 
-    _encodings = ("bop",)
+    _encodings = (PARTS,)
 
-    @spooling()
+    @learning()
     def fit(self, images: Iterable[ImageLike], y: Iterable[Any] | None = None) -> Self:
         if y is None:
             raise InputError("Parts are learned from labelled images; call fit(images, labels).")
         settings, seed, run = self._settings(), self._seed(), self._run()
         dataset = checked_dataset(as_photos(images), y, run, settings.picture_areas)
         roles = assign_roles(dataset.labels, replace(settings, svm=replace(settings.svm, unseen=0)), seed)
-        with learning_from(dataset.photos, settings, run):
-            self.describer_ = learn_describer(dataset, roles, settings, seed, run)
-        self.parts_ = self.describer_.bank
+        self.describer_ = learn_describer(dataset, roles, settings, seed, run)
         # Every photo's scores share most of their length, which would swamp a regularised model.
         vectors = super().transform([dataset.photos[number] for number in roles.split.validation])
         self.mean_ = vectors.mean(axis=0)
@@ -210,7 +214,7 @@ class BagOfParts(_ImageEncoder):
 class BagOfWords(_ImageEncoder):
     """Spatial histograms of local features through the χ² map. `encoding` is vq (the default), kcb or llc."""
 
-    _encodings = HISTOGRAMS
+    _encodings = tuple(name for name, encoding in ENCODINGS.items() if encoding.source == "words")
 
 
 class FisherEncoder(_ImageEncoder):

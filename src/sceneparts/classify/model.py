@@ -8,10 +8,15 @@ from typing import Any
 import numpy as np
 
 from sceneparts.classify.encode.describer import SceneDescriber, SceneDescription
+from sceneparts.classify.encode.table import PARTS
 from sceneparts.classify.explain import HEAT_SIDE, PartEvidence, heat_map, strongest_parts
+from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.classify.train.calibration import Calibration
 from sceneparts.errors import InputError, UnreadablePhotoError
+from sceneparts.features.learned.backbone import Backbone
+from sceneparts.features.learned.dino import Dino
 from sceneparts.images import Photo
+from sceneparts.parts.bank import PartBank
 from sceneparts.runtime.cache import Arrays
 from sceneparts.runtime.execution import Run
 
@@ -52,7 +57,10 @@ class Explanation:
     @property
     def part_share(self) -> float:
         """The parts' share of the evidence, for or against, from 0 to 1."""
-        return abs(self.contributions.get("bop", 0)) / max(sum(map(abs, self.contributions.values())), 1e-12)
+        return abs(self.contributions.get(PARTS, 0)) / max(sum(map(abs, self.contributions.values())), 1e-12)
+
+    def is_unsure(self, min_probability: float) -> bool:
+        return self.labels[0].probability < min_probability
 
     def __repr__(self) -> str:
         return f"Explanation(image={self.image!r}, labels={self.labels[:3]}, parts={self.parts})"
@@ -61,12 +69,13 @@ class Explanation:
 Answer = Explanation | UnreadablePhotoError
 
 
-def answer_document(photo: Photo, answer: Answer, top: int) -> dict[str, Any]:
+def answer_document(photo: Photo, answer: Answer, top: int, min_probability: float = 0) -> dict[str, Any]:
     """One entry of the JSON that `classify` prints."""
     if isinstance(answer, UnreadablePhotoError):
         return {"image": photo.name, "labels": [], "parts": [], "error": str(answer)}
     labels, parts = ([asdict(item) for item in items] for items in (answer.labels[:top], answer.parts))
-    return {"image": photo.name, "labels": labels, "parts": parts}
+    unsure = {"unsure": answer.is_unsure(min_probability)} if min_probability else {}
+    return {"image": photo.name, "labels": labels, "parts": parts, **unsure}
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +94,20 @@ class Model:
     c: float
     digests: np.ndarray
 
+    @property
+    def settings(self) -> ClassifierSettings:
+        return self.describer.settings
+
+    @property
+    def bank(self) -> PartBank | None:
+        return self.describer.bank
+
+    def parts(self, run: Run) -> PartBank:
+        """The bank, set to work as `run` says. A model without one is refused."""
+        if self.bank is None:
+            raise InputError(f"This model has no parts; train it with an --encoding that includes {PARTS}.")
+        return replace(self.bank, run=run)
+
     def answers(
         self, photos: Sequence[Photo], run: Run, *, heat: bool = False, label: Any = None
     ) -> Iterator[Answer]:
@@ -92,17 +115,26 @@ class Model:
         classes = self.classes.tolist()
         if label is not None and label not in classes:
             raise InputError(f"The model has no class {label!r}; choose one of its classes.")
-        answering = partial(self._answer_batch, heat, None if label is None else classes.index(label))
+        answering = partial(
+            self._answer_batch,
+            Dino(self.settings.backbone, run.device),
+            heat,
+            None if label is None else classes.index(label),
+        )
         answers = (answer for batch in run.stream(answering, run.batches(photos)) for answer in batch)
         return run.track(answers, "Classifying", len(photos))
 
     def trained_on(self, photo: Photo) -> bool:
         return short_digest(photo) in self.digests
 
-    def _answer_batch(self, heat: bool, target: int | None, photos: Sequence[Photo]) -> list[Answer]:
+    def _answer_batch(
+        self, backbone: Backbone, heat: bool, target: int | None, photos: Sequence[Photo]
+    ) -> list[Answer]:
         if heat and len(photos) > 1:  # Fine statistics are large, so hold one photo's at a time.
-            return [answer for photo in photos for answer in self._answer_batch(heat, target, [photo])]
-        outcomes = self.describer.describe(photos, HEAT_SIDE if heat else 1)
+            return [
+                answer for photo in photos for answer in self._answer_batch(backbone, heat, target, [photo])
+            ]
+        outcomes = self.describer.describe(photos, backbone, HEAT_SIDE if heat else 1)
         return [
             self._explain(photo, outcome, heat, target) if isinstance(outcome, SceneDescription) else outcome
             for photo, outcome in zip(photos, outcomes, strict=True)
@@ -123,8 +155,8 @@ class Model:
             return (self.weights[name][target].reshape(values.shape) * values).sum(axis=2)
 
         parts, by_part = [], np.zeros(0, np.float32)
-        if (bank := self.describer.bank) and (responses := description.responses):
-            by_part, present = terms("bop", offsets["bop"]).sum(axis=0), offsets["bop"][0, :, 0] > 0
+        if (bank := self.bank) and (responses := description.responses):
+            by_part, present = terms(PARTS, offsets[PARTS]).sum(axis=0), offsets[PARTS][0, :, 0] > 0
             parts = strongest_parts(by_part, present, responses, bank.labels, description.original_size)
         explanation = Explanation(
             photo=photo,

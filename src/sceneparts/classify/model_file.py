@@ -1,6 +1,7 @@
 """A model on disk: one safetensors file of arrays, with its settings and a checksum."""
 
 import ast
+import math
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -8,18 +9,23 @@ from typing import Any
 import numpy as np
 
 from sceneparts.classify.encode.describer import SceneDescriber
+from sceneparts.classify.encode.table import ENCODINGS
 from sceneparts.classify.model import Model
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.classify.train.calibration import Calibration
 from sceneparts.errors import SettingsError, StorageError
+from sceneparts.features.learned.weights import SMALL_DEPTH
+from sceneparts.geometry import Layout
 from sceneparts.parts.bank import PartBank
 from sceneparts.parts.gallery import Gallery
 from sceneparts.runtime.cache import Arrays
+from sceneparts.runtime.execution import Run
 from sceneparts.settings import flatten, override
 from sceneparts.storage import check_format, check_writable, is_index, is_packed, pack, read_packed, replacing
 
 FORMAT = 1
 _BANK_ARRAYS = ("filters", "biases", "rounds", "curves")
+_SIFT_DEPTH, _HOG_DEPTH, _COLOUR_DEPTH = 128, 31, 96
 
 
 def check_model_destination(path: Path) -> None:
@@ -31,7 +37,6 @@ def check_model_destination(path: Path) -> None:
 
 def save_model(model: Model, path: Path) -> None:
     check_model_destination(path)
-    describer = model.describer
     arrays = {
         "baselines": model.baselines,
         "slopes": model.calibration.slopes,
@@ -39,9 +44,9 @@ def save_model(model: Model, path: Path) -> None:
         "digests": model.digests,
         **_prefixed("weights", model.weights),
         **_prefixed("means", model.means),
-        **_prefixed("vocabulary", describer.vocabulary),
+        **_prefixed("vocabulary", model.describer.vocabulary),
     }
-    if bank := describer.bank:
+    if bank := model.bank:
         classes = model.classes.tolist()
         arrays["part_classes"] = np.array([classes.index(label) for label in bank.labels.tolist()])
         arrays |= _prefixed("parts", {name: getattr(bank, name) for name in _BANK_ARRAYS})
@@ -49,7 +54,7 @@ def save_model(model: Model, path: Path) -> None:
     description = {
         "kind": "model",
         "format": FORMAT,
-        "settings": flatten(describer.settings),
+        "settings": flatten(model.settings),
         "classes": _literal(model.classes),
         "class_dtype": model.classes.dtype.str,
         "c": model.c,
@@ -77,11 +82,16 @@ def _assembled(description: dict[str, Any], arrays: Arrays) -> Model:
     settings = override(ClassifierSettings(), description["settings"])
     values = ast.literal_eval(description["classes"])
     classes = np.fromiter(values, description["class_dtype"], len(values))
+    _check_arrays(arrays, settings, len(classes))
     bank = None
-    if "part_classes" in arrays:
+    if settings.stack.has_parts:
         gallery = Gallery(**_under("gallery", arrays))
         bank = PartBank(
-            settings, labels=classes[arrays["part_classes"]], gallery=gallery, **_under("parts", arrays)
+            settings,
+            labels=classes[arrays["part_classes"]],
+            gallery=gallery,
+            run=Run(),
+            **_under("parts", arrays),
         )
     weights = _under("weights", arrays)
     return Model(
@@ -96,6 +106,51 @@ def _assembled(description: dict[str, Any], arrays: Arrays) -> Model:
     )
 
 
+def _check_arrays(arrays: Arrays, settings: ClassifierSettings, classes: int) -> None:
+    """Raise unless the arrays are just those that these settings need, in shapes that fit together."""
+    unseen = set(arrays)
+
+    def expect(name: str, *shape: int | None, kind: str = "f4") -> tuple[int, ...]:
+        array = arrays[name]
+        wanted = [found if size is None else size for size, found in zip(shape, array.shape, strict=True)]
+        if (array.dtype.str[1:], list(array.shape)) != (kind, wanted) or not (
+            array.size and np.isfinite(array).all()
+        ):
+            raise ValueError(name)
+        unseen.discard(name)
+        return array.shape
+
+    tokens, stack = settings.backbone.depth or SMALL_DEPTH, settings.stack
+    local = tokens if stack.feature == "dino" else _SIFT_DEPTH
+    widths = {"token": tokens, "descriptors": local}
+    for name in ("baselines", "slopes", "offsets"):
+        expect(name, classes, kind="f8")
+    expect("digests", None, kind="u8")
+    if stack.has_parts:
+        cell = tokens if settings.grid.feature == "dino" else _HOG_DEPTH + 3 * bool(settings.grid.colour)
+        widths["parts"] = count = expect("parts.filters", None, *[settings.parts.block] * 2, cell)[0]
+        expect("parts.biases", count)
+        expect("parts.curves", count, None)
+        for name in ("part_classes", "parts.rounds", "gallery.ends"):
+            expect(name, count, kind="i8")
+        expect("gallery.jpegs", arrays["gallery.ends"][-1], kind="u1")
+        expect("gallery.rounds", *expect("gallery.parts", None, kind="i4"), kind="i4")
+    if stack.encoding_of("words"):
+        widths["words"] = expect("vocabulary.words", None, local)[0]
+    channels = {"fisher": (local, 3 * bool(settings.fisher.position)), "colour": (_COLOUR_DEPTH, 1)}
+    for channel in filter(stack.encoding_of, channels):
+        (depth, context), prefix = channels[channel], f"vocabulary.{channel}"
+        axes = expect(f"{prefix}.pca_axes", *expect(f"{prefix}.pca_mean", depth), None)[1]
+        mixture = expect(f"{prefix}.means", *expect(f"{prefix}.priors", None), axes + context)
+        widths[channel] = math.prod(expect(f"{prefix}.variances", *mixture))
+    for name in stack.names:
+        encoding, regions = ENCODINGS[name], len(Layout.of(settings.regions(name)).membership)
+        width = regions * widths[encoding.source] * encoding.values * (3 if encoding.chi2 else 1)
+        expect(f"weights.{name}", classes, *expect(f"means.{name}", width))
+    if unseen:
+        raise ValueError(min(unseen))
+
+
 def describe_model(model: Model) -> dict[str, Any]:
     """The JSON that `info` prints."""
     return {
@@ -103,9 +158,9 @@ def describe_model(model: Model) -> dict[str, Any]:
         "format": FORMAT,
         "images": len(model.digests),
         "classes": model.classes.tolist(),
-        "parts": len(model.describer.bank or ()),
+        "parts": len(model.bank or ()),
         "c": model.c,
-        "settings": flatten(model.describer.settings),
+        "settings": flatten(model.settings),
     }
 
 

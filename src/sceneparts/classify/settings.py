@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from sceneparts.classify.encode.table import ENCODINGS, PARTS
 from sceneparts.errors import SettingsError
+from sceneparts.features.learned.dino import Dino
 from sceneparts.geometry import LAYOUTS
 from sceneparts.parts.settings import PartsSettings
-from sceneparts.settings import from_preset, override, setting
-
-HISTOGRAMS = ("vq", "kcb", "llc")
-ENCODINGS = ("bop", *HISTOGRAMS, "fisher", "vlad", "colour", "cls", "mean")
+from sceneparts.settings import override, preset_named, setting
 
 
 @dataclass(frozen=True)
@@ -77,11 +76,15 @@ class StackSettings:
         return [name for name in ENCODINGS if name in self._named]
 
     @property
-    def mirrored(self) -> bool:
-        return self.mirror and "bop" in self.names
+    def has_parts(self) -> bool:
+        return PARTS in self.names
+
+    def encoding_of(self, *sources: str) -> list[str]:
+        """The names in the stack that encode one of these sources."""
+        return [name for name in self.names if ENCODINGS[name].source in sources]
 
     def weight(self, name: str) -> float:
-        return {"bop": self.part_weight, "colour": self.colour_weight}.get(name, 1.0)
+        return vars(self).get(ENCODINGS[name].weight or "", 1.0)
 
     @property
     def _named(self) -> set[str]:
@@ -111,14 +114,21 @@ class ClassifierSettings(PartsSettings):
     @property
     def picture_areas(self) -> tuple[int, int]:
         """The sizes of a photo for the parts and for the dense encodings; the same if one will do."""
-        grid, sift, names = self.grid.pixels, self.sift.pixels, self.stack.names
-        return grid if "bop" in names else sift, grid if names == ["bop"] else sift
+        grid, sift = self.grid.pixels, self.sift.pixels
+        return grid if self.stack.has_parts else sift, grid if self.stack.names == [PARTS] else sift
 
     @property
-    def uses_backbone(self) -> bool:
-        names = set(self.stack.names)
-        on_grid = "bop" in names and self.grid.feature == "dino"
-        return on_grid or "cls" in names or (self.stack.feature == "dino" and bool(names - {"bop", "colour"}))
+    def encodes_tokens(self) -> bool:
+        patches = ("words", "fisher", "descriptors") if self.stack.feature == "dino" else ()
+        return bool(self.stack.encoding_of("token", *patches))
+
+    def regions(self, name: str) -> str:
+        return getattr(self, stage).regions if (stage := ENCODINGS[name].stage) else "1x1"
+
+    def pinned(self, device: str) -> "ClassifierSettings":
+        """With the exact weights of the backbone, if one is used."""
+        used = self.encodes_tokens or (self.stack.has_parts and self.grid.feature == "dino")
+        return override(self, Dino(self.backbone, device).pinned()) if used else self
 
 
 _DEFAULT = override(
@@ -187,5 +197,5 @@ PRESETS = {"default": _DEFAULT, "paper": _PAPER, "deep": _DEEP}
 def classifier_settings(
     preset: str, changes: Mapping[str, Any] | None = None, encoding: str | None = None
 ) -> ClassifierSettings:
-    settings = from_preset(PRESETS, preset, changes)
+    settings = override(preset_named(PRESETS, preset), changes or {})
     return settings if encoding is None else override(settings, {"stack.encoding": encoding})

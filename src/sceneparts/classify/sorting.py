@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from sceneparts.classify.model import Explanation
 from sceneparts.storage import check_writable, replacing
 
 UNSURE = "_unsure"
@@ -20,9 +21,10 @@ def check_sorting_folder(into: Path, labels: list[Any]) -> None:
         check_writable(into / name / "photo.jpg")
 
 
-def sort_photo(source: Path, into: Path, label: Any, unsure: bool) -> Path:
+def sort_photo(answer: Explanation, into: Path, min_probability: float) -> Path:
     """Copy a photo into its class's folder, or the one for unsure photos, and return the copy's path."""
-    return _copy_into(source, into / (UNSURE if unsure else _folder_name(label)))
+    folder = UNSURE if answer.is_unsure(min_probability) else _folder_name(answer.label)
+    return _copy_into(Path(answer.image), into / folder)
 
 
 def _folder_name(label: Any) -> str:

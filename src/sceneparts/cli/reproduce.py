@@ -80,7 +80,7 @@ def _tables(
     dataset: Path, lists: list[Path], preset: str, changes: dict[str, str], seed: int, run: "Run"
 ) -> "list[ResultTable]":
     from sceneparts.classify.settings import classifier_settings
-    from sceneparts.classify.train.training import learning_from, with_pinned_weights
+    from sceneparts.classify.train.training import learning
     from sceneparts.experiments.datasets import holds_places, train_and_test
     from sceneparts.experiments.places import place_tables
     from sceneparts.experiments.scenes import scene_tables
@@ -90,7 +90,7 @@ def _tables(
         if lists:
             raise InputError(f"--list is for class folders, but {dataset} holds places; leave it out.")
         return list(place_tables(dataset, preset, {"vocabulary.seed": seed, **changes}, run))
-    settings = with_pinned_weights(classifier_settings(preset, changes), run)
-    trials = Trials(*train_and_test(dataset, lists, seed, run.warn), seed, run)
-    with learning_from(trials.photos, settings, run):
+    settings = classifier_settings(preset, changes).pinned(run.device)
+    with learning():
+        trials = Trials(*train_and_test(dataset, lists, seed, run.warn), seed, run)
         return list(scene_tables(trials, settings))

@@ -109,15 +109,11 @@ def classify(
         for photo, answer in zip(photos, model.answers(photos, run, heat=bool(report)), strict=True):
             if report:
                 answered.append((photo, answer))
-            entry = answer_document(photo, answer, top)
+            entry = answer_document(photo, answer, top, min_probability)
             if isinstance(answer, UnreadablePhotoError):
                 run.warn(str(answer))
-            else:
-                unsure = answer.labels[0].probability < min_probability
-                if min_probability:
-                    entry["unsure"] = unsure
-                if into is not None:
-                    entry["copy"] = str(sort_photo(Path(photo.name), into, answer.label, unsure))
+            elif into is not None:
+                entry["copy"] = str(sort_photo(answer, into, min_probability))
             entries.append(entry)
     _emit_entries(form, entries, "labels", ["label", "probability"])
     if report:
@@ -140,13 +136,10 @@ def parts(
     """List a model's parts, or find them in photos."""
     from sceneparts.classify.model_file import load_model
 
-    bank = load_model(path).describer.bank
-    if bank is None:
-        raise InputError(f"{path} has no parts; train it with an --encoding that includes bop.")
-    found = []
+    with reporting(jobs, device) as run:
+        bank, photos = load_model(path).parts(run), _photos(images, run) if images else []
+        found = run.map(partial(_detections, bank, top), photos, "Finding parts")
     if images:
-        with reporting(jobs, device) as run:
-            found = run.map(partial(_detections, bank, top), _photos(images, run), "Finding parts")
         _emit_entries(
             form, [_found_entry(*item) for item in found], "parts", ["part", "label", "score", "box"]
         )

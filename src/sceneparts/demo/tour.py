@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from sceneparts.classify.encode.describer import or_raise
 from sceneparts.classify.evaluation import Evaluation, evaluate
 from sceneparts.classify.model_file import save_model
 from sceneparts.classify.settings import classifier_settings
@@ -12,6 +11,7 @@ from sceneparts.classify.train.training import train
 from sceneparts.demo.places import save_places
 from sceneparts.demo.scenes import draw_scenes, save_scenes
 from sceneparts.errors import StorageError
+from sceneparts.images import or_raise
 from sceneparts.images.labelled import labelled_photos
 from sceneparts.report import draw, sections, write_page
 from sceneparts.report.page import Section
@@ -78,8 +78,7 @@ def _classify_scenes(folder: Path, run: Run) -> tuple[Evaluation, list[Section]]
     photos, labels = labelled_photos(test, None, run.warn)
     evaluation = evaluate(model, photos, labels, run)
     explained = [or_raise(answer) for answer in model.answers(photos[::_TEST_SCENES], run, heat=True)]
-    bank = model.describer.bank
-    assert bank is not None
+    bank = model.parts(run)
     draw(bank).savefig(folder / "parts.png")
     draw(explained[0]).savefig(folder / "explanation.png")
     return evaluation, [

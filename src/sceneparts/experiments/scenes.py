@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sceneparts.classify.encode.table import PARTS
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.experiments.table import ResultTable
 from sceneparts.experiments.trials import Trials
@@ -83,7 +84,7 @@ def scene_tables(trials: Trials, settings: ClassifierSettings) -> Iterator[Resul
     yield ResultTable(
         "Superpixel against random seeds",
         ["seeds", *_FIGURES],
-        [[settings.seeding.method, *all_parts], ["random", *random["bop"].tolist()]],
+        [[settings.seeding.method, *all_parts], ["random", *random[PARTS].tolist()]],
         "Section 2.1. Parts alone, from equal numbers of seeds.",
     )
 
@@ -91,16 +92,16 @@ def scene_tables(trials: Trials, settings: ClassifierSettings) -> Iterator[Resul
 def _stacks(trials: Trials, dense: Mapping[str, np.ndarray], settings: ClassifierSettings) -> Arrays:
     """A class's best 10 parts are the first of its best 50, so one bank serves every row."""
     scores, places = trials.part_scores(settings)
-    results = {"whole": trials.figures({"bop": trials.part_gram(scores[:, :1])}, settings)}
+    results = {"whole": trials.figures({PARTS: trials.part_gram(scores[:, :1])}, settings)}
     for count in PARTS_PER_CLASS:
         gram = trials.part_gram(scores[..., places < count])
         for stack, others in _STACKS.items():
             results[f"{stack} {count}"] = trials.figures(
-                {"bop": gram, **{n: dense[n] for n in others}}, settings
+                {PARTS: gram, **{n: dense[n] for n in others}}, settings
             )
     return results
 
 
 def _parts_alone(trials: Trials, settings: ClassifierSettings) -> Arrays:
     scores, _ = trials.part_scores(settings)
-    return {"bop": trials.figures({"bop": trials.part_gram(scores)}, settings)}
+    return {PARTS: trials.figures({PARTS: trials.part_gram(scores)}, settings)}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sceneparts.classify.encode.describer import feature_map
+from sceneparts.classify.encode.table import PARTS
 from sceneparts.classify.evaluation import Evaluation, known_labels, warn_of_training_photos
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.classify.train.dataset import assign_roles, checked_dataset, readable
@@ -67,18 +68,18 @@ class Trials:
 
     def part_scores(self, settings: ClassifierSettings) -> tuple[np.ndarray, np.ndarray]:
         """Learn parts. Returns their (rows, regions, parts) scores and each one's place in its class."""
-        settings = override(settings, {"stack.encoding": "bop"})
+        settings = override(settings, {"stack.encoding": PARTS})
         roles = assign_roles(self.dataset.labels, settings, self.seed)
         bank = learn_describer(self.dataset, roles, settings, self.seed, self.run).bank
         assert bank is not None
-        scores = bank.transform(self.photos + self._mirrors(settings), self.run)
+        scores = replace(bank, run=self.run).transform(self.photos + self._mirrors(settings))
         places = np.tril(bank.labels[:, None] == bank.labels, -1).sum(axis=1)
         return scores.reshape(len(scores), -1, len(bank)), places
 
     def part_gram(self, scores: np.ndarray) -> np.ndarray:
         with closing(Vectors()) as vectors:
             for pooled in scores:
-                vectors.append(feature_map("bop", pooled).reshape(1, -1))
+                vectors.append(feature_map(PARTS, pooled).reshape(1, -1))
             return self._gram(vectors, len(scores))
 
     def figures(self, grams: Mapping[str, np.ndarray], settings: ClassifierSettings) -> np.ndarray:

@@ -1,14 +1,13 @@
 """A photo as feature grids at several scales, on which parts are learned and found."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from sceneparts.features.colour import cell_colours
 from sceneparts.features.hog import CELL, hog
-from sceneparts.features.learned.dino import dino_tokens
-from sceneparts.features.learned.weights import BackboneSettings
+from sceneparts.features.learned.backbone import Backbone, Tokens
 from sceneparts.features.types import FeatureGrid
 from sceneparts.images import Photo, Picture, decode, resize
 from sceneparts.settings import setting
@@ -31,24 +30,20 @@ class GridSettings:
         return [2 ** (-level / self.per_octave) for level in range(self.scales)]
 
 
-@dataclass(frozen=True)
-class PyramidSettings:
-    grid: GridSettings = GridSettings()
-    backbone: BackboneSettings = field(default_factory=BackboneSettings)
-
-
 def grid_picture(photo: Photo, settings: GridSettings) -> Picture:
     return decode(photo, settings.pixels, enlarge=True)
 
 
-def photo_pyramid(photo: Photo, settings: PyramidSettings) -> Pyramid:
-    return picture_pyramids([grid_picture(photo, settings.grid)], settings)[0]
+def photo_pyramids(photos: Sequence[Photo], grid: GridSettings, backbone: Backbone) -> list[Pyramid]:
+    return picture_pyramids([grid_picture(photo, grid) for photo in photos], grid, backbone)
 
 
-def picture_pyramids(pictures: Sequence[Picture], settings: PyramidSettings) -> list[Pyramid]:
-    grid = settings.grid
+def picture_pyramids(
+    pictures: Sequence[Picture], grid: GridSettings, backbone: Backbone, tokens: Sequence[Tokens] = ()
+) -> list[Pyramid]:
+    """`tokens` are the pictures' own, where the caller has them already."""
     if grid.feature == "dino":
-        return [[tokens.grid()] for tokens in dino_tokens(pictures, settings.backbone)]
+        return [[own.grid()] for own in tokens or backbone.tokens(pictures)]
     return [[_hog_grid(picture, factor, grid.colour) for factor in grid.factors] for picture in pictures]
 
 

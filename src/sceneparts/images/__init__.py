@@ -1,6 +1,6 @@
 """Finding and decoding photos. No other layer touches an image file."""
 
-from sceneparts.images.decode import Picture, decode, decode_sizes, half_octaves, resize, try_photo
+from sceneparts.images.decode import Picture, decode, decode_sizes, half_octaves, or_raise, resize, try_photo
 from sceneparts.images.finding import class_folders, find_photos
 from sceneparts.images.photo import ImageLike, Photo, as_photo, as_photos
 
@@ -15,6 +15,7 @@ __all__ = [
     "decode_sizes",
     "find_photos",
     "half_octaves",
+    "or_raise",
     "resize",
     "try_photo",
 ]

@@ -19,6 +19,7 @@ from sceneparts.images.pixels import DECODER_FAILURES, array_rgb, orientation, u
 from sceneparts.images.video import frame_at
 from sceneparts.runtime.execution import ProcessWide
 from sceneparts.runtime.spool import keep, recall
+from sceneparts.storage import open_file
 
 Result = TypeVar("Result")
 
@@ -116,7 +117,7 @@ def open_image(path: Path) -> Iterator[Image.Image]:
 
 
 def _open(path: Path) -> Image.Image:
-    with path.open("rb") as file:
+    with open_file(path) as file:
         head = file.read(10)
     if head.startswith(b"GIF8"):  # Pillow may paint a GIF's whole background as it opens the file.
         _check_size(int.from_bytes(head[6:8], "little"), int.from_bytes(head[8:], "little"))
@@ -181,3 +182,9 @@ def _resize_to(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         return image
     shrinking = size[0] * size[1] < image.shape[0] * image.shape[1]
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+
+
+def or_raise(outcome: Result | UnreadablePhotoError) -> Result:
+    if isinstance(outcome, UnreadablePhotoError):
+        raise outcome
+    return outcome

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sceneparts.errors import InputError
 from sceneparts.images.finding import PHOTO_SUFFIXES
+from sceneparts.storage import read_text
 from sceneparts.text import folded
 
 # A title can come first and a header need not, so the names themselves show which cell is theirs.
@@ -16,10 +17,7 @@ _CELLS = [re.compile(f'"[^"]*"|[^"{delimiter}]+') for delimiter in ",;\t"]
 
 def read_list(listing: Path, folder: Path, paths: Sequence[Path], warn: Callable[[str], None]) -> set[Path]:
     """Those of `paths`, which lie under `folder`, that the list names. Every name must match one."""
-    try:
-        lines = listing.read_text(encoding="utf-8-sig", errors="surrogateescape").split("\n")
-    except OSError as error:
-        raise InputError(f"Cannot open {listing} ({error.strerror}); check the path.") from error
+    lines = read_text(listing).split("\n")
     photos, has_columns = _Photos(folder, paths), False
     listed: set[Path] = set()
     missing: list[str] = []

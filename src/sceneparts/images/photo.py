@@ -13,6 +13,7 @@ from PIL import Image
 
 from sceneparts.errors import ClusterError, InputError, UnreadablePhotoError
 from sceneparts.images.pixels import DECODER_FAILURES, upright_rgb
+from sceneparts.storage import open_file
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class Photo:
             digest.update(self.source.tobytes())
             return digest.hexdigest()
         try:
-            with self.source.open("rb") as file:
+            with open_file(self.source) as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()
         except OSError as error:
             raise self.unreadable(f"{error.strerror}; check the path and its permissions") from error

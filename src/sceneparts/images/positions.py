@@ -1,15 +1,12 @@
-"""Where a photo was taken: from its EXIF, its name or a table."""
+"""Where a photo was taken: as a value, and from its name or a table."""
 
 import math
-import struct
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags
 
 from sceneparts.errors import InputError
-from sceneparts.images.decode import open_image
 from sceneparts.tables import read_table
 
 EARTH_RADIUS = 6_371_009.0
@@ -92,19 +89,6 @@ def position_in_name(name: str) -> Position | None:
         return None
 
 
-def position_in_exif(path: Path) -> Position | None:
-    """A photo's GPS fix. A damaged one is none, and so is the 0, 0 that cameras write without a fix."""
-    tags = ExifTags.GPS
-    try:
-        with open_image(path) as image:
-            gps = image.getexif().get_ifd(ExifTags.IFD.GPSInfo)
-        latitude = _degrees(gps[tags.GPSLatitude]) * {"N": 1, "S": -1}[gps[tags.GPSLatitudeRef][0].upper()]
-        longitude = _degrees(gps[tags.GPSLongitude]) * {"E": 1, "W": -1}[gps[tags.GPSLongitudeRef][0].upper()]
-        return Position(latitude=latitude, longitude=longitude) if latitude or longitude else None
-    except (OSError, LookupError, ValueError, TypeError, SyntaxError, ArithmeticError, struct.error):
-        return None
-
-
 def read_positions(path: Path) -> list[tuple[str, Position]]:
     """Each name in a table with its position. Rows with both coordinates blank are skipped."""
     table = read_table(path, _HEADERS, "file,latitude,longitude or file,east,north")
@@ -121,10 +105,6 @@ def read_positions(path: Path) -> list[tuple[str, Position]]:
         except InputError as error:
             raise table.fault(row, f"is no position: {str(error).lower().rstrip('.')}") from error
     return found
-
-
-def _degrees(parts: tuple[float, ...]) -> float:
-    return sum(float(part) / 60**place for place, part in enumerate(parts))
 
 
 def check_position(position: object) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from sceneparts.errors import InputError
 from sceneparts.images.photo import Photo, as_photo
+from sceneparts.storage import open_file
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mts", ".m2ts", ".mpg", ".mpeg", ".wmv", ".3gp"}
@@ -70,6 +71,11 @@ def spread_frames(path: Path, count: int) -> list[Photo]:
     return [Photo(path, str(path), seconds * number / count) for number in range(count)]
 
 
+def video_tags(path: Path) -> dict[str, str]:
+    with _opened(path) as (container, _):
+        return dict(container.metadata)
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
     video = as_photo(path)
@@ -79,7 +85,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
         raise video.unreadable("video needs PyAV; install the video extra") from None
     try:
         with (
-            path.open("rb") as file,
+            open_file(path) as file,
             av.open(
                 file, "r", container_options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore"
             ) as container,

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sceneparts.errors import InputError
-from sceneparts.features.pyramid import photo_pyramid
+from sceneparts.features.learned.backbone import Backbone
+from sceneparts.features.pyramid import Pyramid, photo_pyramids
 from sceneparts.images import Photo
 from sceneparts.parts.settings import PartsSettings
 from sceneparts.runtime.execution import Run, spans
@@ -47,7 +48,7 @@ class Background:
 
 
 def fit_background(
-    photos: Sequence[Photo], settings: PartsSettings, rng: np.random.Generator, run: Run
+    photos: Sequence[Photo], settings: PartsSettings, backbone: Backbone, rng: np.random.Generator, run: Run
 ) -> Background:
     wanted = settings.background
     chosen = rng.permutation(len(photos))[: wanted.blocks // _FEWEST_BLOCKS_PER_PHOTO]
@@ -58,7 +59,7 @@ def fit_background(
     ]
     count, total, products = 0, np.zeros(1), np.zeros(1)
     for more, sums, outer in run.stream(
-        partial(_moments, settings, per_photo), tasks, "Modelling the background"
+        partial(_moments, settings, backbone, per_photo), tasks, "Modelling the background"
     ):
         count, total, products = count + more, total + sums, products + outer
     if count == 0:
@@ -74,16 +75,16 @@ def fit_background(
 
 
 def _moments(
-    settings: PartsSettings, per_photo: int, task: tuple[list[Photo], np.random.Generator]
+    settings: PartsSettings, backbone: Backbone, per_photo: int, task: tuple[list[Photo], np.random.Generator]
 ) -> tuple[int, np.ndarray, np.ndarray]:
     photos, rng = task
-    blocks = np.concatenate([_random_blocks(photo, settings, per_photo, rng) for photo in photos])
+    pyramids = photo_pyramids(photos, settings.grid, backbone)
+    blocks = np.concatenate([_random_blocks(p, settings.parts.block, per_photo, rng) for p in pyramids])
     return len(blocks), blocks.sum(axis=0, dtype=np.float64), blocks.T @ blocks
 
 
-def _random_blocks(photo: Photo, settings: PartsSettings, count: int, rng: np.random.Generator) -> np.ndarray:
-    block = settings.parts.block
-    grids = [grid.cells for grid in photo_pyramid(photo, settings)]
+def _random_blocks(pyramid: Pyramid, block: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    grids = [grid.cells for grid in pyramid]
     shape = (block, block, grids[0].shape[2])
     levels = [sliding_window_view(cells, shape)[:, :, 0] for cells in grids if min(cells.shape[:2]) >= block]
     share = min(count / max(sum(level.shape[0] * level.shape[1] for level in levels), 1), 1)

@@ -1,11 +1,13 @@
 """Learned parts, as users hold them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from sceneparts.features.learned.backbone import Backbone, Tokens
+from sceneparts.features.learned.dino import Dino
 from sceneparts.features.pyramid import grid_picture, picture_pyramids
 from sceneparts.geometry import Layout, to_pixels
 from sceneparts.images import ImageLike, Photo, Picture, as_photo, as_photos
@@ -31,7 +33,7 @@ class PartBank:
 
     A window x scores filters[i] · x + biases[i], with `filters` (parts, block, block, depth).
     `labels` is the class that each was mined from, `rounds` the round of expansion that made it, and
-    `curves` (parts, rank) its entropy-rank curve in bits.
+    `curves` (parts, rank) its entropy-rank curve in bits. `run` says where it works.
     """
 
     settings: PartsSettings
@@ -41,6 +43,7 @@ class PartBank:
     rounds: np.ndarray
     curves: np.ndarray
     gallery: Gallery
+    run: Run = field(default_factory=Run)
 
     def __len__(self) -> int:
         return len(self.filters)
@@ -48,6 +51,10 @@ class PartBank:
     @property
     def layout(self) -> Layout:
         return Layout.of(self.settings.parts.regions)
+
+    @property
+    def backbone(self) -> Backbone:
+        return Dino(self.settings.backbone, self.run.device)
 
     def document(self) -> list[dict[str, Any]]:
         """The JSON that `parts` prints. `entropy` is the mean of the entropy-rank curve; lower is better."""
@@ -63,7 +70,7 @@ class PartBank:
         """Each part's best place in the image, highest score first."""
         picture = grid_picture(as_photo(image), self.settings.grid)
         with serial_libraries:
-            responses = self.respond([picture])
+            responses = self.respond([picture], self.backbone)
         scores, boxes = responses.peaks[0], to_pixels(responses.boxes[0], picture.original_size)
         labels = self.labels.tolist()
         return [
@@ -72,31 +79,27 @@ class PartBank:
             if responses.found[0, part]
         ]
 
-    def transform(self, images: Iterable[ImageLike], run: Run | None = None) -> np.ndarray:
+    def transform(self, images: Iterable[ImageLike]) -> np.ndarray:
         """(images, regions × parts) float32: each part's best score in the whole, then in each region.
 
         With `parts.mirror`, each is the mean of the photo's and its mirror image's.
         """
-        photos, run = as_photos(images), run or Run()
+        photos, run = as_photos(images), self.run
         width = len(self.layout.membership) * len(self)
         rows = run.stream(self._pooled_scores, run.batches(photos), "Finding parts", portable=True)
         return np.concatenate([np.empty((0, width), np.float32), *rows])
 
-    def respond(self, pictures: Sequence[Picture]) -> Responses:
-        """`pictures` come from `grid_picture`."""
-
-        def responses(views: Iterable[Picture]) -> Responses:
-            return respond(
-                picture_pyramids(list(views), self.settings), self.filters, self.biases, self.layout
-            )
-
-        plain = responses(pictures)
-        return (
-            plain.with_mirrors(responses(map(Picture.mirror, pictures)))
-            if self.settings.parts.mirror
-            else plain
-        )
+    def respond(
+        self, pictures: Sequence[Picture], backbone: Backbone, tokens: Sequence[Tokens] = ()
+    ) -> Responses:
+        """`pictures` come from `grid_picture`; see `picture_pyramids` for `tokens`."""
+        grid, detectors = self.settings.grid, (self.filters, self.biases, self.layout)
+        plain = respond(picture_pyramids(pictures, grid, backbone, tokens), *detectors)
+        if not self.settings.parts.mirror:
+            return plain
+        mirrors = picture_pyramids([picture.mirror() for picture in pictures], grid, backbone)
+        return plain.with_mirrors(respond(mirrors, *detectors))
 
     def _pooled_scores(self, photos: Sequence[Photo]) -> np.ndarray:
         pictures = [grid_picture(photo, self.settings.grid) for photo in photos]
-        return self.respond(pictures).scores.reshape(len(photos), -1)
+        return self.respond(pictures, self.backbone).scores.reshape(len(photos), -1)

@@ -7,7 +7,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from sceneparts.errors import InputError
-from sceneparts.features.pyramid import Pyramid, photo_pyramid
+from sceneparts.features.learned.backbone import Backbone
+from sceneparts.features.pyramid import Pyramid, photo_pyramids
 from sceneparts.images import Photo
 from sceneparts.parts.background import Background, fit_background
 from sceneparts.parts.bank import PartBank
@@ -32,10 +33,16 @@ class Split:
 
 
 def learn_parts(
-    photos: Sequence[Photo], labels: np.ndarray, split: Split, settings: PartsSettings, seed: int, run: Run
+    photos: Sequence[Photo],
+    labels: np.ndarray,
+    split: Split,
+    settings: PartsSettings,
+    backbone: Backbone,
+    seed: int,
+    run: Run,
 ) -> PartBank:
     """`labels` (photos,) numbers the classes from 0, and so does the bank's."""
-    miner = _Miner(photos, labels, split, settings, seed, run)
+    miner = _Miner(photos, labels, split, settings, backbone, seed, run)
     key = [[(photos[i].digest, int(labels[i])) for i in group] for group in (split.mining, split.validation)]
     class_count = int(labels.max()) + 1
     tasks = [
@@ -61,13 +68,14 @@ class _Miner:
     labels: np.ndarray
     split: Split
     settings: PartsSettings
+    backbone: Backbone
     seed: int
     run: Run
 
     @cached_property
     def background(self) -> Background:
         mined = [self.photos[i] for i in self.split.mining]
-        return fit_background(mined, self.settings, np.random.default_rng(self.seed), self.run)
+        return fit_background(mined, self.settings, self.backbone, np.random.default_rng(self.seed), self.run)
 
     @cached_property
     def validation(self) -> Validation:
@@ -133,7 +141,9 @@ class _Miner:
         )
 
     def _pyramids(self, numbers: np.ndarray) -> list[Pyramid]:
-        return self.run.map(partial(photo_pyramid, settings=self.settings), [self.photos[i] for i in numbers])
+        building = partial(photo_pyramids, grid=self.settings.grid, backbone=self.backbone)
+        batches = self.run.map(building, self.run.batches([self.photos[i] for i in numbers]))
+        return [pyramid for batch in batches for pyramid in batch]
 
 
 def _shown_exemplars(

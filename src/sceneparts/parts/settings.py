@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from sceneparts.errors import SettingsError
-from sceneparts.features.pyramid import PyramidSettings
+from sceneparts.features.learned.weights import BackboneSettings
+from sceneparts.features.pyramid import GridSettings
 from sceneparts.geometry import LAYOUTS
 from sceneparts.settings import setting
 
@@ -72,7 +73,9 @@ class BankSettings:
 
 
 @dataclass(frozen=True)
-class PartsSettings(PyramidSettings):
+class PartsSettings:
+    grid: GridSettings = GridSettings()
+    backbone: BackboneSettings = BackboneSettings()
     seeding: SeedingSettings = SeedingSettings()
     background: BackgroundSettings = BackgroundSettings()
     expansion: ExpansionSettings = ExpansionSettings()

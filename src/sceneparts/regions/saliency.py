@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sceneparts.errors import SettingsError
 from sceneparts.features import LocalFeatures
 from sceneparts.regions.tree import merge_tree, superpixel_boxes, superpixels
 from sceneparts.settings import setting
@@ -18,6 +19,10 @@ class RegionSettings:
     max_area: float = setting(0.8, "Largest part, as a share of the photo.", most=1)
     max_overlap: float = setting(1.0, "Most intersection over union between two parts.", most=1)
     saliency_axes: int = setting(10, "Principal axes that measure distinctiveness: D'.", least=1, most=128)
+
+    def __post_init__(self) -> None:
+        if self.min_area > self.max_area:
+            raise SettingsError("Setting regions.min_area is above regions.max_area; lower it.")
 
 
 @dataclass(frozen=True, eq=False)

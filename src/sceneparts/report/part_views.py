@@ -137,7 +137,7 @@ def seeding_view(bank: PartBank, photo: Photo) -> SeedingView:
     """The photo's superpixels and seed blocks at the finest scale, with the bank's settings."""
     settings, block = bank.settings, bank.settings.parts.block
     picture = grid_picture(photo, settings.grid)
-    size, grid = picture.original_size, picture_pyramids([picture], settings)[0][0]
+    size, grid = picture.original_size, picture_pyramids([picture], settings.grid, bank.backbone)[0][0]
     labels, centres = segment(picture.rgb, settings.seeding)
     if min(grid.cells.shape[:2]) < block:
         centres = centres[:0]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sceneparts.classify.encode.table import ENCODINGS
 from sceneparts.classify.evaluation import Evaluation
 from sceneparts.classify.model import Answer, Explanation
 from sceneparts.images import Photo
@@ -17,17 +18,6 @@ from sceneparts.report.part_views import Sighting, exemplar_strips, sightings_on
 _BEST_CLASSES = 5
 _PHOTOS_PER_CLASS = 5
 _MISTAKES = 20
-_ENCODING_NAMES = {
-    "bop": "Parts",
-    "fisher": "Fisher vector",
-    "vlad": "VLAD",
-    "vq": "Visual words",
-    "kcb": "Kernel codebook",
-    "llc": "LLC",
-    "colour": "Colours",
-    "cls": "Class token",
-    "mean": "Mean patch",
-}
 
 
 @dataclass(frozen=True)
@@ -55,7 +45,7 @@ class Prediction:
 def answer_views(answers: Sequence[tuple[Photo, Answer]], pictures: PagePhotos) -> list[AnswerView]:
     """The answers must come from one model."""
     explained = [answer for _, answer in answers if isinstance(answer, Explanation)]
-    bank = explained[0].model.describer.bank if explained else None
+    bank = explained[0].model.bank if explained else None
     strips = exemplar_strips(bank, (p.part for answer in explained for p in answer.parts)) if bank else {}
 
     def view(photo: Photo, answer: Answer) -> AnswerView:
@@ -72,7 +62,7 @@ def answer_views(answers: Sequence[tuple[Photo, Answer]], pictures: PagePhotos) 
 
 def score_terms(explanation: Explanation) -> dict[str, float]:
     """Named terms that add up to the class's score."""
-    named = {_ENCODING_NAMES.get(name, name): value for name, value in explanation.contributions.items()}
+    named = {ENCODINGS[name].title: value for name, value in explanation.contributions.items()}
     return {"Average photo": explanation.baseline, **named}
 
 

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import numpy as np
 
 from sceneparts.errors import BoxOutsidePhotoError, UnreadablePhotoError
 from sceneparts.features import LocalFeatures
-from sceneparts.features.learned.dino import dino_tokens
+from sceneparts.features.learned.backbone import Backbone
+from sceneparts.features.local import local_features, place_picture
 from sceneparts.geometry import checked_box
 from sceneparts.images import Photo, Picture, resize, try_photo
 from sceneparts.matching.shortlist.bag_of_words import TfIdf
@@ -18,7 +20,6 @@ from sceneparts.matching.shortlist.ranker import Ranker
 from sceneparts.matching.shortlist.signs import WordSigns
 from sceneparts.matching.verify.codes import LocalCodes
 from sceneparts.regions.saliency import Regions, RegionSettings, discover_parts, labels_at
-from sceneparts.retrieve.extract import local_features, place_picture
 from sceneparts.retrieve.settings import PlaceSettings
 from sceneparts.retrieve.vocabulary import Vocabulary
 
@@ -39,9 +40,9 @@ class PlaceDescription:
 class PlaceDescriber:
     """The stages up to matching, with one vocabulary."""
 
-    def __init__(self, settings: PlaceSettings, vocabulary: Vocabulary) -> None:
-        self.settings, self.vocabulary = settings, vocabulary
-        self.ranker = _ranker(settings, vocabulary)
+    def __init__(self, settings: PlaceSettings, vocabulary: Vocabulary, backbone: Backbone) -> None:
+        self.settings, self.options, self.vocabulary = settings.stored, settings.search, vocabulary
+        self.backbone, self.ranker = backbone, _ranker(settings, vocabulary)
 
     def for_index(self, photos: Sequence[Photo]) -> list[PlaceDescription | UnreadablePhotoError]:
         """Describe a few photos on this thread."""
@@ -52,12 +53,13 @@ class PlaceDescriber:
     def for_query(self, photo: Photo, box: Sequence[float] | None = None) -> PlaceDescription:
         """Describe the photo, or the `box` of it that is given in pixels of the upright original."""
         picture = self._decode(photo)
+        regions = self.options.regions if self.settings.shortlist.method == "psd" else None
         if box is None:
-            return self._describe(picture, self.settings.parts > 0)
+            return self._described([picture], regions)[0]
         window = _window(box, photo, picture.original_size)
         # Finer scales find close-ups of the region, while the usual ones still find its whole scene.
         extra = min(int(-np.log2(window[2:] - window[:2]).sum() + 0.5), _MOST_HALF_OCTAVES)
-        return self._describe(self._decode(photo, 2**extra), self.settings.parts > 0, window, extra)
+        return self._described([self._decode(photo, 2**extra)], regions, window, extra)[0]
 
     def for_every_turn(self, photo: Photo) -> list[PlaceDescription]:
         """Queries for the photo as it is and after each quarter turn.
@@ -70,9 +72,7 @@ class PlaceDescriber:
         )
 
     def _as_stored(self, pictures: Sequence[Picture]) -> list[PlaceDescription]:
-        if self.settings.uses_backbone:  # One batch now, which each picture then finds ready.
-            dino_tokens(pictures, self.settings.backbone)
-        return [self._describe(picture, self.ranker.stores_parts) for picture in pictures]
+        return self._described(pictures, self.settings.regions if self.ranker.stores_parts else None)
 
     def _thinned(self, description: PlaceDescription) -> PlaceDescription:
         spacing = self.settings.verification.spacing
@@ -81,37 +81,42 @@ class PlaceDescriber:
     def _decode(self, photo: Photo, times: int = 1) -> Picture:
         return place_picture(photo, self.settings.features, times)
 
-    def _describe(
-        self, picture: Picture, with_parts: bool, window: np.ndarray = WHOLE, extra_scales: int = 0
-    ) -> PlaceDescription:
-        height, width = picture.rgb.shape[:2]
-        picture, window = _cropped(picture, window)
-        settings, backbone = self.settings.features, self.settings.backbone
-        features = local_features(picture, replace(settings, scales=settings.scales + extra_scales), backbone)
-        features = replace(features, descriptors=self.vocabulary.embed(features.descriptors))
-        pooled = features
-        if self.settings.pools_extremes:
-            pooled = local_features(picture, self.settings.shortlist_features, backbone)
+    def _described(
+        self,
+        pictures: Sequence[Picture],
+        regions: RegionSettings | None,
+        window: np.ndarray = WHOLE,
+        extra_scales: int = 0,
+    ) -> list[PlaceDescription]:
+        crops, stored, described = [_cropped(picture, window) for picture in pictures], self.settings, []
+        tokens = self.backbone.tokens([crop for crop, _ in crops]) if stored.uses_backbone else []
+        settings = replace(stored.features, scales=stored.features.scales + extra_scales)
+        for picture, (crop, covered), own in zip_longest(pictures, crops, tokens):
+            features = local_features(crop, own, settings)
+            features = replace(features, descriptors=self.vocabulary.embed(features.descriptors))
+            pooled = own.local() if stored.shortlist.features == "dino" else features
+            summary, boxes = self._summarised(crop, pooled, regions)
+            corner, extent, codes = covered[:2], covered[2:] - covered[:2], None
+            if stored.verification.codes:
+                centres, sizes = corner + features.centres * extent, features.sizes * np.sqrt(extent.prod())
+                placed, (height, width, _) = (
+                    replace(features, centres=centres, sizes=sizes),
+                    picture.rgb.shape,
+                )
+                codes = LocalCodes.of(placed, self.vocabulary.hashing, width / height)
+            boxes = np.tile(corner, 2) + boxes * np.tile(extent, 2)
+            described.append(PlaceDescription(summary, boxes, codes, picture.original_size))
+        return described
 
-        cells, membership, boxes = np.zeros(len(pooled), np.int32), np.ones((1, 1), bool), WHOLE[None]
-        if with_parts:
-            parts = salient_regions(picture, pooled, self.settings.regions)
-            cells, boxes = labels_at(parts.labels, pooled.centres), np.vstack([WHOLE, parts.boxes])
+    def _summarised(
+        self, picture: Picture, features: LocalFeatures, regions: RegionSettings | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        cells, membership, boxes = np.zeros(len(features), np.int32), np.ones((1, 1), bool), WHOLE[None]
+        if regions and regions.count:
+            parts = salient_regions(picture, features, regions)
+            cells, boxes = labels_at(parts.labels, features.centres), np.vstack([WHOLE, parts.boxes])
             membership = np.vstack([np.ones(parts.members.shape[1], bool), parts.members])
-        summary = self.ranker.summarise(pooled.descriptors, cells, membership)
-
-        corner, extent = window[:2], window[2:] - window[:2]
-        codes = None
-        if self.settings.verification.candidates:
-            placed = replace(
-                features,
-                centres=corner + features.centres * extent,
-                sizes=features.sizes * np.sqrt(extent.prod()),
-            )
-            codes = LocalCodes.of(placed, self.vocabulary.hashing, width / height)
-        return PlaceDescription(
-            summary, np.tile(corner, 2) + boxes * np.tile(extent, 2), codes, picture.original_size
-        )
+        return self.ranker.summarise(features.descriptors, cells, membership), boxes
 
 
 def salient_regions(picture: Picture, features: LocalFeatures, settings: RegionSettings) -> Regions:
@@ -120,13 +125,15 @@ def salient_regions(picture: Picture, features: LocalFeatures, settings: RegionS
 
 
 def _ranker(settings: PlaceSettings, vocabulary: Vocabulary) -> Ranker:
-    if settings.bag_of_words:
-        return TfIdf(vocabulary.words)
-    if settings.pools_extremes:
-        return Extremes(settings.backbone.depth, settings.shortlist.scene_weight)
-    if settings.shortlist.coding == "signs":
-        return WordSigns(vocabulary.words, settings.shortlist.scene_weight)
-    return PartPool(vocabulary.words, settings.parts, settings.shortlist.scene_weight)
+    stored, words, weight = settings.stored, vocabulary.words, settings.search.shortlist.scene_weight
+    if stored.bag_of_words:
+        return TfIdf(words)
+    if stored.shortlist.coding == "extremes":
+        depth = stored.backbone.depth if stored.shortlist.features == "dino" else words.shape[1]
+        return Extremes(depth, weight)
+    if stored.shortlist.coding == "signs":
+        return WordSigns(words, weight)
+    return PartPool(words, stored.regions.count if stored.shortlist.method == "psd" else 0, weight)
 
 
 def _window(box: Sequence[float], photo: Photo, size: tuple[int, int]) -> np.ndarray:
@@ -140,8 +147,6 @@ def _window(box: Sequence[float], photo: Photo, size: tuple[int, int]) -> np.nda
 
 def _cropped(picture: Picture, window: np.ndarray) -> tuple[Picture, np.ndarray]:
     """The whole pixels that cover `window`, and the window that they make."""
-    if window is WHOLE:  # The same object, whose tokens a batch may have computed already.
-        return picture, window
     size = np.array(picture.rgb.shape[1::-1])
     (x0, y0), (x1, y1) = np.floor(window[:2] * size).astype(int), np.ceil(window[2:] * size).astype(int)
     covered = np.array([x0, y0, x1, y1]) / np.tile(size, 2)

@@ -10,7 +10,8 @@ import numpy as np
 from sceneparts.errors import NoPositionError
 from sceneparts.images import Photo
 from sceneparts.retrieve.index import PlaceIndex
-from sceneparts.retrieve.queries import Images, Query
+from sceneparts.retrieve.queries import Images, Query, for_each_query
+from sceneparts.retrieve.ranking import Allowed
 from sceneparts.retrieve.truth import find_truth
 from sceneparts.runtime.execution import Run
 
@@ -88,7 +89,6 @@ def evaluate(
         index, photos, Path(truth) if truth else None, Path(positions) if positions else None, radius
     )
     searcher = index.searcher
-    snapshot = searcher.summaries.current()
 
     def judge(query: Query, run: Run) -> QueryOutcome:
         if (correct := known.correct(query)) is None:
@@ -97,7 +97,7 @@ def evaluate(
                 "list it with --positions."
             )
         description = searcher.describer.for_query(query.photo)
-        ranking = searcher.rank([description], snapshot, ~np.isin(snapshot.ids, query.own_entries), run)
+        ranking = searcher.rank([description], Allowed(query.own_entries), run)
         hits = np.flatnonzero(np.isin(ranking.ids, correct))
         best = int(ranking.ids[0]) if len(ranking.ids) else None
         claimed = None if best is None else ranking.same_place(best)
@@ -105,7 +105,7 @@ def evaluate(
             query.reference, ranking.ids[hits].tolist(), (hits + 1).tolist(), len(ranking.ids), best, claimed
         )
 
-    results = [result for _, result in searcher.each(judge, photos, index.run, "Evaluating")]
+    results = [result for _, result in for_each_query(judge, photos, index.store, index.run, "Evaluating")]
     outcomes = [result for result in results if isinstance(result, QueryOutcome)]
     return PlaceEvaluation(outcomes, known.kind, len(results) - len(outcomes))
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
+from sceneparts.features.learned.dino import Dino
 from sceneparts.images import ImageLike, Photo, as_photo, as_photos
 from sceneparts.images.positions import Position, read_positions
 from sceneparts.retrieve.describe import PlaceDescriber
@@ -17,15 +18,25 @@ from sceneparts.retrieve.opening import (
     stored_vocabulary,
     vocabulary_from,
 )
-from sceneparts.retrieve.queries import Images, Query, as_query, gather, is_whole_video, query_name
+from sceneparts.retrieve.queries import (
+    Images,
+    Query,
+    as_query,
+    for_each_query,
+    gather,
+    is_whole_video,
+    query_name,
+)
 from sceneparts.retrieve.results import Match, SearchResult
+from sceneparts.retrieve.routes import routes_of
 from sceneparts.retrieve.search import Excluded, MatchFilter, Searcher
 from sceneparts.retrieve.store.connection import is_vacant
 from sceneparts.retrieve.store.rows import Store
 from sceneparts.retrieve.store.sources import Entry
 from sceneparts.retrieve.update.adding import jobs_for
-from sceneparts.retrieve.update.ingesting import ingest
-from sceneparts.retrieve.update.sync import Changes, Listing, SyncOptions, synchronise
+from sceneparts.retrieve.update.ingesting import Job, ingest
+from sceneparts.retrieve.update.listing import Listing
+from sceneparts.retrieve.update.sync import Changes, SyncOptions, synchronise
 from sceneparts.runtime.execution import Run
 from sceneparts.settings import flatten
 
@@ -98,6 +109,7 @@ class PlaceIndex:
         if not (jobs := jobs_for(photos, keys, positions, self.store)):
             return []
         outcomes = list(ingest(jobs, len(jobs), self._describer_for(photos), self.store, self.run))
+        self.store.arrange(job.name for job in jobs if isinstance(job, Job))
         errors = [outcome for outcome in outcomes if isinstance(outcome, UnreadablePhotoError)]
         if len(errors) == len(outcomes) == 1:
             raise errors[0]
@@ -152,7 +164,7 @@ class PlaceIndex:
         if not self._has_vocabulary():
             return []
         position = position or (query.position(self.store, {}) if within is not None else None)
-        return self.run.here(self.searcher.answer, query, wanted, position, self.run).matches
+        return self.searcher.answer(query, wanted, position, self.run).matches
 
     def search_all(
         self,
@@ -177,7 +189,7 @@ class PlaceIndex:
             position = query.position(self.store, listed) if within is not None else None
             return self.searcher.answer(query, wanted, position, run)
 
-        for query, result in self.searcher.each(answer, photos, self.run, "Searching", fps):
+        for query, result in for_each_query(answer, photos, self.store, self.run, "Searching", fps):
             yield (
                 result
                 if isinstance(result, SearchResult)
@@ -191,6 +203,10 @@ class PlaceIndex:
     def entry(self, entry_id: int) -> Entry | None:
         return self.store.entry(entry_id)
 
+    def routes(self) -> list[list[Entry]]:
+        """The entries in the order of capture, as one route for each folder and each video."""
+        return routes_of(self.entries(), self.run.warn)
+
     def info(self) -> dict[str, Any]:
         return {
             "kind": "index",
@@ -203,7 +219,7 @@ class PlaceIndex:
 
     def tune(self, changes: Mapping[str, Any]) -> Self:
         """Change settings that affect only searching, such as `verification.candidates`. Nothing is saved."""
-        self.settings, self._searcher = self.settings.for_searching(changes), None
+        self.settings, self._searcher = self.settings.tuned(changes), None
         return self
 
     @property
@@ -212,7 +228,8 @@ class PlaceIndex:
             if self._searcher is None:
                 if (vocabulary := stored_vocabulary(self.store)) is None:
                     raise InputError(f"{self.path} holds no photos; index some first.")
-                self._searcher = Searcher(self.store, PlaceDescriber(self.settings, vocabulary))
+                backbone = Dino(self.settings.stored.backbone, self.run.device)
+                self._searcher = Searcher(self.store, PlaceDescriber(self.settings, vocabulary, backbone))
             return self._searcher
 
     def queries_in(self, images: Images) -> list[Photo]:
@@ -233,7 +250,9 @@ class PlaceIndex:
 
     def _describer_for(self, photos: list[Photo]) -> PlaceDescriber:
         if not self._has_vocabulary():
-            self.store.set_once("vocabulary", vocabulary_from(photos, self.settings, self.run).to_bytes())
+            self.store.set_once(
+                "vocabulary", vocabulary_from(photos, self.settings.stored, self.run).to_bytes()
+            )
         return self.searcher.describer
 
 

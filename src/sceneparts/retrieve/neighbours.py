@@ -1,13 +1,19 @@
-"""Joining each photo to its neighbours, and the groups that this leaves to one another."""
+"""One graph over an index: each entry's best matches among the others."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from sceneparts.errors import UnreadablePhotoError
+from sceneparts.images import as_photo
+from sceneparts.retrieve.ranking import Allowed
+from sceneparts.retrieve.search import Searcher
+from sceneparts.retrieve.store.sources import Entry
 from sceneparts.runtime.execution import Run
 
+_RUNNERS_UP = 100
 _SCOUTS = 16
 # A point needs three views before a group of cameras can join another, so one pair is too few.
 _BRIDGES = 6
@@ -16,26 +22,46 @@ Neighbours = tuple[np.ndarray, np.ndarray]
 """Rows of other entries, best first, and their scores."""
 
 
-def connected_pairs(
-    found: Sequence[Neighbours], top: int, search: Callable[..., Neighbours], run: Run
-) -> Iterator[tuple[int, int]]:
-    """Each row's `top` neighbours, then the best pairs out of each group until there is one (Borůvka).
+class NeighbourGraph:
+    """`neighbours` holds the `top` best and some runners-up for each row of `entries`, which rise by id."""
 
-    `search(row, barred)` finds more neighbours for a group whose runners-up all lie within it.
-    """
-    groups = DisjointSet(range(len(found)))
-    pairs = [(row, int(other)) for row, (others, _) in enumerate(found) for other in others[:top]]
-    while pairs:
-        for pair in pairs:
-            groups.merge(*pair)
-            yield pair
-        group_of, pairs = np.array([groups[row] for row in range(len(found))]), []
-        for members in sorted(map(sorted, groups.subsets()), key=lambda rows: (len(rows), rows[0]))[:-1]:
-            bridges = _best_outward(members, [found[row] for row in members], group_of)
-            if not bridges:
-                scouts = members[:: -(-len(members) // _SCOUTS)]
-                bridges = _best_outward(scouts, run.map(partial(search, barred=members), scouts), group_of)
-            pairs += bridges
+    def __init__(self, searcher: Searcher, entries: Sequence[Entry], top: int, run: Run) -> None:
+        self._searcher, self._entries, self._top, self._run = searcher, entries, top, run
+        self._ids, self._offline = np.array([entry.id for entry in entries]), set[str]()
+        self.neighbours = run.map(lambda row: self._search(row, [row]), range(len(entries)), "Pairing")
+        if self._offline:
+            run.warn(
+                f"{len(self._offline)} photos, such as {min(self._offline)}, could not be read, so they were "
+                "paired from the index alone, which misses quarter turns."
+            )
+
+    def connected_pairs(self) -> Iterator[tuple[int, int]]:
+        """Each row's `top` neighbours, then the best pairs out of each group until there is one (Borůvka)."""
+        found, groups = self.neighbours, DisjointSet(range(len(self.neighbours)))
+        pairs = [(row, int(other)) for row, (others, _) in enumerate(found) for other in others[: self._top]]
+        while pairs:
+            for pair in pairs:
+                groups.merge(*pair)
+                yield pair
+            group_of, pairs = np.array([groups[row] for row in range(len(found))]), []
+            for members in sorted(map(sorted, groups.subsets()), key=lambda rows: (len(rows), rows[0]))[:-1]:
+                bridges = _best_outward(members, [found[row] for row in members], group_of)
+                if not bridges:  # Its runners-up all lie within it.
+                    scouts = members[:: -(-len(members) // _SCOUTS)]
+                    further = self._run.map(partial(self._search, barred=members), scouts)
+                    bridges = _best_outward(scouts, further, group_of)
+                pairs += bridges
+
+    def _search(self, row: int, barred: list[int]) -> Neighbours:
+        entry, searcher, kept = self._entries[row], self._searcher, slice(self._top + _RUNNERS_UP)
+        try:
+            views = searcher.describer.for_every_turn(as_photo(entry.image))
+        except UnreadablePhotoError:
+            self._offline.add(entry.image)
+            views = [view] if (view := searcher.stored_description(entry.id)) else []
+        ranking = searcher.rank(views, Allowed(self._ids[barred], self._ids), Run(1))
+        rows = np.searchsorted(self._ids, ranking.ids[kept])
+        return rows.astype(np.int32), ranking.scores[kept].astype(np.float32)
 
 
 def _best_outward(

@@ -2,17 +2,16 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from sceneparts.errors import NothingReadableError, SettingsError, StorageError, UnreadablePhotoError
-from sceneparts.features.learned.dino import pinned
+from sceneparts.features.learned.dino import Dino
 from sceneparts.features.learned.weights import anchored
 from sceneparts.images import Photo, decode, try_photo
 from sceneparts.images.video import spread_frames
 from sceneparts.retrieve.queries import is_whole_video
-from sceneparts.retrieve.settings import PlaceSettings, place_settings
+from sceneparts.retrieve.settings import IndexSettings, PlaceSettings, completed, place_settings
 from sceneparts.retrieve.store.connection import create_database
 from sceneparts.retrieve.store.rows import Store
 from sceneparts.retrieve.vocabulary import Vocabulary, learn_vocabulary, shipped_vocabulary
@@ -29,37 +28,37 @@ def create_index(
     """Create an index. Given its `first` photos, create nothing unless they can be used."""
     preset = "default" if preset is None else preset
     settings = place_settings(preset, changes)
-    if settings.uses_backbone:
-        settings = replace(settings, backbone=run.here(pinned, settings.backbone))
+    if (stored := settings.stored).uses_backbone:
+        settings = override(settings, Dino(stored.backbone, run.device).pinned())
     meta: dict[str, str | bytes] = {"preset": preset, "settings": json.dumps(flatten(settings))}
     if first is not None:
         _check_readable(first, run)
-    if settings.vocabulary.source == "shipped":
-        meta["vocabulary"] = shipped_vocabulary(settings.vocabulary, settings.bag_of_words).to_bytes()
+    if stored.vocabulary.source == "shipped":
+        meta["vocabulary"] = shipped_vocabulary(stored.vocabulary, stored.bag_of_words).to_bytes()
     elif first is not None:
-        meta["vocabulary"] = vocabulary_from(first, settings, run).to_bytes()
+        meta["vocabulary"] = vocabulary_from(first, settings.stored, run).to_bytes()
     create_database(path, meta)
 
 
 def stored_settings(store: Store, preset: str | None, changes: Mapping[str, Any]) -> PlaceSettings:
     """Read them, and refuse a preset or a setting that is asked for and differs."""
     try:
-        settings = override(PlaceSettings(), json.loads(store.meta("settings")))
+        settings = completed(json.loads(store.meta("settings")))
     except SettingsError as error:
         raise StorageError(
             f"{store.path} has settings that this version lacks; upgrade sceneparts."
         ) from error
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, KeyError) as error:
         raise store.damaged("its settings are unreadable") from error
     if preset not in (None, made_with := store.meta("preset")):
         raise SettingsError(
             f"{store.path} was made with the {made_with} preset, not {preset}; leave that out, "
             "or make a new index."
         )
-    wanted = override(settings, changes)
     if "backbone.weights" in changes:
-        wanted = replace(wanted, backbone=anchored(wanted.backbone))
-    settings.check_same(wanted)
+        wanted = anchored(override(settings, changes).stored.backbone)
+        changes = {**changes, "backbone.weights": wanted.weights}
+    settings.check_same(changes)
     return settings
 
 
@@ -71,15 +70,16 @@ def stored_vocabulary(store: Store) -> Vocabulary | None:
         raise store.damaged("its vocabulary is unreadable") from error
 
 
-def vocabulary_from(photos: Sequence[Photo], settings: PlaceSettings, run: Run) -> Vocabulary:
+def vocabulary_from(photos: Sequence[Photo], settings: IndexSettings, run: Run) -> Vocabulary:
     """Learn from photos and frames spread evenly through those given."""
     spread = photos[:: -(-len(photos) // _SAMPLED_PHOTOS)]
     found = [
         try_photo(lambda photo: _stills(photo, _SAMPLED_PHOTOS // len(spread)), photo) for photo in spread
     ]
     sample = [still for stills in found if isinstance(stills, list) for still in stills]
+    backbone = Dino(settings.backbone, run.device)
     vocabulary = learn_vocabulary(
-        sample, settings.features, settings.backbone, settings.vocabulary, settings.bag_of_words, run
+        sample, settings.features, backbone, settings.vocabulary, settings.bag_of_words, run
     )
     if len(sample) < _FEW_PHOTOS:
         run.warn(

@@ -6,18 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from sceneparts.errors import InputError, UnreadablePhotoError
-from sceneparts.images import Photo, as_photo
+from sceneparts.errors import InputError
+from sceneparts.images import Photo
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.names import check_utf8, names_from_root
-from sceneparts.retrieve.neighbours import Neighbours, connected_pairs
-from sceneparts.retrieve.queries import Images, Query, is_whole_video, query_name
+from sceneparts.retrieve.neighbours import NeighbourGraph
+from sceneparts.retrieve.queries import Images, Query, for_each_query, is_whole_video, query_name
+from sceneparts.retrieve.ranking import Allowed
 from sceneparts.retrieve.search import check_count
 from sceneparts.retrieve.store.sources import Entry
 from sceneparts.runtime.execution import Run
 from sceneparts.storage import check_writable, is_text, replacing
-
-_RUNNERS_UP = 100
 
 
 def write_pairs(
@@ -82,42 +81,17 @@ def _query_pairs(
     index: PlaceIndex, photos: list[Photo], entries: Sequence[Entry], top: int
 ) -> Iterator[tuple[str, str]]:
     searcher, images = index.searcher, {entry.id: entry.image for entry in entries}
-    snapshot = searcher.summaries.current()
-    listed = np.isin(snapshot.ids, list(images))
+    listed = np.array(list(images))
 
     def best(query: Query, run: Run) -> list[int]:
-        allowed = listed & ~np.isin(snapshot.ids, query.own_entries)
-        return list(
-            searcher.rank(searcher.describer.for_every_turn(query.photo), snapshot, allowed, run).ids[:top]
-        )
+        views = searcher.describer.for_every_turn(query.photo)
+        return list(searcher.rank(views, Allowed(query.own_entries, listed), run).ids[:top])
 
-    for query, ids in searcher.each(best, photos, index.run, "Pairing"):
+    for query, ids in for_each_query(best, photos, index.store, index.run, "Pairing"):
         if isinstance(ids, list):
             yield from ((query.name, images[entry_id]) for entry_id in ids)
 
 
 def _own_pairs(index: PlaceIndex, entries: Sequence[Entry], top: int) -> Iterator[tuple[str, str]]:
-    searcher, ids = index.searcher, np.array([entry.id for entry in entries])
-    snapshot = searcher.summaries.current()
-    listed, offline = np.isin(snapshot.ids, ids), set()
-
-    def neighbours(row: int, barred: Sequence[int]) -> Neighbours:
-        entry = entries[row]
-        try:
-            views = searcher.describer.for_every_turn(as_photo(entry.image))
-        except UnreadablePhotoError:
-            offline.add(entry.image)
-            views = [view] if (view := searcher.stored_description(entry.id)) else []
-        allowed = listed & ~np.isin(snapshot.ids, ids[list(barred)]) & bool(views)
-        ranking, kept = searcher.rank(views, snapshot, allowed, Run(1)), slice(top + _RUNNERS_UP)
-        rows = np.searchsorted(ids, ranking.ids[kept])
-        return rows.astype(np.int32), ranking.scores[kept].astype(np.float32)
-
-    found = index.run.map(lambda row: neighbours(row, [row]), range(len(entries)), "Pairing")
-    for row, other in connected_pairs(found, top, neighbours, index.run):
-        yield entries[row].image, entries[other].image
-    if offline:
-        index.run.warn(
-            f"{len(offline)} photos, such as {min(offline)}, could not be read, so they were paired from the "
-            "index alone, which misses quarter turns."
-        )
+    graph = NeighbourGraph(index.searcher, entries, top, index.run)
+    return ((entries[row].image, entries[other].image) for row, other in graph.connected_pairs())

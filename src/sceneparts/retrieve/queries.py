@@ -1,20 +1,27 @@
 """The photos and video frames that a run searches with, and what the index knows of each."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
+from typing import TypeVar
 
-from sceneparts.errors import InputError, UnreadablePhotoError
+from sceneparts.errors import InputError, UnreadablePhotoError, UnusablePhotoError
 from sceneparts.images import ImageLike, Photo, as_photo, find_photos
+from sceneparts.images.capture import Capture, read_capture
 from sceneparts.images.finding import PHOTO_SUFFIXES, OnUnlisted
-from sceneparts.images.positions import Position, position_in_exif, position_in_name
+from sceneparts.images.positions import Position, position_in_name
 from sceneparts.images.video import DEFAULT_FPS, VIDEO_SUFFIXES, check_fps, frames, is_video
 from sceneparts.retrieve.store.rows import Store
 from sceneparts.retrieve.store.sources import absolute, relative_to
+from sceneparts.runtime.execution import Run
 
 Images = ImageLike | Iterable[ImageLike]
+Result = TypeVar("Result")
+
+_ROUND = 16  # Queries for each core.
 
 
 @dataclass(frozen=True)
@@ -39,16 +46,17 @@ class Query:
         """From this run's table, else as the index has it, else from the file."""
         entry = store.entry(self.own_entries[0]) if self.own_entries else None
         known = listed.get(self.name) or (entry and entry.position)
-        return known or position_of(store, self.name, self.path)
+        return known or capture_of(store, self.name, self.path).position
 
 
 def query_name(photo: Photo) -> str:
     return absolute(photo.source) if isinstance(photo.source, Path) else photo.name
 
 
-def position_of(store: Store, name: str, path: Path | None) -> Position | None:
-    """A table outranks a file's name, which outranks its EXIF."""
-    return store.surveyed(name) or position_in_name(name) or (position_in_exif(path) if path else None)
+def capture_of(store: Store, name: str, path: Path | None) -> Capture:
+    """A table's position outranks the file's own."""
+    own = read_capture(path) if path else Capture().at(position_in_name(name), "name")
+    return own.at(store.listed(name), "table")
 
 
 def find_media(paths: Iterable[str | os.PathLike[str]], on_unlisted: OnUnlisted) -> list[Path]:
@@ -81,7 +89,43 @@ def as_query(photo: Photo, store: Store) -> Query:
     return Query(photo, path, _own_frames(photo, store).get(photo.time, ()))
 
 
-def expand(photos: list[Photo], store: Store, fps: float | None = None) -> Iterator[Query]:
+def for_each_query(
+    function: Callable[[Query, Run], Result],
+    photos: list[Photo],
+    store: Store,
+    run: Run,
+    stage: str,
+    fps: float | None = None,
+) -> Iterator[tuple[Query, Result | UnusablePhotoError]]:
+    """Apply `function` to every query, or give its fault. If none was usable, raise after the last."""
+    # The cores share the work of a single query, or else take whole queries.
+    total, queries = count_known(photos), _expand(photos, store, fps)
+    outer, inner = (replace(run, jobs=1), run) if total == 1 else (run, replace(run, jobs=1))
+
+    def attempt(query: Query) -> tuple[Query, Result | UnusablePhotoError]:
+        light = replace(query, photo=query.reference)
+        try:
+            return light, query.error or function(query, inner)
+        except UnusablePhotoError as error:
+            return light, error
+
+    # In rounds, so that no task holds the libraries to one thread while the caller has a result.
+    rounds = iter(lambda: outer.map(attempt, islice(queries, _ROUND * outer.workers)), [])
+    failure: UnusablePhotoError | None
+    failure = UnusablePhotoError("None of the queries could be used; see the messages above.")
+    for query, result in run.track(chain.from_iterable(rounds), stage, total):
+        if not isinstance(result, UnusablePhotoError):
+            failure = None
+        elif total == 1:
+            failure = result
+        else:
+            run.warn(str(result))
+        yield query, result
+    if failure:
+        raise failure
+
+
+def _expand(photos: list[Photo], store: Store, fps: float | None = None) -> Iterator[Query]:
     """A query for each photo and for each video's frames."""
     check_fps(fps)
     for photo in photos:

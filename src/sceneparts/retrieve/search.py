@@ -3,27 +3,22 @@
 import math
 import numbers
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import TypeVar
 
 import numpy as np
 
-from sceneparts.errors import InputError, NoPositionError, UnusablePhotoError
+from sceneparts.errors import InputError, NoPositionError
 from sceneparts.geometry import checked_box, to_pixels
-from sceneparts.images import Photo
 from sceneparts.images.positions import Position, check_position
-from sceneparts.retrieve.describe import PlaceDescriber, PlaceDescription
-from sceneparts.retrieve.queries import Query, count_known, expand
-from sceneparts.retrieve.ranking import Ranking, rank
+from sceneparts.retrieve.describe import PlaceDescription
+from sceneparts.retrieve.queries import Query
+from sceneparts.retrieve.ranking import Allowed, EntryRanker, Ranking
 from sceneparts.retrieve.results import Match, PartPair, SearchResult
-from sceneparts.retrieve.store.rows import Store
 from sceneparts.retrieve.store.sources import Entry, absolute, relative_to
-from sceneparts.retrieve.store.summaries import Snapshot, Summaries
 from sceneparts.runtime.execution import Run, serial_libraries
 
-Result = TypeVar("Result")
 Excluded = int | str | os.PathLike[str] | Match
 
 
@@ -47,25 +42,18 @@ class MatchFilter:
             check_metres(self.within)
 
 
-class Searcher:
-    """Safe to use from several threads, and while other processes write."""
-
-    def __init__(self, store: Store, describer: PlaceDescriber) -> None:
-        self.store, self.describer = store, describer
-        self.summaries = Summaries(store, describer.ranker)
+class Searcher(EntryRanker):
+    """Turns rankings into matches."""
 
     def answer(self, query: Query, wanted: MatchFilter, position: Position | None, run: Run) -> SearchResult:
-        if wanted.same_place and not self.describer.settings.verification.candidates:
+        if wanted.same_place and not self.describer.options.verification.candidates:
             raise InputError(
                 "This index verifies no matches, so it cannot tell the same place; "
                 "make one with the default preset."
             )
         with serial_libraries:
             description = self.describer.for_query(query.photo, wanted.box)
-            snapshot = self.summaries.current()
-            ranking = self.rank(
-                [description], snapshot, self._allowed(query, wanted, position, snapshot), run
-            )
+            ranking = self.rank([description], self._allowed(query, wanted, position), run)
             matches = list(
                 islice(
                     self._matches(description, ranking, wanted.same_place), min(wanted.top, len(ranking.ids))
@@ -74,43 +62,6 @@ class Searcher:
         return SearchResult(
             query.reference, matches, to_pixels(description.boxes[1:], description.size).tolist()
         )
-
-    def rank(
-        self, views: Sequence[PlaceDescription], snapshot: Snapshot, allowed: np.ndarray, run: Run
-    ) -> Ranking:
-        return rank(views, snapshot, allowed, self.describer, self.store, run.quiet())
-
-    def each(
-        self,
-        function: Callable[[Query, Run], Result],
-        photos: list[Photo],
-        run: Run,
-        stage: str,
-        fps: float | None = None,
-    ) -> Iterator[tuple[Query, Result | UnusablePhotoError]]:
-        """Apply `function` to every query, or give its fault. If none was usable, raise after the last."""
-        # The cores share the work of a single query, or else take whole queries.
-        total = count_known(photos)
-        outer, inner = (replace(run, jobs=1), run) if total == 1 else (run, replace(run, jobs=1))
-
-        def attempt(query: Query) -> tuple[Query, Result | UnusablePhotoError]:
-            try:
-                return query, query.error or function(query, inner)
-            except UnusablePhotoError as error:
-                return query, error
-
-        failure: UnusablePhotoError | None
-        failure = UnusablePhotoError("None of the queries could be used; see the messages above.")
-        for query, result in run.track(outer.stream(attempt, expand(photos, self.store, fps)), stage, total):
-            if not isinstance(result, UnusablePhotoError):
-                failure = None
-            elif total == 1:
-                failure = result
-            else:
-                run.warn(str(result))
-            yield query, result
-        if failure:
-            raise failure
 
     def stored_description(self, entry_id: int) -> PlaceDescription | None:
         """An entry as a query, from the index alone."""
@@ -123,24 +74,21 @@ class Searcher:
             ranker.as_query(ranker.from_bytes(content.summary)[0]), boxes, codes, content.size
         )
 
-    def _allowed(
-        self, query: Query, wanted: MatchFilter, position: Position | None, snapshot: Snapshot
-    ) -> np.ndarray:
-        allowed = ~np.isin(snapshot.ids, [*query.own_entries, *self._excluded_ids(wanted.exclude)])
-        allowed[max(len(allowed) - wanted.skip_recent, 0) :] = False
-        if wanted.within is not None and len(allowed):
-            if position is None:
-                raise NoPositionError(
-                    f"{query.photo.name} has no position to measure from; list it in a table of positions."
-                )
-            check_position(position)
-            if not self.store.has_positions(position.geographic):
-                unit = "degrees" if position.geographic else "metres"
-                raise InputError(
-                    f"The index has no positions in {unit}, as the query has; index again with --positions."
-                )
-            allowed &= np.isin(snapshot.ids, self.store.near(position, wanted.within))
-        return allowed
+    def _allowed(self, query: Query, wanted: MatchFilter, position: Position | None) -> Allowed:
+        allowed = Allowed([*query.own_entries, *self._excluded_ids(wanted.exclude)], None, wanted.skip_recent)
+        if wanted.within is None or not len(self.summaries.current().ids):
+            return allowed
+        if position is None:
+            raise NoPositionError(
+                f"{query.photo.name} has no position to measure from; list it in a table of positions."
+            )
+        check_position(position)
+        if not self.store.has_positions(position.geographic):
+            unit = "degrees" if position.geographic else "metres"
+            raise InputError(
+                f"The index has no positions in {unit}, as the query has; index again with --positions."
+            )
+        return replace(allowed, only=self.store.near(position, wanted.within))
 
     def _excluded_ids(self, excluded: Iterable[Excluded]) -> Iterator[int]:
         for item in excluded:
@@ -157,7 +105,7 @@ class Searcher:
                 raise InputError(f"Cannot exclude a {type(item).__name__}; give ids, keys, paths or matches.")
 
     def _matches(self, query: PlaceDescription, ranking: Ranking, only_same_place: bool) -> Iterator[Match]:
-        considered = self.describer.settings.verification.candidates if only_same_place else None
+        considered = self.describer.options.verification.candidates if only_same_place else None
         for entry_id, score in zip(map(int, ranking.ids[:considered]), ranking.scores, strict=False):
             same_place = ranking.same_place(entry_id)
             # An entry is missing if another process has just removed it.

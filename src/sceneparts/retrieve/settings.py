@@ -1,28 +1,31 @@
-"""The settings of place search. The stages' own defaults are the paper's."""
+"""What an index stores, what a search may change, and the presets. The defaults are the paper's."""
 
-from collections.abc import Container, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sceneparts.errors import SettingsError
 from sceneparts.features.learned.weights import BackboneSettings
+from sceneparts.features.local import FeatureSettings
 from sceneparts.matching.hamming import BITS
-from sceneparts.matching.shortlist.ranker import ShortlistSettings
-from sceneparts.matching.verify.evidence import VerificationSettings
+from sceneparts.matching.shortlist.ranker import FusionOptions, ShortlistSettings
+from sceneparts.matching.verify.codes import CodeSettings
+from sceneparts.matching.verify.evidence import VerificationOptions
 from sceneparts.regions.saliency import RegionSettings
-from sceneparts.retrieve.extract import FeatureSettings
 from sceneparts.retrieve.vocabulary import VocabularySettings
-from sceneparts.settings import flatten, from_preset, override
+from sceneparts.settings import checked_changes, flatten, override, preset_named
 
 
 @dataclass(frozen=True)
-class PlaceSettings:
-    features: FeatureSettings = field(default_factory=FeatureSettings)
-    vocabulary: VocabularySettings = field(default_factory=VocabularySettings)
-    regions: RegionSettings = field(default_factory=RegionSettings)
-    shortlist: ShortlistSettings = field(default_factory=ShortlistSettings)
-    verification: VerificationSettings = field(default_factory=VerificationSettings)
-    backbone: BackboneSettings = field(default_factory=BackboneSettings)
+class IndexSettings:
+    """Stored entries depend on these, so they never change."""
+
+    features: FeatureSettings = FeatureSettings()
+    vocabulary: VocabularySettings = VocabularySettings()
+    regions: RegionSettings = RegionSettings()
+    shortlist: ShortlistSettings = ShortlistSettings()
+    verification: CodeSettings = CodeSettings()
+    backbone: BackboneSettings = BackboneSettings()
 
     def __post_init__(self) -> None:
         if self.shortlist.coding == "signs" and self.vocabulary.dimensions != BITS:
@@ -31,77 +34,102 @@ class PlaceSettings:
             )
         if self.features.kind == "dino" and self.vocabulary.source == "shipped":
             raise SettingsError("The shipped vocabulary is for SIFT; set vocabulary.source=learned.")
-        if self.regions.min_area > self.regions.max_area:
-            raise SettingsError("Setting regions.min_area is above regions.max_area; lower it.")
+        if self.shortlist.features == "dino" and (self.bag_of_words or self.shortlist.coding != "extremes"):
+            raise SettingsError("Visual words belong to features.kind; set shortlist.features=same.")
 
     @property
     def bag_of_words(self) -> bool:
         return self.shortlist.method == "bow"
 
     @property
-    def pools_extremes(self) -> bool:
-        """Then DINOv2's patches make the shortlist, and `features` serve verification alone."""
-        return self.shortlist.coding == "extremes" and not self.bag_of_words
-
-    @property
-    def shortlist_features(self) -> FeatureSettings:
-        return replace(self.features, kind="dino") if self.pools_extremes else self.features
-
-    @property
     def uses_backbone(self) -> bool:
-        return self.shortlist_features.kind == "dino"
+        return "dino" in (self.features.kind, self.shortlist.features)
 
-    @property
-    def parts(self) -> int:
-        return self.regions.count if self.shortlist.method == "psd" else 0
 
-    def for_searching(self, changes: Mapping[str, Any]) -> "PlaceSettings":
-        """Apply changes to an index's settings, refusing those that its stored entries rule out."""
-        changed = override(self, changes)
-        free = {"shortlist.scene_weight", "verification.finalists", "verification.caution"}
-        if self.verification.candidates:
-            free.add("verification.candidates")
-        if self.shortlist.coding != "floats":  # Then only queries are cut into parts.
-            free.update(name for name in flatten(self) if name.startswith("regions."))
-        self.check_same(changed, but=free)
-        return changed
+@dataclass(frozen=True)
+class SearchOptions:
+    """An index keeps those that it was made with, and any search may use others."""
 
-    def check_same(self, wanted: "PlaceSettings", but: Container[str] = ()) -> None:
-        for (name, stored), value in zip(flatten(self).items(), flatten(wanted).values(), strict=True):
-            if value != stored and name not in but:
+    regions: RegionSettings = RegionSettings()
+    shortlist: FusionOptions = FusionOptions()
+    verification: VerificationOptions = VerificationOptions()
+
+
+@dataclass(frozen=True)
+class PlaceSettings:
+    stored: IndexSettings = IndexSettings()
+    search: SearchOptions = SearchOptions()
+
+    def __post_init__(self) -> None:
+        if self.search.verification.candidates and not self.stored.verification.codes:
+            raise SettingsError(
+                "This index stores no local codes; keep verification.candidates=0, or make a new one."
+            )
+
+    def tuned(self, changes: Mapping[str, Any]) -> "PlaceSettings":
+        """Change the search options. Any other setting that is named must agree with the index."""
+        options = flatten(self.search)
+        self.check_same({name: value for name, value in changes.items() if name not in options})
+        return replace(self, search=override(self, changes).search)
+
+    def check_same(self, changes: Mapping[str, Any]) -> None:
+        stored = flatten(self)
+        for name, value in checked_changes(self, changes).items():
+            if value != stored[name]:
                 raise SettingsError(
-                    f"The index was made with {name}={stored}, not {value}; leave that out, "
+                    f"The index was made with {name}={stored[name]}, not {value}; leave that out, "
                     "or make a new index."
                 )
 
 
-_DEFAULT = PlaceSettings(
-    FeatureSettings(kind="dense", pixels=120_000, enlarge=True, root=True),
-    # 240 words of 8 bytes, or 960 counts of 2, leave room for an id within 2 KB.
-    VocabularySettings(source="shipped", words=240, bow_words=960, dimensions=64, whitening=0.5),
-    RegionSettings(count=16, superpixels=150, pixels=10_000, min_area=0.05, max_overlap=0.5),
-    # At this weight the scene counts as much as its 16 parts together.
-    ShortlistSettings(coding="signs", scene_weight=0.94),
-    VerificationSettings(candidates=200),
-)
-_DEEP = override(_DEFAULT, {"shortlist.coding": "extremes", "verification.candidates": 100})
+def completed(values: Mapping[str, Any]) -> PlaceSettings:
+    """Settings from checked values. Two that are left out follow from the rest."""
+    extremes = values["shortlist.coding"] == "extremes" and values["shortlist.method"] != "bow"
+    implied = {
+        "shortlist.features": "dino" if extremes else "same",
+        "verification.codes": values["verification.candidates"] > 0,
+    }
+    return override(PlaceSettings(), implied | dict(values))
+
+
+_PAPER = {"shortlist.method": "psd", "shortlist.coding": "floats", "verification.candidates": 0}
+_DEFAULT = _PAPER | {
+    "features.kind": "dense",
+    "features.pixels": 120_000,
+    "features.enlarge": True,
+    "features.root": True,
+    "vocabulary.source": "shipped",
+    "vocabulary.words": 240,  # At 8 bytes each, or 960 counts of 2, an id fits beside them in 2 KB.
+    "vocabulary.bow_words": 960,
+    "vocabulary.dimensions": 64,
+    "vocabulary.whitening": 0.5,
+    "regions.count": 16,
+    "regions.superpixels": 150,
+    "regions.pixels": 10_000,
+    "regions.min_area": 0.05,
+    "regions.max_overlap": 0.5,
+    "shortlist.coding": "signs",
+    "shortlist.scene_weight": 0.94,  # The scene counts as much as its 16 parts together.
+    "verification.candidates": 200,
+}
+_DEEP = _DEFAULT | {"shortlist.coding": "extremes", "verification.candidates": 100}
 # VLAD and the bag of words need words, and for DINOv2 only the collection's own will do.
 # Its patches are too coarse to verify with.
-_DEEP_BASELINE = override(
-    _DEFAULT,
-    {
-        "features.kind": "dino",
-        "vocabulary.source": "learned",
-        "vocabulary.words": 32,
-        "verification.candidates": 0,
-    },
-)
+_DINO_WORDS = {
+    "features.kind": "dino",
+    "vocabulary.source": "learned",
+    "vocabulary.words": 32,
+    "shortlist.coding": "signs",
+    "verification.candidates": 0,
+}
 
-PRESETS = {"default": _DEFAULT, "paper": PlaceSettings(), "deep": _DEEP}
+PRESETS = {"default": (_DEFAULT, {}), "paper": (_PAPER, {}), "deep": (_DEEP, _DINO_WORDS)}
+"""Each one's values, and what the baseline methods change in them."""
 
 
-def place_settings(preset: str, changes: Mapping[str, Any] | None) -> PlaceSettings:
-    settings = from_preset(PRESETS, preset, changes)
-    if preset == "deep" and settings.shortlist.method != "psd":
-        return override(_DEEP_BASELINE, changes or {})
-    return settings
+def place_settings(preset: str, changes: Mapping[str, Any] | None = None) -> PlaceSettings:
+    values, for_baselines = preset_named(PRESETS, preset)
+    changes = checked_changes(PlaceSettings(), changes or {})
+    return completed(
+        values | (for_baselines if changes.get("shortlist.method", "psd") != "psd" else {}) | changes
+    )

@@ -10,10 +10,10 @@ import numpy as np
 from sceneparts.encoding.codebook import Projection, learn_projection, learn_words
 from sceneparts.encoding.pooling import unit_length
 from sceneparts.errors import InputError, SettingsError
-from sceneparts.features.learned.weights import BackboneSettings
+from sceneparts.features.learned.backbone import Backbone
+from sceneparts.features.local import FeatureSettings, local_features, place_picture
 from sceneparts.images import Photo, try_photo
 from sceneparts.matching.hamming import BITS
-from sceneparts.retrieve.extract import FeatureSettings, local_features, place_picture
 from sceneparts.runtime.execution import Run, serial_libraries
 from sceneparts.settings import setting
 from sceneparts.storage import pack, unpack
@@ -81,7 +81,7 @@ def shipped_vocabulary(settings: VocabularySettings, bag_of_words: bool) -> Voca
 def learn_vocabulary(
     photos: Sequence[Photo],
     features: FeatureSettings,
-    backbone: BackboneSettings,
+    backbone: Backbone,
     settings: VocabularySettings,
     bag_of_words: bool,
     run: Run,
@@ -90,7 +90,9 @@ def learn_vocabulary(
     share = -(-settings.sample // max(len(photos), 1))
 
     def draw(photo: Photo) -> np.ndarray:
-        descriptors = local_features(place_picture(photo, features), features, backbone).descriptors
+        picture = place_picture(photo, features)
+        tokens = backbone.tokens([picture])[0] if features.kind == "dino" else None
+        descriptors = local_features(picture, tokens, features).descriptors
         return np.random.default_rng(settings.seed).permutation(descriptors)[:share].copy()
 
     drawn = run.map(partial(try_photo, draw), photos, "Learning a vocabulary")

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from contextvars import ContextVar, copy_context
+from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
@@ -75,10 +75,6 @@ serial_libraries = ProcessWide(_limit_library_threads)
 """Keeps BLAS and OpenCV on the calling thread. Sums then run in one order whatever the job count."""
 
 
-current_device: ContextVar[str] = ContextVar("device", default="auto")
-"""Inside a task, the device of the `Run` that started it."""
-
-
 def _warn(message: str) -> None:
     warnings.warn(message, ScenepartsWarning, stacklevel=3)
 
@@ -110,10 +106,6 @@ class Run:
     def workers(self) -> int:
         jobs = self.jobs or 1
         return jobs if jobs > 0 else max(joblib.cpu_count() + 1 + jobs, 1)
-
-    def here(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        """Call `function` on this thread, as if it were one of this run's tasks."""
-        return _on_device(self.device, function, *arguments)
 
     def batch_size(self, total: int) -> int:
         """Photos for one task: enough to share its fixed costs, unless that would leave a core idle."""
@@ -152,7 +144,7 @@ class Run:
         """
         total = len(items) if isinstance(items, Sized) else None
         workers = self.workers if total is None else min(self.workers, total)
-        task = partial(_on_device, self.device, function)
+        task = partial(_serially, function)
         with serial_libraries, ExitStack() as resources:
             if portable and self.scheduler:
                 results = _in_order(items, *resources.enter_context(on_cluster(self.scheduler, task)))
@@ -176,13 +168,9 @@ class Run:
             self.progress(stage, done, total)
 
 
-def _on_device(device: str, function: Callable[..., Result], *arguments: Any) -> Result:
-    outer = current_device.set(device)
-    try:
-        with serial_libraries:
-            return function(*arguments)
-    finally:
-        current_device.reset(outer)
+def _serially(function: Callable[[Item], Result], item: Item) -> Result:
+    with serial_libraries:
+        return function(item)
 
 
 def _in_order(

@@ -1,14 +1,24 @@
 """How every hot loop is compiled."""
 
+import hashlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba import extending
 from numba.core import event
+from numba.core.codegen import get_host_cpu_features
+
+from sceneparts.runtime.cache import source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba's own key misses what a kernel takes from other files, and constants that follow the processor.
+_VERSION = source_digest().hex()[:12]
+_PROCESSOR = hashlib.sha256(get_host_cpu_features().encode()).hexdigest()[:6]
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 """Gives kernels one LLVM instruction. Numba supplies the first argument, so callers leave it out."""
@@ -21,10 +31,20 @@ def kernel(function: Function) -> Function:
     that is not inlined gets compiled twice, with sums in two orders, and the first run would then
     use a different copy from later ones.
     """
+    function.__qualname__ += f"_{_VERSION}_{_PROCESSOR}"  # Numba names the cached files after it.
     compiled: Any = numba.njit(nogil=True, fastmath=True, error_model="numpy", forceinline=True)(function)
     with suppress(RuntimeError):  # No folder is writable: compile in each process instead.
         compiled.enable_caching()
+        _drop_other_versions(Path(compiled.stats.cache_path))
     return compiled
+
+
+@cache
+def _drop_other_versions(folder: Path) -> None:
+    with suppress(OSError):
+        for path in folder.glob("*.nb[ic]"):
+            if _VERSION not in path.name:
+                path.unlink()
 
 
 def before_compiling(announce: Callable[[], None]) -> AbstractContextManager[object]:

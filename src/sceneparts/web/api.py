@@ -6,9 +6,8 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
-from sceneparts.classify.encode.describer import or_raise
 from sceneparts.classify.model import answer_document
-from sceneparts.images import Photo, decode
+from sceneparts.images import Photo, decode, or_raise
 from sceneparts.images.thumbnails import to_jpeg
 from sceneparts.text import as_json
 from sceneparts.web.searching import EntryPhoto, Paging, Search

@@ -6,8 +6,7 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import HTMLResponse
 from jinja2 import ChoiceLoader, PackageLoader
 
-from sceneparts.classify.encode.describer import or_raise
-from sceneparts.images import Photo
+from sceneparts.images import Photo, or_raise
 from sceneparts.report import page, sections
 from sceneparts.report.part_views import parts_by_class
 from sceneparts.web.searching import EntryPhoto, Paging, Search

@@ -12,6 +12,7 @@ from fastapi import Depends, HTTPException, Query, Request
 
 from sceneparts.classify.model import Model
 from sceneparts.classify.model_file import describe_model, load_model
+from sceneparts.errors import InputError
 from sceneparts.parts.bank import PartBank
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.runtime.execution import Run
@@ -81,10 +82,11 @@ ChosenModel = Annotated[Model, Depends(_model)]
 ChosenIndex = Annotated[PlaceIndex, Depends(_index)]
 
 
-def _bank(model: ChosenModel) -> PartBank:
-    if model.describer.bank is None:
-        raise HTTPException(404, "This model has no parts; train it with an --encoding that includes bop.")
-    return model.describer.bank
+def _bank(served: Served, model: ChosenModel) -> PartBank:
+    try:
+        return model.parts(served.run)
+    except InputError as error:
+        raise HTTPException(404, str(error)) from error
 
 
 ChosenBank = Annotated[PartBank, Depends(_bank)]

@@ -6,11 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from sceneparts.classify.encode.patches import CHANNELS, Patches, mixture_channels
-from sceneparts.classify.settings import HISTOGRAMS, ClassifierSettings
+from sceneparts.classify.encode.patches import CHANNELS, Patches
+from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.encoding.codebook import learn_projection, learn_words
 from sceneparts.encoding.fisher import learn_fisher
 from sceneparts.errors import InputError
+from sceneparts.features.learned.backbone import Backbone
+from sceneparts.features.learned.dino import Dino
 from sceneparts.images import Photo, decode
 from sceneparts.runtime.cache import Arrays
 from sceneparts.runtime.execution import Run
@@ -28,10 +30,10 @@ def learn_codebooks(photos: Sequence[Photo], settings: ClassifierSettings, seed:
     settings = override(settings, {"fisher.step": _SAMPLING_STEP})
     key = [photo.digest for photo in chosen], settings.stack.feature, settings.sift, settings.backbone, seed
     vocabulary: Arrays = {}
-    if set(HISTOGRAMS) & set(settings.stack.names):
+    if settings.stack.encoding_of("words"):
         learning = partial(_words, chosen, settings, seed, run)
         vocabulary |= run.cache.remember(("words", key, settings.words.count), learning)
-    for channel in mixture_channels(settings):
+    for channel in filter(settings.stack.encoding_of, CHANNELS):
         learning = partial(_mixture, channel, chosen, settings, seed, run)
         vocabulary |= run.cache.remember((channel, key, getattr(settings, channel)), learning)
     return vocabulary
@@ -63,7 +65,12 @@ def _sample(
 ) -> Patches:
     """Patches from all the photos, in random order."""
     rng = np.random.default_rng(seed)
-    sampling = partial(_sample_photo, channel, settings, -(-settings.sift.samples // len(photos)))
+    backbone = (
+        Dino(settings.backbone, run.device)
+        if (channel, settings.stack.feature) == ("fisher", "dino")
+        else None
+    )
+    sampling = partial(_sample_photo, channel, settings, backbone, -(-settings.sift.samples // len(photos)))
     pieces = run.map(sampling, list(zip(photos, rng.spawn(len(photos)), strict=True)), "Sampling descriptors")
     if not any(len(piece.descriptors) for piece in pieces):
         raise InputError("No photo has room for a descriptor; raise sift.pixels or lower sift.size.")
@@ -71,12 +78,16 @@ def _sample(
 
 
 def _sample_photo(
-    channel: str, settings: ClassifierSettings, count: int, task: tuple[Photo, np.random.Generator]
+    channel: str,
+    settings: ClassifierSettings,
+    backbone: Backbone | None,
+    count: int,
+    task: tuple[Photo, np.random.Generator],
 ) -> Patches:
     photo, rng = task
-    return _some_of(
-        [CHANNELS[channel](decode(photo, settings.sift.pixels, enlarge=True), settings)], count, rng
-    )
+    picture = decode(photo, settings.sift.pixels, enlarge=True)
+    tokens = backbone.tokens([picture])[0] if backbone else None
+    return _some_of([CHANNELS[channel](picture, tokens, settings)], count, rng)
 
 
 def _some_of(pieces: Sequence[Patches], count: int | None, rng: np.random.Generator) -> Patches:

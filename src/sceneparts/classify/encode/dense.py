@@ -1,19 +1,18 @@
 """The dense encodings (section 3.2): from a picture to statistics in each cell of a layout."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from sceneparts.classify.encode.patches import CHANNELS, dense_descriptors, mixture_channels
-from sceneparts.classify.settings import HISTOGRAMS, ClassifierSettings
+from sceneparts.classify.encode.patches import CHANNELS, dense_descriptors
+from sceneparts.classify.encode.table import ENCODINGS
+from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.encoding.codebook import Projection, nearest_words
 from sceneparts.encoding.fisher import Fisher
-from sceneparts.encoding.pooling import Encoder, Mean, combine
-from sceneparts.encoding.soft_words import KernelCodebook, LocalityConstrained
-from sceneparts.encoding.vlad import Vlad
-from sceneparts.encoding.words import Histogram
-from sceneparts.features.learned.dino import dino_tokens
+from sceneparts.encoding.pooling import Encoder, combine
+from sceneparts.features.learned.backbone import Tokens
 from sceneparts.geometry import Layout
 from sceneparts.images import Picture
 from sceneparts.runtime.cache import Arrays
@@ -39,71 +38,47 @@ class DenseCoder:
     settings: ClassifierSettings
     vocabulary: Arrays
 
-    def accumulate(self, picture: Picture, fineness: int = 1) -> dict[str, Accumulated]:
+    def accumulate(
+        self, picture: Picture, tokens: Tokens | None, fineness: int = 1
+    ) -> dict[str, Accumulated]:
         """Each encoding's statistics in at least `fineness` cells each way."""
-        settings, names = self.settings, self.settings.stack.names
+        settings, encoders, found = self.settings, self._encoders, Arrays()
+        layouts = {name: Layout.of(settings.regions(name), fineness) for name in encoders}
 
-        def pooling(
-            encoder: Encoder, descriptors: np.ndarray, centres: np.ndarray, regions: str
-        ) -> Accumulated:
-            layout = Layout.of(regions, fineness)
-            return Accumulated(
-                encoder, layout, encoder.accumulate(descriptors, layout.cells(centres), layout.cell_count)
-            )
+        def cells(name: str, centres: np.ndarray) -> tuple[np.ndarray, int]:
+            return layouts[name].cells(centres), layouts[name].cell_count
 
-        found = self._count_words(picture, fineness) if self._histograms else {}
-        for channel, encoders in self._mixtures.items():
-            patches = CHANNELS[channel](picture, settings)
-            points, regions = patches.reduced(self._projection(channel)), getattr(settings, channel).regions
-            found |= {
-                name: pooling(encoder, points, patches.centres, regions) for name, encoder in encoders.items()
-            }
-        if "cls" in names:
-            # The class token belongs to no place, so every cell gets an equal share of it.
-            layout, (tokens,) = Layout.of("1x1", fineness), dino_tokens([picture], settings.backbone)
-            found["cls"] = Accumulated(Mean(), layout, np.tile(tokens.whole, (layout.cell_count, 1)))
-        if "mean" in names:
-            features, _ = dense_descriptors(picture, settings, settings.fisher.step)
-            found["mean"] = pooling(Mean(), features.descriptors, features.centres, settings.fisher.regions)
+        if names := settings.stack.encoding_of("words"):
+            local, _ = dense_descriptors(picture, tokens, settings, settings.words.step)
+            votes = max(encoders[name].votes for name in names)
+            voters = local.descriptors, nearest_words(local.descriptors, self.vocabulary["words"], votes)
+            found |= {n: encoders[n].count_votes(*voters, *cells(n, local.centres)) for n in names}
+        for channel, describe in CHANNELS.items():
+            if names := settings.stack.encoding_of(channel):
+                patches = describe(picture, tokens, settings)
+                points = patches.reduced(Projection(*self._arrays(channel, "pca_mean", "pca_axes")))
+                found |= {n: encoders[n].accumulate(points, *cells(n, patches.centres)) for n in names}
+        if tokens:  # The class token belongs to no place, so every cell gets an equal share of it.
+            for name in settings.stack.encoding_of("token"):
+                found[name] = np.tile(tokens.whole, (layouts[name].cell_count, 1))
+        for name in settings.stack.encoding_of("descriptors"):
+            local, _ = dense_descriptors(picture, tokens, settings, settings.fisher.step)
             if fineness > 1:  # Given whole to one cell each, a few hundred patches would stripe a heat map.
-                shares = found["mean"].layout.shares(features.centres)
-                found["mean"] = replace(found["mean"], by_cell=shares @ features.descriptors)
-        return found
-
-    def _count_words(self, picture: Picture, fineness: int) -> dict[str, Accumulated]:
-        features, _ = dense_descriptors(picture, self.settings, self.settings.words.step)
-        layout = Layout.of(self.settings.words.regions, fineness)
-        votes = max(histogram.votes for histogram in self._histograms.values())
-        nearest = nearest_words(features.descriptors, self.vocabulary["words"], votes)
-        placed = features.descriptors, nearest, layout.cells(features.centres), layout.cell_count
-        return {name: Accumulated(h, layout, h.count_votes(*placed)) for name, h in self._histograms.items()}
-
-    def _projection(self, channel: str) -> Projection:
-        return Projection(self.vocabulary[f"{channel}.pca_mean"], self.vocabulary[f"{channel}.pca_axes"])
+                found[name] = layouts[name].shares(local.centres) @ local.descriptors
+            else:
+                found[name] = encoders[name].accumulate(local.descriptors, *cells(name, local.centres))
+        return {name: Accumulated(encoders[name], layouts[name], found[name]) for name in found}
 
     @cached_property
-    def _histograms(self) -> dict[str, Histogram]:
-        names, wanted = (
-            [name for name in self.settings.stack.names if name in HISTOGRAMS],
-            self.settings.words,
-        )
-        if not names:
-            return {}
-        words = self.vocabulary["words"]
-        histograms = {
-            "vq": Histogram(words),
-            "kcb": KernelCodebook(words, wanted.neighbours, wanted.sigma),
-            "llc": LocalityConstrained(words, wanted.neighbours),
+    def _encoders(self) -> dict[str, Any]:
+        codebooks: dict[str, Any] = {"words": self.vocabulary.get("words")}
+        for channel in filter(self.settings.stack.encoding_of, CHANNELS):
+            codebooks[channel] = Fisher(*self._arrays(channel, "means", "variances", "priors"))
+        rows = {name: ENCODINGS[name] for name in self.settings.stack.names}
+        return {
+            n: e.encoder(codebooks.get(e.source), vars(self.settings).get(e.stage or ""))
+            for n, e in rows.items()
         }
-        return {name: histograms[name] for name in names}
 
-    @cached_property
-    def _mixtures(self) -> dict[str, dict[str, Encoder]]:
-        """For each channel, the encodings that share its mixture."""
-        mixtures: dict[str, dict[str, Encoder]] = {}
-        for channel, names in mixture_channels(self.settings).items():
-            fisher = Fisher(
-                *(self.vocabulary[f"{channel}.{array}"] for array in ("means", "variances", "priors"))
-            )
-            mixtures[channel] = {name: Vlad(fisher.means) if name == "vlad" else fisher for name in names}
-        return mixtures
+    def _arrays(self, channel: str, *names: str) -> list[np.ndarray]:
+        return [self.vocabulary[f"{channel}.{name}"] for name in names]

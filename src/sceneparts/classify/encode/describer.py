@@ -3,22 +3,22 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TypeVar
+from itertools import zip_longest
 
 import numpy as np
 
 from sceneparts.classify.encode.dense import Accumulated, DenseCoder
-from sceneparts.classify.settings import HISTOGRAMS, ClassifierSettings
+from sceneparts.classify.encode.table import ENCODINGS, PARTS
+from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.encoding.chi2 import chi2_map
 from sceneparts.errors import UnreadablePhotoError
-from sceneparts.features.learned.dino import dino_tokens
-from sceneparts.images import Photo, Picture, decode_sizes, try_photo
+from sceneparts.features.learned.backbone import Backbone, Tokens
+from sceneparts.features.learned.dino import Dino
+from sceneparts.images import Photo, Picture, decode_sizes, or_raise, try_photo
 from sceneparts.parts.bank import PartBank
 from sceneparts.parts.responses import Responses
 from sceneparts.runtime.cache import Arrays
 from sceneparts.runtime.execution import Run
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,17 +51,20 @@ class SceneDescriber:
     vocabulary: Arrays
 
     def describe(
-        self, photos: Sequence[Photo], fineness: int = 1
+        self, photos: Sequence[Photo], backbone: Backbone, fineness: int = 1
     ) -> list[SceneDescription | UnreadablePhotoError]:
         """Describe a few photos on this thread. `fineness` is for `DenseCoder.accumulate`."""
         reading = partial(decode_sizes, areas=self.settings.picture_areas, enlarge=True)
         outcomes = [try_photo(reading, photo) for photo in photos]
         read = [outcome for outcome in outcomes if isinstance(outcome, list)]
-        if self.settings.uses_backbone:  # One batch now, which each encoding then finds ready.
-            dino_tokens([picture for _, picture in read], self.settings.backbone)
-        responses = iter(self.bank.respond([p for p, _ in read]).by_photo() if self.bank and read else [])
+        tokens = backbone.tokens([dense for _, dense in read]) if self.settings.encodes_tokens else []
+        shared = tokens if len(set(self.settings.picture_areas)) == 1 else []
+        found = (
+            self.bank.respond([p for p, _ in read], backbone, shared).by_photo() if self.bank and read else []
+        )
+        each = zip_longest(tokens, found)
         return [
-            self._description(outcome[1], next(responses, None), fineness)
+            self._description(outcome[1], fineness, *next(each, (None, None)))
             if isinstance(outcome, list)
             else outcome
             for outcome in outcomes
@@ -69,17 +72,18 @@ class SceneDescriber:
 
     def stream_vectors(self, photos: Sequence[Photo], run: Run, dtype: type = np.float32) -> Iterator[Arrays]:
         """Each encoding's (a few photos, width) vectors, in order. An unreadable photo raises."""
-        return run.stream(
-            partial(self._vectors, dtype), run.batches(photos), "Describing photos", portable=True
-        )
+        describing = partial(self._vectors, Dino(self.settings.backbone, run.device), dtype)
+        return run.stream(describing, run.batches(photos), "Describing photos", portable=True)
 
-    def _vectors(self, dtype: type, photos: Sequence[Photo]) -> Arrays:
-        described = [or_raise(outcome) for outcome in self.describe(photos)]
+    def _vectors(self, backbone: Backbone, dtype: type, photos: Sequence[Photo]) -> Arrays:
+        described = [or_raise(outcome) for outcome in self.describe(photos, backbone)]
         return {n: np.stack([d.vector(n) for d in described], dtype=dtype) for n in self.settings.stack.names}
 
-    def _description(self, picture: Picture, responses: Responses | None, fineness: int) -> SceneDescription:
-        accumulated = self._coder.accumulate(picture, fineness)
-        pooled = {"bop": responses.scores} if responses else {}
+    def _description(
+        self, picture: Picture, fineness: int, tokens: Tokens | None, responses: Responses | None
+    ) -> SceneDescription:
+        accumulated = self._coder.accumulate(picture, tokens, fineness)
+        pooled = {PARTS: responses.scores} if responses else {}
         pooled |= {name: statistics.pooled() for name, statistics in accumulated.items()}
         return SceneDescription(
             picture.original_size, pooled, responses, accumulated, self.settings.stack.even_grids
@@ -92,13 +96,7 @@ class SceneDescriber:
 
 def feature_map(name: str, pooled: np.ndarray) -> np.ndarray:
     """(regions, width) values through their kernel's map, as (regions, width, terms) of length about 1."""
-    if name == "bop":
+    if name == PARTS:
         pooled = pooled / np.maximum(np.abs(pooled).sum(axis=1, keepdims=True), np.float32(1e-12))
-    mapped = chi2_map(pooled) if name in ("bop", *HISTOGRAMS) else pooled[..., None]
+    mapped = chi2_map(pooled) if ENCODINGS[name].chi2 else pooled[..., None]
     return mapped * np.float32(len(pooled) ** -0.5)
-
-
-def or_raise(outcome: Result | UnreadablePhotoError) -> Result:
-    if isinstance(outcome, UnreadablePhotoError):
-        raise outcome
-    return outcome

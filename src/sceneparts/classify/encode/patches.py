@@ -13,7 +13,7 @@ from sceneparts.features import LocalFeatures
 from sceneparts.features.colour import colour_features
 from sceneparts.features.dense import dense_features
 from sceneparts.features.folding import fold_mirrors
-from sceneparts.features.learned.dino import dino_tokens
+from sceneparts.features.learned.backbone import Tokens
 from sceneparts.images import Picture, half_octaves, resize
 
 
@@ -32,11 +32,11 @@ class Patches:
 
 
 def dense_descriptors(
-    picture: Picture, settings: ClassifierSettings, step: int
+    picture: Picture, tokens: Tokens | None, settings: ClassifierSettings, step: int
 ) -> tuple[LocalFeatures, np.ndarray]:
     """Dense SIFT at every scale or DINOv2's patches, and (n,) bool for those that folding mirrored."""
-    if settings.stack.feature == "dino":
-        features = dino_tokens([picture], settings.backbone)[0].local()
+    if tokens and settings.stack.feature == "dino":
+        features = tokens.local()
         return features, np.zeros(len(features), bool)
     sift = settings.sift
     features = dense_features(
@@ -50,9 +50,9 @@ def dense_descriptors(
     return features, fold_mirrors(features.descriptors) if sift.fold else np.zeros(len(features), bool)
 
 
-def _shape_patches(picture: Picture, settings: ClassifierSettings) -> Patches:
+def _shape_patches(picture: Picture, tokens: Tokens | None, settings: ClassifierSettings) -> Patches:
     fisher = settings.fisher
-    features, mirrored = dense_descriptors(picture, settings, fisher.step)
+    features, mirrored = dense_descriptors(picture, tokens, settings, fisher.step)
     context = np.empty((len(features), 0), np.float32)
     if fisher.position:
         x, y = (features.centres - 0.5).T
@@ -62,14 +62,14 @@ def _shape_patches(picture: Picture, settings: ClassifierSettings) -> Patches:
     return Patches(features.descriptors, features.centres, context, unit=fisher.whitening > 0)
 
 
-def _colour_patches(picture: Picture, settings: ClassifierSettings) -> Patches:
+def _colour_patches(picture: Picture, _: Tokens | None, settings: ClassifierSettings) -> Patches:
     features = colour_features(
         resize(picture.rgb, math.sqrt(settings.colour.pixels / picture.rgb[..., 0].size))
     )
     return Patches(features.descriptors, features.centres, features.centres[:, 1:], unit=False)
 
 
-CHANNELS: dict[str, Callable[[Picture, ClassifierSettings], Patches]] = {
+CHANNELS: dict[str, Callable[[Picture, Tokens | None, ClassifierSettings], Patches]] = {
     "fisher": _shape_patches,
     "colour": _colour_patches,
 }
@@ -78,10 +78,3 @@ CHANNELS: dict[str, Callable[[Picture, ClassifierSettings], Patches]] = {
 Colour has a mixture of its own: beside SIFT in one descriptor, it splits the Gaussians by colour
 and adds almost nothing.
 """
-
-
-def mixture_channels(settings: ClassifierSettings) -> dict[str, list[str]]:
-    """The channels that a stack needs, each with the encodings that use it."""
-    users = {"fisher": ("fisher", "vlad"), "colour": ("colour",)}
-    wanted = {channel: [n for n in names if n in settings.stack.names] for channel, names in users.items()}
-    return {channel: names for channel, names in wanted.items() if names}

@@ -86,9 +86,7 @@ def assign_roles(labels: np.ndarray, settings: ClassifierSettings, seed: int) ->
         validation.append(validated)
         calibrating.append(rest if unseen else np.concatenate([validated, rest]))
     split = Split(np.concatenate(mining), np.concatenate(validation))
-    return Roles(
-        split, np.concatenate(calibrating) if "bop" in settings.stack.names else np.arange(len(labels))
-    )
+    return Roles(split, np.concatenate(calibrating) if settings.stack.has_parts else np.arange(len(labels)))
 
 
 def _inspect(areas: Sequence[int], photo: Photo) -> str:

@@ -8,6 +8,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
+from sceneparts.classify.encode.table import PARTS
 from sceneparts.classify.settings import StackSettings
 from sceneparts.errors import StorageError
 from sceneparts.runtime.execution import Run, spans
@@ -87,7 +88,7 @@ def stacks(gram_of: Callable[[str], np.ndarray], count: int, settings: StackSett
     """
     groups: dict[bool, list[str]] = {}
     for name in settings.names:
-        groups.setdefault(settings.parts_apart and name == "bop", []).append(name)
+        groups.setdefault(settings.parts_apart and name == PARTS, []).append(name)
     return [_stack(names, gram_of, count, settings) for names in groups.values()]
 
 

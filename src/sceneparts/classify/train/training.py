@@ -16,8 +16,8 @@ from sceneparts.classify.train.calibration import Calibration
 from sceneparts.classify.train.dataset import FEWEST_PHOTOS, Dataset, Roles, assign_roles, checked_dataset
 from sceneparts.classify.train.gram import Vectors, stacks
 from sceneparts.classify.train.svm import cross_validate, fit_machines
-from sceneparts.features.learned.dino import dino_tokens, pinned
-from sceneparts.images import Photo, decode_sizes
+from sceneparts.features.learned.dino import Dino
+from sceneparts.images import Photo
 from sceneparts.parts.learning import learn_parts
 from sceneparts.runtime.cache import Arrays
 from sceneparts.runtime.execution import Run, serial_libraries
@@ -28,48 +28,35 @@ MOST_ROWS_AT_ONCE = 14_000
 """A Gram matrix grows with the square of its rows, so larger sets are solved in equal shares."""
 
 
-@spooling()
-def train(
-    photos: Sequence[Photo], labels: Iterable[Any], settings: ClassifierSettings, seed: int, run: Run
-) -> Model:
-    settings = with_pinned_weights(settings, run)
-    dataset = checked_dataset(photos, labels, run, settings.picture_areas)
-    roles = assign_roles(dataset.labels, settings, seed)
-    rows = training_rows(dataset, roles, settings, seed)
-    with learning_from(dataset.photos, settings, run):
-        describer = learn_describer(dataset, roles, settings, seed, run)
-        with stored_vectors(describer, rows.photos, run) as vectors:
-            weights, means, baselines, calibration, c = solve(vectors, rows, settings, run)
-    digests = np.array([short_digest(photo) for photo in dataset.photos])
-    return Model(describer, dataset.classes, weights, means, baselines, calibration, c, digests)
-
-
-def with_pinned_weights(settings: ClassifierSettings, run: Run) -> ClassifierSettings:
-    if not settings.uses_backbone:
-        return settings
-    return replace(settings, backbone=run.here(pinned, settings.backbone))
-
-
 @contextmanager
-def learning_from(photos: Sequence[Photo], settings: ClassifierSettings, run: Run) -> Iterator[None]:
+def learning() -> Iterator[None]:
     """Make sums repeatable, and keep what is slow to compute from a photo for all the stages."""
     with serial_libraries, spooling():
-        if settings.uses_backbone and not run.scheduler:
-            run.map(partial(_run_backbone, settings), run.batches(photos), "Running the backbone")
         yield
 
 
-def _run_backbone(settings: ClassifierSettings, photos: Sequence[Photo]) -> None:
-    areas = list(set(settings.picture_areas))
-    dino_tokens([p for photo in photos for p in decode_sizes(photo, areas, enlarge=True)], settings.backbone)
+@learning()
+def train(
+    photos: Sequence[Photo], labels: Iterable[Any], settings: ClassifierSettings, seed: int, run: Run
+) -> Model:
+    settings = settings.pinned(run.device)
+    dataset = checked_dataset(photos, labels, run, settings.picture_areas)
+    roles = assign_roles(dataset.labels, settings, seed)
+    rows = training_rows(dataset, roles, settings, seed)
+    describer = learn_describer(dataset, roles, settings, seed, run)
+    with stored_vectors(describer, rows.photos, run) as vectors:
+        weights, means, baselines, calibration, c = solve(vectors, rows, settings, run)
+    digests = np.array([short_digest(photo) for photo in dataset.photos])
+    return Model(describer, dataset.classes, weights, means, baselines, calibration, c, digests)
 
 
 def learn_describer(
     dataset: Dataset, roles: Roles, settings: ClassifierSettings, seed: int, run: Run
 ) -> SceneDescriber:
     bank = None
-    if "bop" in settings.stack.names:
-        bank = learn_parts(dataset.photos, dataset.labels, roles.split, settings, seed, run)
+    if settings.stack.has_parts:
+        backbone = Dino(settings.backbone, run.device)
+        bank = learn_parts(dataset.photos, dataset.labels, roles.split, settings, backbone, seed, run)
         if barren := np.delete(dataset.classes, bank.labels).tolist():
             names = name_some([*map(repr, barren)])
             run.warn(f"No parts were learned for {names}, whose photos have too little detail.")
@@ -93,7 +80,8 @@ def training_rows(dataset: Dataset, roles: Roles, settings: ClassifierSettings, 
     calibrating = _by_class(np.random.default_rng(seed).permutation(roles.calibrating), dataset.labels)
     folds = np.full(count, -1)
     folds[calibrating] = np.arange(len(calibrating)) % settings.svm.folds
-    photos = dataset.photos + [photo.mirror() for photo in dataset.photos if settings.stack.mirrored]
+    mirrored = settings.stack.mirror and settings.stack.has_parts
+    photos = dataset.photos + [photo.mirror() for photo in dataset.photos if mirrored]
     originals = (
         np.arange(len(photos)) % count
     )  # A mirror is held out with its original, and never scored itself.

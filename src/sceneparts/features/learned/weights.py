@@ -11,7 +11,7 @@ from sceneparts.errors import SettingsError, StorageError
 from sceneparts.settings import setting
 
 PATCH = 14
-SMALL = "facebook/dinov2-small"
+SMALL, SMALL_DEPTH = "facebook/dinov2-small", 384
 _SMALL_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 _SMALL_SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 _FILES = ("config.json", "model.safetensors")

@@ -18,9 +18,16 @@ class ShortlistSettings:
     method: str = setting("psd", "Salient parts, plain VLAD, or a bag of words.", choices=METHODS)
     coding: str = setting(
         "floats",
-        "VLAD as floats for every part or signs for the scene; or the extremes of DINOv2's patches.",
+        "VLAD as floats for every part or signs for the scene; or each channel's extremes.",
         choices=("floats", "signs", "extremes"),
     )
+    features: str = setting(
+        "same", "What it summarises: the same as verification, or DINOv2's patches.", choices=("same", "dino")
+    )
+
+
+@dataclass(frozen=True)
+class FusionOptions:
     scene_weight: float = setting(0.5, "Weight of the whole scene in rank fusion: the paper's w.", most=1)
 
 

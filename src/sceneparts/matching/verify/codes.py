@@ -10,10 +10,17 @@ from sceneparts.encoding.codebook import Projection
 from sceneparts.features import LocalFeatures
 from sceneparts.matching.hamming import MAX_CODES, sign_codes
 from sceneparts.runtime.kernels import kernel
+from sceneparts.settings import setting
 
 _HEADER = struct.Struct("<If")
 _STEPS = 256
 _STEPS_PER_OCTAVE = 16
+
+
+@dataclass(frozen=True)
+class CodeSettings:
+    codes: bool = setting(False, "Store local codes. A new index does if it has candidates to verify.")
+    spacing: float = setting(0.5, "Distance between stored codes, in patch sides.", least=0.05, most=4)
 
 
 @dataclass(frozen=True, eq=False)

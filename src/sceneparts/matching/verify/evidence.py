@@ -21,10 +21,9 @@ _ENOUGH_CANDIDATES, _ASSUMED_CHANCE = 20, 10
 
 
 @dataclass(frozen=True)
-class VerificationSettings:
-    candidates: int = setting(0, "Shortlisted photos to verify; 0 stores no local codes.", most=100_000)
+class VerificationOptions:
+    candidates: int = setting(0, "Shortlisted photos to verify.", most=100_000)
     finalists: int = setting(20, "The best candidates, verified again with all the query's codes.")
-    spacing: float = setting(0.5, "Distance between stored codes, in patch sides.", least=0.05, most=4)
     caution: float = setting(1.0, "Multiplies the support that a same_place claim needs.", least=0.01)
 
 

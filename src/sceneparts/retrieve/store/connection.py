@@ -1,49 +1,17 @@
-"""The index's SQLite file: its tables, and transactions that any thread or process may ask for."""
+"""The index's SQLite file: transactions that any thread or process may ask for."""
 
 import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from sceneparts.errors import StorageError
-from sceneparts.storage import check_format, is_index, scratch_beside
+from sceneparts.retrieve.store.schema import FIRST_FORMAT, FORMAT, present_newest
+from sceneparts.storage import check_format, is_index, open_indexes, scratch_beside, sqlite_uri
 
-FORMAT = 1
-_APPLICATION_ID = int.from_bytes(b"ScPt")
 _PATIENCE_SECONDS = 120
-_SCHEMA = f"""
-PRAGMA page_size = 4096;
-PRAGMA auto_vacuum = FULL;
-BEGIN;
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT};
-CREATE TABLE meta (name TEXT PRIMARY KEY, value);
-CREATE TABLE sources (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, name BLOB UNIQUE, nearby BLOB, digest BLOB NOT NULL,
-    size INTEGER NOT NULL, stamp TEXT NOT NULL, fps REAL, complete INTEGER NOT NULL
-);
-CREATE INDEX sources_by_digest ON sources (digest);
-CREATE INDEX sources_by_nearby ON sources (nearby);
-CREATE TABLE entries (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, source INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
-    time REAL, width INTEGER NOT NULL, height INTEGER NOT NULL, x REAL, y REAL, geographic INTEGER
-);
-CREATE INDEX entries_by_source ON entries (source, time);
-CREATE INDEX entries_by_position ON entries (geographic, y, x) WHERE geographic IS NOT NULL;
-CREATE TABLE summaries (id INTEGER PRIMARY KEY REFERENCES entries ON DELETE CASCADE, data BLOB NOT NULL);
-CREATE TABLE details (
-    id INTEGER PRIMARY KEY REFERENCES entries ON DELETE CASCADE, boxes BLOB NOT NULL, codes BLOB
-);
-CREATE TABLE surveyed (
-    name BLOB PRIMARY KEY, x REAL NOT NULL, y REAL NOT NULL, geographic INTEGER NOT NULL
-) WITHOUT ROWID;
-INSERT INTO meta VALUES ('removals', 0);
-CREATE TRIGGER count_removals AFTER DELETE ON entries BEGIN
-    UPDATE meta SET value = value + 1 WHERE name = 'removals';
-END;
-"""
 
 
 class Database:
@@ -56,21 +24,13 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         if not is_index(path):
-            raise self._foreign()
-        self._uri = f"{path.resolve().as_uri()}?mode=rw"
+            raise StorageError(
+                f"{path} is damaged or not a sceneparts index; check the path, or choose another."
+            )
+        self._uri = sqlite_uri(path.resolve(), "rw")
         self._opened_as, self._closed = path.absolute(), False
         self._connect()
-        with self.reading() as sql:
-            application, self.format = (
-                sql.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
-            )
-        try:
-            if application != _APPLICATION_ID:
-                raise self._foreign()
-            check_format(path, self.format, FORMAT)
-        except StorageError:
-            self.close()
-            raise
+        open_indexes[self] = path.stat()
 
     def __reduce__(self) -> tuple[type, tuple[Path]]:
         return type(self), (self._opened_as,)
@@ -79,24 +39,21 @@ class Database:
         with self._lock:
             self._closed = True
             self._connection.close()
+            open_indexes.pop(self, None)
 
-    @contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
+    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
         """See one committed state. Inside another transaction, this joins it."""
-        with self._transaction("BEGIN") as sql:
-            yield sql
+        return self._transaction(writing=False)
 
-    @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
-        """Commit all of a change or none, after waiting for any other writer."""
-        with self._transaction("BEGIN IMMEDIATE") as sql:
-            yield sql
+    def writing(self) -> AbstractContextManager[sqlite3.Connection]:
+        """Commit all of a change or none, after any other writer. An older format is migrated with it."""
+        return self._transaction(writing=True)
 
     def damaged(self, detail: object) -> StorageError:
         return StorageError(f"{self.path} is damaged ({detail}); restore a copy or index the photos again.")
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
+    def _transaction(self, writing: bool) -> Iterator[sqlite3.Connection]:
         if self._closed:
             raise StorageError(f"{self.path} has been closed; open it again.")
         if self._process != os.getpid():  # SQLite forbids using a connection across a fork.
@@ -106,8 +63,11 @@ class Database:
                 yield self._connection
                 return
             with _explained(self.path):
-                self._connection.execute(begin)
+                self._connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
                 with self._connection:
+                    found = self._connection.execute("PRAGMA user_version").fetchone()[0]
+                    check_format(self.path, found, FORMAT)
+                    present_newest(self._connection, found, writing)
                     yield self._connection
 
     def _connect(self) -> None:
@@ -117,13 +77,9 @@ class Database:
                 self._uri, timeout=_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False, uri=True
             )
             self._connection.execute("PRAGMA foreign_keys = ON")
+            self._connection.execute("PRAGMA temp_store = MEMORY")
             self._connection.execute("PRAGMA secure_delete = ON")  # Else a removed name stays in the file.
         self._process = os.getpid()
-
-    def _foreign(self) -> StorageError:
-        return StorageError(
-            f"{self.path} is damaged or not a sceneparts index; check the path, or choose another."
-        )
 
 
 def is_vacant(path: Path) -> bool:
@@ -135,7 +91,8 @@ def create_database(path: Path, meta: Mapping[str, str | bytes]) -> None:
     """Make a whole index appear at once. If another process gets there first, its index stands."""
     with scratch_beside(path) as scratch:
         with _explained(path), closing(sqlite3.connect(scratch, isolation_level=None)) as sql:
-            sql.executescript(_SCHEMA)
+            sql.executescript(FIRST_FORMAT)
+            present_newest(sql, 1, writing=True)
             sql.executemany("INSERT INTO meta VALUES (?, ?)", meta.items())
             sql.commit()
         target = path.resolve()

@@ -2,7 +2,8 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,19 +14,22 @@ from sceneparts.images.positions import Position
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """`name` is a file's absolute path or an array's key, and `nearby` a file's path from the index.
+    """`name` is a file's absolute path or an array's key, and `relative` a file's path from the index.
 
     `stamp` changes whenever a file may have. A video has an `fps`, and is not `complete` until its
-    last frame is in.
+    last frame is in. `given` orders those that were named one by one or added from Python; a new
+    one's is True. A file is `examined` once its capture has been read.
     """
 
     name: str | None
-    nearby: str | None
+    relative: str | None
     digest: bytes
     size: int = 0
     stamp: str = ""
     fps: float | None = None
     complete: bool = True
+    given: int | None = None
+    examined: bool = True
     id: int = 0
 
     @staticmethod
@@ -38,13 +42,13 @@ class Source:
 
     @property
     def is_file(self) -> bool:
-        return self.nearby is not None
+        return self.relative is not None
 
     def places(self, home: Path) -> list[str]:
         """Where the file is if it moved together with the index, and if it did not."""
-        if self.name is None or self.nearby is None:
+        if self.name is None or self.relative is None:
             return []
-        return list(dict.fromkeys([absolute(home / self.nearby), self.name]))
+        return list(dict.fromkeys([absolute(home / self.relative), self.name]))
 
     def location(self, home: Path) -> str:
         """The likelier of a file's `places`, or an array's key."""
@@ -63,14 +67,23 @@ class Source:
 
 @dataclass(frozen=True)
 class Entry:
-    """One indexed photo or frame. `image` is its absolute path or key, and `size` its width and height."""
+    """One indexed photo or frame. `image` is its absolute path or key, and `size` its width and height.
+
+    `taken` is the time of capture, and `origin` says where the position came from.
+    """
 
     id: int
     image: str
     time: float | None
     position: Position | None
     size: tuple[int, int]
-    is_file: bool
+    source: Source = field(repr=False)
+    taken: datetime | None
+    origin: str | None
+
+    @property
+    def is_file(self) -> bool:
+        return self.source.is_file
 
     @property
     def available(self) -> bool:

@@ -8,6 +8,9 @@ import numpy as np
 from sceneparts.matching.shortlist.ranker import Ranker
 from sceneparts.retrieve.store.connection import Database
 
+PLACE = "place"
+"""The kind of summary that the shortlist scans."""
+
 _BLOCK_BYTES = 2**22
 
 
@@ -26,7 +29,8 @@ _EMPTY = Snapshot(np.zeros(0, np.int64), (), -1)
 class Summaries:
     """Blocks let it grow without copying. All but the last are full, however the index was built."""
 
-    def __init__(self, database: Database, ranker: Ranker) -> None:
+    def __init__(self, database: Database, ranker: Ranker, kind: str = PLACE) -> None:
+        self._kind = kind
         self._database, self._ranker, self._snapshot = database, ranker, _EMPTY
         self._row_bytes = math.prod(ranker.shape) * np.dtype(ranker.dtype).itemsize
 
@@ -38,7 +42,9 @@ class Summaries:
                 self._snapshot = _EMPTY
             ids, blocks = [self._snapshot.ids], list(self._snapshot.blocks)
             newest = int(ids[0][-1]) if len(ids[0]) else 0
-            cursor = sql.execute("SELECT id, data FROM summaries WHERE id > ? ORDER BY id", (newest,))
+            cursor = sql.execute(
+                "SELECT id, data FROM summaries WHERE id > ? AND kind = ? ORDER BY id", (newest, self._kind)
+            )
             full = max(_BLOCK_BYTES // self._row_bytes, 1)
             while rows := cursor.fetchmany(full - (len(blocks[-1]) % full if blocks else 0)):
                 ids.append(np.array([row[0] for row in rows], np.int64))

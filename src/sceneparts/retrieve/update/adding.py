@@ -34,7 +34,7 @@ def jobs_for(
             raise InputError(f"{photo.name} is not a single photo; give folders and videos to sync().")
         check_position(position)
         if key is None and isinstance(photo.source, Path):
-            jobs.append(Job(photo, None, position))
+            jobs.append(Job(photo, None, position, named=True))
             continue
         name = None if key is None else str(key)
         if name == "":
@@ -51,7 +51,7 @@ def jobs_for(
                     f"The key {name!r} already names another image; choose a new key, or remove that one."
                 )
             photo = replace(photo, name=name)
-        jobs.append(Job(photo, Source(name, None, digest), position))
+        jobs.append(Job(photo, Source(name, None, digest), position, named=True))
     return jobs
 
 

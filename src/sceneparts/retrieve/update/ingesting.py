@@ -10,12 +10,13 @@ from pathlib import Path
 
 from sceneparts.errors import UnreadablePhotoError
 from sceneparts.images import Photo
+from sceneparts.images.capture import Capture
 from sceneparts.images.positions import Position
 from sceneparts.images.video import frames
 from sceneparts.retrieve.describe import PlaceDescriber, PlaceDescription
-from sceneparts.retrieve.queries import position_of
+from sceneparts.retrieve.queries import capture_of
 from sceneparts.retrieve.store.rows import Content, Record, Store
-from sceneparts.retrieve.store.sources import Source
+from sceneparts.retrieve.store.sources import Source, absolute
 from sceneparts.runtime.execution import Run
 
 _BATCH_ENTRIES = 128
@@ -29,6 +30,13 @@ class Job:
     photo: Photo
     source: Source | None = None
     position: Position | None = None
+    named: bool = False
+    """It was given by itself, rather than found in a folder."""
+    capture: Capture | None = None
+
+    @property
+    def name(self) -> str:
+        return (self.source.name or "") if self.source else absolute(self.photo.name)
 
 
 @dataclass(frozen=True)
@@ -45,7 +53,7 @@ def ingest(
 ) -> Iterator[int | UnreadablePhotoError]:
     """For each job in order, its entry's id once that is committed, or its error."""
     inner = replace(run, jobs=1) if total == 1 else run
-    looked_up = inner.stream(partial(_look_up, store), steps)
+    looked_up = inner.stream(partial(_look_up, store, describer.settings.verification.codes), steps)
     # With no total there are videos, whose frames wait at their full size.
     size = run.batch_size(total) if total and (describer.settings.uses_backbone or run.scheduler) else 1
     groups = iter(lambda: list(islice(looked_up, size)), [])
@@ -69,14 +77,15 @@ def video_steps(path: Path, fps: float, store: Store) -> Iterator[Step]:
             if (old.digest, old.fps) == (source.digest, fps)
         ]
         done = [shown or 0 for old in begun for _, shown in store.frames_of(old)]
+        capture = capture_of(store, absolute(path), path)
         for frame in frames(path, fps, after=max(done, default=-math.inf)):
-            yield Job(frame, source)
+            yield Job(frame, source, capture=capture.of_frame(frame.time))
         yield Record(replace(source, complete=True), None)
     except UnreadablePhotoError as error:
         yield error
 
 
-def _look_up(store: Store, step: Step) -> _Undescribed | Record | UnreadablePhotoError:
+def _look_up(store: Store, with_codes: bool, step: Step) -> _Undescribed | Record | UnreadablePhotoError:
     """All that needs the index, which a cluster's workers never open."""
     if not isinstance(step, Job):
         return step
@@ -84,12 +93,12 @@ def _look_up(store: Store, step: Step) -> _Undescribed | Record | UnreadablePhot
     path = photo.source if isinstance(photo.source, Path) else None
     try:
         source = step.source or Source.of_file(Path(photo.name), store.home)
-        position = step.position or position_of(store, source.name or "", path)
     except UnreadablePhotoError as error:
         return error
     content = store.content_like(source.digest) if photo.time is None else None
-    record = Record(source, content, photo.time, position, step.position is not None)
-    return record if content else _Undescribed(photo, record)
+    capture = (step.capture or capture_of(store, source.name or "", path)).at(step.position, "given")
+    record = Record(replace(source, given=step.named or None), content, photo.time, capture)
+    return record if content and (content.codes or not with_codes) else _Undescribed(photo, record)
 
 
 def _describe(

@@ -17,7 +17,7 @@ from sceneparts.runtime.execution import Run
 class Plan:
     """`moves` pairs a stored source with the file that holds its content; `todo` is to be described."""
 
-    unchanged: int = 0
+    unchanged: dict[Path, Source] = field(default_factory=dict)
     moves: list[tuple[Source, Source]] = field(default_factory=list)
     todo: dict[Path, Source | None] = field(default_factory=dict)
     """Each file with the source that it had, if any."""
@@ -37,7 +37,7 @@ def plan_changes(
     suspects, holders = [], {}
     for name, path in listed.items():
         old, state = at.get(name), file_state(path)
-        if old and (old.name, old.nearby, old.size, old.stamp) == (name, relative_to(name, home), *state):
+        if old and (old.name, old.relative, old.size, old.stamp) == (name, relative_to(name, home), *state):
             holders[name] = free.pop(old.id)
         elif state[0] in sizes:
             suspects.append(path)
@@ -65,7 +65,7 @@ def plan_changes(
     for name, path in listed.items():
         old = holders.get(name)
         if old and old.complete and (fps is None or not is_video(path) or old.fps == fps):
-            plan.unchanged += 1
+            plan.unchanged[path] = old
         elif old or not (edited := at.get(name)) or edited.id not in free:
             plan.todo[path] = old
         else:

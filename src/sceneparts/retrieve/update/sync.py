@@ -1,22 +1,24 @@
 """Making an index follow its collection, without ever losing entries to an unplugged drive."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
+from sceneparts.errors import NothingReadableError, UnreadablePhotoError
 from sceneparts.images import Photo, as_photo
 from sceneparts.images.positions import position_in_name
 from sceneparts.images.video import DEFAULT_FPS, check_fps, is_video
 from sceneparts.retrieve.describe import PlaceDescriber
 from sceneparts.retrieve.names import Names, listed_positions
-from sceneparts.retrieve.queries import count_known, find_media
+from sceneparts.retrieve.queries import capture_of, count_known
 from sceneparts.retrieve.store.rows import Store
 from sceneparts.retrieve.store.sources import Source, absolute, is_under
 from sceneparts.retrieve.update.ingesting import Job, Step, ingest, video_steps
+from sceneparts.retrieve.update.listing import Listing
 from sceneparts.retrieve.update.planning import Plan, deleted_under, looks_unplugged, plan_changes
-from sceneparts.runtime.execution import Run
+from sceneparts.runtime.execution import Run, spans
+
+_EXAMINED_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
@@ -50,33 +52,6 @@ class Changes:
         return asdict(self)
 
 
-@dataclass(frozen=True)
-class Listing:
-    """The named folders, the photos and videos found, and the folders that could not be listed."""
-
-    folders: list[str]
-    files: list[Path]
-    unlisted: list[str]
-
-    @staticmethod
-    def of(paths: Sequence[str | os.PathLike[str]], run: Run) -> "Listing":
-        unlisted = []
-
-        def note(folder: Path, message: str) -> None:
-            unlisted.append(absolute(folder))
-            run.warn(message)
-
-        files = find_media(paths, note)
-        return Listing(
-            list(dict.fromkeys(absolute(path) for path in paths if Path(path).is_dir())), files, unlisted
-        )
-
-    def empty(self, remedy: str) -> InputError:
-        return InputError(
-            f"There are no photos or videos in {', '.join(self.folders) or 'the list'}; {remedy}."
-        )
-
-
 def synchronise(
     listing: Listing,
     store: Store,
@@ -102,12 +77,12 @@ def synchronise(
         if (position := position_in_name(name)) and position != position_in_name(former):
             table.setdefault(name, position)
     if table:
-        store.survey(table)
+        store.list_positions(table)
 
     added = unreadable = 0
     if photos := [as_photo(path) for path in plan.todo]:
         for outcome in ingest(
-            _steps(plan, store, options.fps), count_known(photos), describer_for(photos), store, run
+            _steps(plan, listing, store, options.fps), count_known(photos), describer_for(photos), store, run
         ):
             if isinstance(outcome, UnreadablePhotoError):
                 unreadable += 1
@@ -116,21 +91,43 @@ def synchronise(
                 added += 1
         if not added and unreadable == len(listing.files):
             raise NothingReadableError
+    _fill_in(plan, listing, store, describer_for, run)
+    store.arrange(absolute(path) for path in listing.files if path in listing.named)
     if missing:
         run.warn(
             f"Kept the entries of {len(missing)} missing files, such as {missing[0]}, in case their drive is "
             "unplugged; pass --prune to drop them."
         )
     removed = store.delete(gone)
-    return Changes(added, len(renamed), removed, plan.unchanged, unreadable, len(missing), store.count())
+    return Changes(added, len(renamed), removed, len(plan.unchanged), unreadable, len(missing), store.count())
 
 
-def _steps(plan: Plan, store: Store, fps: float | None) -> Iterator[Step]:
+def _steps(plan: Plan, listing: Listing, store: Store, fps: float | None) -> Iterator[Step]:
     for path, old in plan.todo.items():
         if is_video(path):
             yield from video_steps(path, fps or (old and old.fps) or DEFAULT_FPS, store)
         else:
-            yield Job(as_photo(path))
+            yield Job(as_photo(path), named=path in listing.named)
+
+
+def _fill_in(
+    plan: Plan,
+    listing: Listing,
+    store: Store,
+    describer_for: Callable[[list[Photo]], PlaceDescriber],
+    run: Run,
+) -> None:
+    """Give unchanged files' entries what only the files can supply, if they lack it."""
+    waiting = [path for path, source in plan.unchanged.items() if not source.examined]
+    captures = run.map(lambda path: capture_of(store, absolute(path), path), waiting, "Reading times")
+    for span in spans(len(waiting), _EXAMINED_AT_ONCE):
+        with store.writing():
+            for path, capture in zip(waiting[span], captures[span], strict=True):
+                store.examine(plan.unchanged[path], capture, path in listing.named)
+    if plan.unchanged and (describer := describer_for([])).settings.verification.codes:
+        lacking = store.without_codes()
+        if jobs := [Job(as_photo(path)) for path, source in plan.unchanged.items() if source.id in lacking]:
+            list(ingest(jobs, len(jobs), describer, store, run))
 
 
 def _deletions(

@@ -1,0 +1,45 @@
+"""The local features that place search works on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sceneparts.features.dense import dense_features
+from sceneparts.features.keypoints import keypoint_features
+from sceneparts.features.learned.backbone import Tokens
+from sceneparts.features.types import LocalFeatures
+from sceneparts.images import Photo, Picture, decode, half_octaves
+from sceneparts.settings import setting
+
+
+@dataclass(frozen=True)
+class FeatureSettings:
+    kind: str = setting(
+        "keypoints",
+        "SIFT at keypoints or on dense grids, or DINOv2's patches.",
+        choices=("keypoints", "dense", "dino"),
+    )
+    pixels: int = setting(667_000, "Size at which a photo is described.", least=1024, most=4_000_000)
+    enlarge: bool = setting(False, "Scale smaller photos up to that size.")
+    root: bool = setting(False, "Use RootSIFT.")
+    keypoints: int = setting(2000, "Most keypoints in a photo.", least=1, most=50_000)
+    scales: int = setting(4, "Dense grids, each √2 coarser than the last.", least=1, most=12)
+    step: int = setting(5, "Pixels between dense descriptors.", least=2, most=64)
+    size: int = setting(6, "Side of one bin of a dense descriptor, in pixels.", least=1, most=64)
+    min_contrast: float = setting(0.003, "Mean gradient under which a dense patch is dropped.", most=1)
+
+
+def place_picture(photo: Photo, settings: FeatureSettings, times: int = 1) -> Picture:
+    """The photo at the size at which it is described, or `times` that area."""
+    return decode(photo, settings.pixels * times, enlarge=settings.enlarge)
+
+
+def local_features(picture: Picture, tokens: Tokens | None, settings: FeatureSettings) -> LocalFeatures:
+    """`tokens` are the picture's own, if the settings need them."""
+    if tokens and settings.kind == "dino":
+        return tokens.local()
+    if settings.kind == "keypoints":
+        return keypoint_features(picture.grey, settings.keypoints, root=settings.root)
+    grids = half_octaves(settings.scales), settings.step, settings.size
+    features = dense_features(picture.grey, *grids, root=settings.root, min_contrast=settings.min_contrast)
+    return features[np.flatnonzero(features.descriptors.any(axis=1))]

@@ -1,0 +1,37 @@
+"""The files that a run names."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sceneparts.errors import InputError
+from sceneparts.retrieve.queries import find_media
+from sceneparts.retrieve.store.sources import absolute
+from sceneparts.runtime.execution import Run
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The named folders and files, all photos and videos found, and folders that could not be listed."""
+
+    folders: list[str]
+    named: set[Path]
+    files: list[Path]
+    unlisted: list[str]
+
+    @staticmethod
+    def of(paths: Sequence[str | os.PathLike[str]], run: Run) -> "Listing":
+        unlisted = []
+
+        def note(folder: Path, message: str) -> None:
+            unlisted.append(absolute(folder))
+            run.warn(message)
+
+        folders = list(dict.fromkeys(absolute(path) for path in paths if Path(path).is_dir()))
+        return Listing(folders, set(map(Path, paths)), find_media(paths, note), unlisted)
+
+    def empty(self, remedy: str) -> InputError:
+        return InputError(
+            f"There are no photos or videos in {', '.join(self.folders) or 'the list'}; {remedy}."
+        )
