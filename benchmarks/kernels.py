@@ -8,9 +8,8 @@ from skimage import data
 from sceneparts.encoding.codebook import learn_projection, learn_words
 from sceneparts.encoding.fisher import learn_fisher
 from sceneparts.encoding.pooling import pool
-from sceneparts.encoding.soft_words import KernelCodebook, LocalityConstrained
 from sceneparts.encoding.vlad import Vlad
-from sceneparts.encoding.words import Histogram
+from sceneparts.encoding.words import Histogram, KernelCodebook, LocalityConstrained
 from sceneparts.features import dense_sift, hog
 from sceneparts.features.dense import dense_features
 from sceneparts.features.pyramid import GridSettings, picture_pyramids

@@ -14,32 +14,18 @@ if TYPE_CHECKING:
         VladEncoder,
     )
     from sceneparts.images.positions import Position
+    from sceneparts.retrieve.describe import salient_parts
     from sceneparts.retrieve.index import PlaceIndex
-    from sceneparts.retrieve.salient import salient_parts
 
-__all__ = [
-    "BagOfParts",
-    "BagOfWords",
-    "FisherEncoder",
-    "PlaceIndex",
-    "Position",
-    "SceneClassifier",
-    "ScenepartsError",
-    "VladEncoder",
-    "salient_parts",
-]
-
+__all__ = ["BagOfParts", "BagOfWords", "FisherEncoder", "SceneClassifier", "VladEncoder"]
 # Loaded on first use, so that the command line starts without Numba or scikit-learn.
-_HOMES = {
-    "BagOfParts": "classify.estimators",
-    "BagOfWords": "classify.estimators",
-    "FisherEncoder": "classify.estimators",
+_HOMES = dict.fromkeys(__all__, "classify.estimators")
+_HOMES |= {
     "PlaceIndex": "retrieve.index",
     "Position": "images.positions",
-    "SceneClassifier": "classify.estimators",
-    "VladEncoder": "classify.estimators",
-    "salient_parts": "retrieve.salient",
+    "salient_parts": "retrieve.describe",
 }
+__all__ += ["PlaceIndex", "Position", "ScenepartsError", "salient_parts"]
 
 
 def __getattr__(name: str) -> Any:

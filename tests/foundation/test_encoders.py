@@ -13,9 +13,8 @@ from sceneparts.encoding.chi2 import chi2_map
 from sceneparts.encoding.codebook import learn_projection, nearest_words
 from sceneparts.encoding.fisher import Fisher, learn_fisher
 from sceneparts.encoding.pooling import pool
-from sceneparts.encoding.soft_words import KernelCodebook, LocalityConstrained
 from sceneparts.encoding.vlad import Vlad
-from sceneparts.encoding.words import Histogram
+from sceneparts.encoding.words import Histogram, KernelCodebook, LocalityConstrained
 from sceneparts.geometry import LAYOUTS, Layout
 from sceneparts.runtime.execution import Run
 

@@ -7,15 +7,19 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
-from pathlib import Path
+from contextlib import closing, suppress
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import pytest
 from drawn_places import album, names, revisit, view
 
 from sceneparts import PlaceIndex
-from sceneparts.errors import StorageError
+from sceneparts.classify.model_file import check_model_destination, load_model
+from sceneparts.errors import ScenepartsError, StorageError
+from sceneparts.images.positions import read_positions
+from sceneparts.retrieve.pairs import write_pairs
+from sceneparts.storage import is_index, sqlite_uri
 
 COUNT = 60
 # A commit for every photo, so that a kill often lands inside one.
@@ -182,3 +186,44 @@ def test_every_released_format_still_searches_and_grows(tmp_path, name):
         best = [index.search(revisit(place))[0] for place in range(4)]
     assert names(best) == list("abcd")
     assert all(match.same_place is (None if "paper" in name else True) for match in best)
+
+
+LOCK_IS_FREE = "import sqlite3, sys; sqlite3.connect(sys.argv[1], timeout=0).execute('BEGIN IMMEDIATE')"
+
+
+@pytest.mark.parametrize(
+    "touch",
+    [
+        lambda index: PlaceIndex(index.path).close(),
+        lambda index: is_index(index.path),
+        lambda index: load_model(index.path),
+        lambda index: check_model_destination(index.path),
+        lambda index: write_pairs(index, index.path),
+        lambda index: index.search(index.path),
+        lambda index: index.add([index.path]),
+        lambda index: read_positions(index.path),
+    ],
+)
+def test_nothing_cancels_the_locks_that_the_process_holds(index, touch):
+    index.add([view(0)])
+    with index.store.writing():
+        with suppress(ScenepartsError):
+            touch(index)
+        other = subprocess.run([sys.executable, "-c", LOCK_IS_FREE, index.path], capture_output=True)
+    assert b"database is locked" in other.stderr
+
+
+@pytest.mark.parametrize(
+    ("path", "address"),
+    [
+        (r"\\server\share\a b.index", "file:////server/share/a%20b.index"),
+        (r"C:\a#?.index", "file:///C:/a%23%3F.index"),
+    ],
+)
+def test_a_windows_path_never_becomes_a_host(path, address):
+    assert sqlite_uri(PureWindowsPath(path), "rw") == f"{address}?mode=rw"
+
+
+def test_sqlite_opens_the_address_of_a_network_path(town):
+    with closing(sqlite3.connect(sqlite_uri(PureWindowsPath(f"/{town.path}"), "ro"), uri=True)) as sql:
+        assert sql.execute("SELECT count(*) FROM entries").fetchone() == (12,)

@@ -3,11 +3,13 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from damaged import cut_off
 from drawn_places import HEIGHT, QUICK_PAPER, WIDTH, album, names, revisit, view
 from PIL import Image
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from sceneparts import PlaceIndex
 from sceneparts.errors import (
@@ -222,3 +224,29 @@ def test_night_photos_find_their_places_by_day(data, index):
     frames = [(int(r.query[-7:-4]), int(r.matches[0].image[-7:-4])) for r in index.search_all(queries)]
     assert np.mean([abs(night - day) <= 2 for night, day in frames]) >= 0.9
     assert index.path.stat().st_size / len(index) < 32_000
+
+
+def test_search_options_never_change_what_is_stored(index):
+    index.tune({"verification.candidates": 0}).add([view(0)])
+    assert index.search(revisit(0))[0].same_place is None
+    assert index.tune({"verification.candidates": 9}).search(revisit(0))[0].same_place
+
+
+def test_an_index_without_codes_refuses_to_verify(tmp_path):
+    with (
+        PlaceIndex(tmp_path / "index", settings={"verification.candidates": 0}) as index,
+        pytest.raises(SettingsError, match="no local codes"),
+    ):
+        index.tune({"verification.candidates": 9})
+
+
+def test_a_suspended_search_leaves_the_libraries_their_threads(town):
+    def threads():
+        return cv2.getNumThreads(), {
+            pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"
+        }
+
+    with threadpool_limits(2):
+        before, results = threads(), town.search_all([view(0)] * 40)
+        assert all(threads() == before for _ in results)
+        assert before[1] == {2}

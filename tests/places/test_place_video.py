@@ -8,7 +8,7 @@ from drawn_places import HEIGHT, WIDTH, album, film, revisit, view
 
 from sceneparts.errors import InputError, ScenepartsWarning
 from sceneparts.images import decode
-from sceneparts.retrieve.update.ingesting import ingest
+from sceneparts.retrieve.update import ingesting
 
 pytest.importorskip("av")
 UNEVEN = [0, 0.2, 0.4, 1.48, 1.6, 4.0, 4.52]
@@ -56,7 +56,7 @@ def test_a_video_is_relinked_and_is_redone_only_for_another_rate(index, clip, de
 
 
 def test_an_interrupted_video_continues_where_it_stopped(index, clip, described, monkeypatch):
-    monkeypatch.setattr(ingest, "_BATCH_ENTRIES", 1)
+    monkeypatch.setattr(ingesting, "_BATCH_ENTRIES", 1)
     put = index.store.put
 
     def failing(records):

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -66,8 +67,8 @@ def test_a_saved_model_names_its_weights_and_works_offline(cli, deep, folders, t
 
 @pytest.mark.parametrize("encoding", ["fisher", "vq"])
 def test_the_dense_encoders_take_its_patches(training, unseen, encoding):
-    settings = {"backbone.patches": 64, "words.count": 16, "fisher.gaussians": 4}
-    model = SceneClassifier("deep", settings, encoding=encoding).fit(training[0][::2], training[1][::2])
+    settings = {"backbone.patches": 64, "words.count": 48, "fisher.gaussians": 4}
+    model = SceneClassifier("deep", settings, encoding=encoding).fit(*training)
     assert model.score([scene.image for scene in unseen], [scene.label for scene in unseen]) >= 0.7
 
 
@@ -102,3 +103,19 @@ def test_without_the_extra_only_the_deep_preset_is_refused(folders, tmp_path):
         'pip install ".[deep]"'
         in run("train", folders / "train", "-o", tmp_path / "m", "--preset=deep").stderr
     )
+
+
+def test_the_parts_follow_the_classifiers_device_and_jobs(deep, cli, folders, tmp_path, monkeypatch):
+    deep.save(tmp_path / "model")
+    model, photo = SceneClassifier.load(tmp_path / "model"), folders / "test/farm/005.jpg"
+    with pytest.raises(SettingsError, match="no device 'cuda:99'"):
+        model.set_params(device="cuda:99").parts_.detect(photo)
+    report = "--report", tmp_path / "parts.html"
+    assert "cuda:99" in cli("parts", tmp_path / "model", *report, "--device=cuda:99", fails=True).stderr
+
+    threads, real = set(), backbone.run_backbone
+    monkeypatch.setattr(
+        backbone, "run_backbone", lambda *given: threads.add(threading.get_ident()) or real(*given)
+    )
+    model.set_params(device="cpu", n_jobs=1).parts_.transform([photo] * 4)
+    assert threads == {threading.get_ident()}

@@ -1,5 +1,6 @@
 """A model comes back from its file as it was, and a file that is not quite a model is refused."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from hypothesis import strategies as st
 from sceneparts import ScenepartsError
 from sceneparts.classify.labels import number_labels
 from sceneparts.classify.model_file import describe_model, load_model, save_model
+from sceneparts.images import as_photo
+from sceneparts.runtime.execution import Run
 from sceneparts.storage import pack, unpack
 
 FIXTURE = Path(__file__).parent / "fixtures" / "format-1-default.model"
@@ -56,9 +59,13 @@ def test_damage_anywhere_is_refused(path, place, flipped, cut):
 def loads_or_is_refused(path, description, arrays):
     path.write_bytes(pack(description, arrays))
     try:
-        assert describe_model(load_model(path))["kind"] == "model"
+        model = load_model(path)
     except ScenepartsError as error:
         assert path.name in str(error)
+    else:
+        assert describe_model(model)["kind"] == "model"
+        (answer,) = model.answers([as_photo(FIXTURE.with_name("drawn-farm.png"))], Run(1))
+        assert answer.probabilities.sum() == pytest.approx(1)
 
 
 @quick
@@ -69,11 +76,31 @@ def test_a_wrong_description_under_a_sound_checksum(path, name, replacements):
 
 
 @quick
-@given(st.sampled_from(list(DESCRIPTION["settings"])) | st.text(), values)
+@given(st.sampled_from(list(DESCRIPTION["settings"])) | st.text(), values | st.integers(0, 9))
 def test_a_wrong_setting_under_a_sound_checksum(path, name, value):
     loads_or_is_refused(path, DESCRIPTION | {"settings": DESCRIPTION["settings"] | {name: value}}, ARRAYS)
 
 
-@pytest.mark.parametrize("name", sorted(ARRAYS))
-def test_a_missing_array_under_a_sound_checksum(path, name):
-    loads_or_is_refused(path, DESCRIPTION, {key: array for key, array in ARRAYS.items() if key != name})
+@pytest.mark.parametrize("preset", ["default", "paper", "deep"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        None,
+        lambda a: a[:-1],
+        lambda a: a[..., :-1],
+        lambda a: a[None],
+        lambda a: a.astype("f2"),
+        lambda a: a + np.nan,
+    ],
+)
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_a_missing_or_misshapen_array_under_a_sound_checksum(path, preset, change):
+    description, arrays = unpack(FIXTURE.with_name(f"format-1-{preset}.model").read_bytes())
+    loaded = set()
+    for name, array in arrays.items():
+        others = {key: value for key, value in arrays.items() if key != name}
+        path.write_bytes(pack(description, others | ({name: change(array)} if change else {})))
+        with suppress(ScenepartsError):
+            load_model(path)
+            loaded.add(name)
+    assert loaded <= {"digests", "parts.curves"}, "only these may have any length"

@@ -46,8 +46,8 @@ def test_a_mirror_stays_in_its_originals_fold():
     rows = rows_for(np.repeat([0, 1], 20), PRESETS["paper"])
     assert [photo.mirrored for photo in rows.photos] == [False] * 40 + [True] * 40
     np.testing.assert_array_equal(rows.folds[:40], rows.folds[40:])
-    assert set(rows.folds[rows.judged]) == {0, 1, 2, 3}
-    assert not rows.judged[40:].any()
+    assert set(rows.folds[rows.scored]) == {0, 1, 2, 3}
+    assert not rows.scored[40:].any()
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 import typer
 
-from sceneparts.cli import caching, demo, places, reproduce, saved, scenes, serve
+from sceneparts.cli import demo, places, reproduce, saved, scenes
+from sceneparts.cli.output import say
 
 app = typer.Typer(
     help="Classify scenes and find places again through their parts.",
@@ -24,8 +25,20 @@ for command in (
     places.export,
     saved.evaluate,
     reproduce.reproduce,
-    serve.serve,
+    saved.serve,
     saved.info,
 ):
     app.command()(command)
-app.add_typer(caching.commands, name="cache")
+
+
+caching = typer.Typer(help="Manage the finished stages that let training resume.", no_args_is_help=True)
+app.add_typer(caching, name="cache")
+
+
+@caching.command()
+def clear() -> None:
+    """Empty the cache. Models and indexes are untouched."""
+    from sceneparts.runtime.cache import Cache
+
+    cache = Cache.of_user()
+    say(f"Freed {cache.trim(0) / 1e6:.1f} MB in {cache.folder}.")

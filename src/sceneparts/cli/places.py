@@ -19,11 +19,10 @@ from sceneparts.cli.options import (
     parse_changes,
 )
 from sceneparts.cli.output import emit, say
-from sceneparts.cli.progress import reporting
+from sceneparts.cli.progress import reporting, write_report
 from sceneparts.errors import UnusablePhotoError
 
 if TYPE_CHECKING:
-    from sceneparts.retrieve.evaluation import PlaceEvaluation
     from sceneparts.retrieve.index import PlaceIndex
     from sceneparts.retrieve.results import SearchResult
     from sceneparts.runtime.execution import Run
@@ -87,7 +86,7 @@ def remove(
     ],
 ) -> None:
     """Remove entries from an index. The photos themselves are untouched."""
-    with _open(path) as places:
+    with open_index(path) as places:
         say(f"Entries removed: {places.remove(images)}; left: {len(places)}.")
 
 
@@ -118,7 +117,7 @@ def search(
 
     corners = None if box is None else checked_box(box).tolist()
     results, failure = [], None
-    with reporting(jobs, device) as run, _open(path, run, changes) as places:
+    with reporting(jobs, device) as run, open_index(path, run, changes) as places:
         try:
             for result in places.search_all(
                 images, top, box=corners, same_place=same_place, within=within, positions=positions, fps=fps
@@ -129,10 +128,7 @@ def search(
     emit(form, [result.document() for result in results], *_match_rows(results, form))
     if failure:
         raise failure
-    if report:
-        from sceneparts.cli import reports
-
-        reports.searches(report, path, results, corners, jobs)
+    write_report(report, path, jobs, lambda sections, run: [sections.searches(results, run, corners)])
 
 
 def pairs(
@@ -151,7 +147,7 @@ def pairs(
     """Write the pairs of overlapping photos that COLMAP and hloc should match."""
     from sceneparts.retrieve.pairs import write_pairs
 
-    with reporting(jobs, device) as run, _open(path, run, changes) as places:
+    with reporting(jobs, device) as run, open_index(path, run, changes) as places:
         count = write_pairs(places, output, queries or None, top, root)
     say(f"Pairs written to {output}: {count}.")
 
@@ -160,37 +156,12 @@ def export(path: Index, output: Output, root: Root = None) -> None:
     """Write each entry's global descriptor to FILE.npz, or to FILE.h5 for hloc."""
     from sceneparts.retrieve.export import export_descriptors
 
-    with reporting(1) as run, _open(path, run) as places:
+    with reporting(1) as run, open_index(path, run) as places:
         count = export_descriptors(places, output, root)
     say(f"Descriptors written to {output}: {count}.")
 
 
-def evaluate_index(
-    path: Path,
-    queries: list[Path],
-    truth: Path | None,
-    positions: Path | None,
-    radius: float | None,
-    changes: list[str] | None,
-    jobs: int,
-    device: str,
-    form: Format,
-) -> "PlaceEvaluation":
-    from sceneparts.retrieve.evaluation import evaluate
-
-    with reporting(jobs, device) as run, _open(path, run, changes) as places:
-        evaluation = evaluate(places, queries, truth, positions, radius)
-    document = evaluation.document()
-    emit(form, document, ["measure", "value"], [row for row in document.items() if row[1] is not None])
-    return evaluation
-
-
-def describe_index(path: Path) -> dict[str, Any]:
-    with _open(path) as places:
-        return places.info()
-
-
-def _open(path: Path, run: "Run | None" = None, changes: list[str] | None = None) -> "PlaceIndex":
+def open_index(path: Path, run: "Run | None" = None, changes: list[str] | None = None) -> "PlaceIndex":
     from sceneparts.retrieve.index import PlaceIndex
 
     return PlaceIndex(path, run=run, create=False).tune(parse_changes(changes))

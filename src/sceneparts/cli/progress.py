@@ -1,12 +1,13 @@
-"""Progress on stderr: a bar on a terminal, and occasional lines in a log."""
+"""Running long work, with a bar on a terminal or occasional lines in a log."""
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from sceneparts.cli.output import say
 from sceneparts.text import printable
@@ -54,6 +55,18 @@ def reporting(jobs: int, device: str = "auto", scheduler: str | None = None) -> 
 
     with bar, compiling:
         yield replace(run, progress=update)
+
+
+def write_report(
+    path: Path | None, subject: Path, jobs: int, make: "Callable[[Any, Run], list[Any]]"
+) -> None:
+    """`make` is given `report.sections`, which loads Matplotlib and so is imported only for a report."""
+    if path:
+        from sceneparts.report import sections, write_page
+
+        with reporting(jobs) as run:
+            write_page(path, subject.name, make(sections, run))
+        say(f"Report written to {path}.")
 
 
 class _Log:

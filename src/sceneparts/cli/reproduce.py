@@ -22,7 +22,7 @@ from sceneparts.cli.progress import reporting
 from sceneparts.errors import InputError
 
 if TYPE_CHECKING:
-    from sceneparts.experiments.table import ResultTable
+    from sceneparts.report.page import ResultTable
     from sceneparts.runtime.execution import Run
 
 

@@ -7,7 +7,8 @@ import typer
 
 from sceneparts.cli import places, scenes
 from sceneparts.cli.options import Changes, Device, Format, Jobs, ListFile, OutputFormat, Report
-from sceneparts.cli.output import emit
+from sceneparts.cli.output import emit, say
+from sceneparts.cli.progress import reporting, write_report
 from sceneparts.errors import InputError
 
 Saved = Annotated[Path, typer.Argument(metavar="MODEL_OR_INDEX", help="A file made by train or index.")]
@@ -42,27 +43,27 @@ def evaluate(
     if is_index(path):
         if listing is not None:
             raise InputError(f"--list is for a model, but {path} is an index; use --truth or --positions.")
-        ranked = places.evaluate_index(path, images, truth, positions, radius, changes, jobs, device, form)
-        if report:
-            from sceneparts.cli import reports
+        from sceneparts.retrieve.evaluation import evaluate
 
-            reports.place_evaluation(report, path, ranked, jobs)
+        with places.open_index(path, None, changes) as index:
+            with reporting(jobs, device) as index.run:
+                ranked = evaluate(index, images, truth, positions, radius)
+            document = ranked.document()
+            emit(
+                form, document, ["measure", "value"], [row for row in document.items() if row[1] is not None]
+            )
+            write_report(
+                report, path, jobs, lambda sections, run: [sections.place_evaluation(ranked, index, run)]
+            )
         return
-    for option, value in {
-        "--truth": truth,
-        "--positions": positions,
-        "--radius": radius,
-        "--set": changes,
-    }.items():
+    for_an_index = {"--truth": truth, "--positions": positions, "--radius": radius, "--set": changes}
+    for option, value in for_an_index.items():
         if value is not None:
             raise InputError(f"{option} is for an index, which {path} is not; leave it out.")
     if len(images) > 1:
         raise InputError("A model is evaluated on one folder; give the one that holds the class folders.")
     measured = scenes.evaluate_model(path, images[0], listing, jobs, device, form)
-    if report:
-        from sceneparts.cli import reports
-
-        reports.evaluation(report, path, measured, jobs)
+    write_report(report, path, jobs, lambda sections, run: [sections.evaluation(measured, run)])
 
 
 def info(path: Saved, form: OutputFormat = Format.TABLE) -> None:
@@ -70,7 +71,8 @@ def info(path: Saved, form: OutputFormat = Format.TABLE) -> None:
     from sceneparts.storage import is_index
 
     if is_index(path):
-        document = places.describe_index(path)
+        with places.open_index(path) as index:
+            document = index.info()
     else:
         from sceneparts.classify.model_file import describe_model, load_model
 
@@ -81,3 +83,21 @@ def info(path: Saved, form: OutputFormat = Format.TABLE) -> None:
         for name, value in facts.items()
     ]
     emit(form, document, ["name", "value"], [row for row in rows if row[1] not in ("", "None")])
+
+
+def serve(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="MODEL_OR_INDEX...", help="Files made by train or index.")
+    ],
+    port: Annotated[
+        int, typer.Option("--port", min=0, max=65535, metavar="N", help="0 takes any free port.")
+    ] = 8000,
+    jobs: Jobs = -1,
+    device: Device = "auto",
+) -> None:
+    """Classify, search and browse in a web app that only this computer can reach."""
+    from sceneparts.runtime.execution import Run
+    from sceneparts.web import app
+
+    run = Run(jobs, warn=say, device=device)
+    app.serve(paths, port, run, lambda url: say(f"Serving on {url} (Ctrl+C stops it)"))

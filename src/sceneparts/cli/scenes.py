@@ -23,7 +23,7 @@ from sceneparts.cli.options import (
     parse_changes,
 )
 from sceneparts.cli.output import emit, print_table, say
-from sceneparts.cli.progress import reporting
+from sceneparts.cli.progress import reporting, write_report
 from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
 
 if TYPE_CHECKING:
@@ -116,10 +116,7 @@ def classify(
                 entry["copy"] = str(sort_photo(answer, into, min_probability))
             entries.append(entry)
     _emit_entries(form, entries, "labels", ["label", "probability"])
-    if report:
-        from sceneparts.cli import reports
-
-        reports.answers(report, path, answered, jobs)
+    write_report(report, path, jobs, lambda sections, run: [sections.answers(answered, run)])
 
 
 def parts(
@@ -146,10 +143,7 @@ def parts(
     else:
         listed = bank.document()
         emit(form, listed, list(listed[0]), [list(part.values()) for part in listed])
-    if report:
-        from sceneparts.cli import reports
-
-        reports.parts(report, path, bank, found, jobs)
+    write_report(report, path, jobs, lambda sections, run: sections.all_of_parts(bank, found, run))
 
 
 def evaluate_model(

@@ -11,8 +11,8 @@ import numpy as np
 
 from sceneparts.errors import InputError
 from sceneparts.experiments.datasets import QuerySet, query_sets
-from sceneparts.experiments.table import ResultTable
 from sceneparts.images import as_photos, find_photos, try_photo
+from sceneparts.report.page import ResultTable
 from sceneparts.retrieve.evaluation import evaluate
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.runtime.cache import Arrays

@@ -8,8 +8,8 @@ import numpy as np
 
 from sceneparts.classify.encode.table import PARTS
 from sceneparts.classify.settings import ClassifierSettings
-from sceneparts.experiments.table import ResultTable
 from sceneparts.experiments.trials import Trials
+from sceneparts.report.page import ResultTable
 from sceneparts.runtime.cache import Arrays
 from sceneparts.runtime.execution import serial_libraries
 from sceneparts.settings import override

@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from sceneparts.features.dense import dense_features
-from sceneparts.features.keypoints import keypoint_features
 from sceneparts.features.learned.backbone import Tokens
-from sceneparts.features.types import LocalFeatures
+from sceneparts.features.types import LocalFeatures, as_grey
 from sceneparts.images import Photo, Picture, decode, half_octaves
 from sceneparts.settings import setting
+
+_DEPTH = 128
+# OpenCV's descriptor has four bins, each 1.5 times the keypoint's `size`.
+_PATCH_PER_SIZE = 6
 
 
 @dataclass(frozen=True)
@@ -43,3 +47,16 @@ def local_features(picture: Picture, tokens: Tokens | None, settings: FeatureSet
     grids = half_octaves(settings.scales), settings.step, settings.size
     features = dense_features(picture.grey, *grids, root=settings.root, min_contrast=settings.min_contrast)
     return features[np.flatnonzero(features.descriptors.any(axis=1))]
+
+
+def keypoint_features(grey: np.ndarray, count: int, *, root: bool = False) -> LocalFeatures:
+    """OpenCV's SIFT or RootSIFT, of unit length, at about the `count` strongest keypoints (Lowe 2004)."""
+    grey = as_grey(grey)
+    points, descriptors = cv2.SIFT.create(count).detectAndCompute(np.rint(grey * 255).astype(np.uint8), None)
+    descriptors = np.zeros((0, _DEPTH), np.float32) if descriptors is None else descriptors
+    descriptors = np.sqrt(descriptors) if root else descriptors
+    descriptors /= np.maximum(np.linalg.norm(descriptors, axis=1, keepdims=True), 1e-12)
+    frames = np.array([(*point.pt, point.size) for point in points]).reshape(-1, 3)
+    centres = (frames[:, :2] + 0.5) / grey.shape[::-1]
+    sizes = frames[:, 2] * _PATCH_PER_SIZE / np.sqrt(grey.size)
+    return LocalFeatures(descriptors, centres.astype(np.float32), sizes.astype(np.float32))

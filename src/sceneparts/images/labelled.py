@@ -1,12 +1,19 @@
 """Labelled photos as users keep them: one folder for each class, perhaps with a list of the ones to use."""
 
-from collections.abc import Callable
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from sceneparts.images.finding import class_folders, photos_directly_in
-from sceneparts.images.lists import read_list
+from sceneparts.errors import InputError
+from sceneparts.images.finding import PHOTO_SUFFIXES, class_folders, photos_directly_in
 from sceneparts.images.photo import Photo, as_photo
-from sceneparts.text import name_some
+from sceneparts.storage import read_text
+from sceneparts.text import folded, name_some
+
+# A title can come first and a header need not, so the names themselves show which cell is theirs.
+_CELLS = [re.compile(f'"[^"]*"|[^"{delimiter}]+') for delimiter in ",;\t"]
 
 
 def labelled_photos(
@@ -23,3 +30,65 @@ def labelled_photos(
     if listing is None and (loose := photos_directly_in(folder)):
         warn(f"Photos in {folder} itself, such as {loose[0].name}, have no class and are left out.")
     return [as_photo(path) for path in labels], list(labels.values())
+
+
+def read_list(listing: Path, folder: Path, paths: Sequence[Path], warn: Callable[[str], None]) -> set[Path]:
+    """Those of `paths`, which lie under `folder`, that the list names, one class/photo on each line."""
+    lines = read_text(listing).split("\n")
+    photos, has_columns = _Photos(folder, paths), False
+    listed: set[Path] = set()
+    missing: list[str] = []
+    for number, line in enumerate(lines, 1):
+        name, cells = _bare(line), [_bare(cell) for pattern in _CELLS for cell in pattern.findall(line)]
+        if not name or not (listed or missing or any(map(photos.could_be_named, (name, *cells)))):
+            continue  # A blank line, or a title above the names.
+        if not (matches := photos.named(name)):
+            if name.startswith("#"):
+                continue
+            matches = {path for cell in cells for path in photos.named(cell)}
+            has_columns |= bool(matches)
+        if len(matches) > 1:
+            raise InputError(f"Line {number} of {listing} fits several photos; name one, in its exact case.")
+        listed |= matches
+        if not matches:
+            missing.append(f"line {number}, {name}")
+    if missing:
+        raise InputError(
+            f"{len(missing)} of the names in {listing} match no photo in {folder} (first on "
+            f"{missing[0]}); give the folder that holds the class folders, or correct the list."
+        )
+    if not listed:
+        raise InputError(
+            f"{listing} names no photos; write one class/photo.jpg on each line and save it as UTF-8."
+        )
+    if has_columns:
+        warn(f"Every photo that {listing} names is used, in its folder's class; other columns are ignored.")
+    return listed
+
+
+class _Photos:
+    """Photos by their paths from a folder, spelt exactly or else in any case."""
+
+    def __init__(self, folder: Path, paths: Sequence[Path]) -> None:
+        self._folder = folder
+        self._exact = {_as_utf8(path.relative_to(folder)): path for path in paths}
+        self._loose: dict[str, set[Path]] = defaultdict(set)
+        for name, path in self._exact.items():
+            self._loose[folded(name)].add(path)
+        self._classes = tuple({name.partition("/")[0] + "/" for name in self._loose})
+
+    def could_be_named(self, text: str) -> bool:
+        return Path(text).suffix.lower() in PHOTO_SUFFIXES or folded(text).startswith(self._classes)
+
+    def named(self, text: str) -> set[Path]:
+        name = Path(os.path.relpath(self._folder / text, self._folder)).as_posix()
+        return {self._exact[name]} if name in self._exact else self._loose.get(folded(name), set())
+
+
+def _bare(text: str) -> str:
+    return text.strip(' \t\xa0",;').replace("\\", "/")
+
+
+def _as_utf8(path: Path) -> str:
+    """A name as the list spells it, whatever the locale."""
+    return os.fsencode(path.as_posix()).decode("utf-8", "surrogateescape")

@@ -95,3 +95,16 @@ def write_page(path: str | os.PathLike[str], title: str, sections: Sequence[Sect
     )
     with replacing(Path(path)) as scratch, scratch.open("w", encoding="utf-8") as file:
         file.writelines(pieces)
+
+
+@dataclass(frozen=True)
+class ResultTable:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    note: str | None
+
+
+def write_tables(path: str | os.PathLike[str], title: str, tables: Iterable[ResultTable]) -> None:
+    """Write a page of plain tables. None is an empty cell, and a float has three decimals."""
+    write_page(path, title, [Section(table.title, "table.html", {"table": table}) for table in tables])

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from sceneparts.images import Photo
 from sceneparts.report.canvas import COLOURS, Box, Canvas, Mark, joined, numbered
@@ -45,7 +44,7 @@ class Miss:
 def search_views(results: Sequence[SearchResult], run: Run, box: Box | None = None) -> list[SearchView]:
     """`box` is the region that was searched for. With many queries, only each one's first matches show."""
     top = max(_PAIRS_ON_A_PAGE // max(len(results), 1), _LEAST_MATCHES)
-    matched = [_photo_of(match) for result in results for match in result.matches[:top]]
+    matched = [match.photo for result in results for match in result.matches[:top]]
     pictures = PagePhotos([*(result.photo for result in results), *matched], run)
     return [_search_view(result, result.matches[:top], box, pictures) for result in results]
 
@@ -70,11 +69,7 @@ def _search_view(
 
 
 def _pair(query: PageImage, match: Match, pictures: PagePhotos) -> Canvas | None:
-    if (picture := pictures[_photo_of(match)]) is None:
+    if (picture := pictures[match.photo]) is None:
         return None
     boxes = [(pair.query_box, pair.box) for pair in match.parts]
     return joined(query, picture, boxes, dashed=match.same_place is False)
-
-
-def _photo_of(match: Match) -> Photo | None:
-    return Photo(Path(match.image), match.image, match.time) if match.available else None

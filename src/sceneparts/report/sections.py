@@ -39,6 +39,11 @@ def firing(bank: PartBank, found: Sequence[part_views.Found], run: Run) -> Secti
     return Section("Where the parts fire", "firing.html", {"views": views})
 
 
+def all_of_parts(bank: PartBank, found: Sequence[part_views.Found], run: Run) -> list[Section]:
+    readable = next((photo for photo, outcome in found if not isinstance(outcome, Exception)), None)
+    return [seeding(bank, readable), *([firing(bank, found, run)] if found else []), parts(bank, run)]
+
+
 def answers(answered: Sequence[tuple[Photo, Answer]], run: Run) -> Section:
     """`answered` pairs each photo with its explanation, or with its error."""
     values = {
@@ -63,13 +68,13 @@ def searches(results: Sequence[SearchResult], run: Run, box: Box | None = None) 
     return Section("Have I been here before?", "searches.html", values)
 
 
-def place_evaluation(measured: PlaceEvaluation, index: PlaceIndex) -> Section:
+def place_evaluation(measured: PlaceEvaluation, index: PlaceIndex, run: Run | None = None) -> Section:
     misses = place_views.worst_queries(measured, index)
     values = {
         "figures": measured.document(),
         "recall_chart": charts.as_uri(charts.recall_curve, measured),
         "rank_chart": charts.as_uri(charts.ranks, measured),
         "misses": misses,
-        "pictures": PagePhotos((photo for miss in misses for photo in miss.photos), index.run),
+        "pictures": PagePhotos((photo for miss in misses for photo in miss.photos), run or index.run),
     }
     return Section("How well it finds places", "place_evaluation.html", values)

@@ -1,18 +1,20 @@
-"""From a photo to what an index stores of it, or searches with."""
+"""From a photo to what an index stores of it or searches with, and to its salient parts."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 
 from sceneparts.errors import BoxOutsidePhotoError, UnreadablePhotoError
 from sceneparts.features import LocalFeatures
 from sceneparts.features.learned.backbone import Backbone
+from sceneparts.features.learned.dino import Dino
 from sceneparts.features.local import local_features, place_picture
-from sceneparts.geometry import checked_box
-from sceneparts.images import Photo, Picture, resize, try_photo
+from sceneparts.geometry import checked_box, to_pixels
+from sceneparts.images import ImageLike, Photo, Picture, as_photo, resize, try_photo
 from sceneparts.matching.shortlist.bag_of_words import TfIdf
 from sceneparts.matching.shortlist.extremes import Extremes
 from sceneparts.matching.shortlist.part_pool import PartPool
@@ -20,8 +22,9 @@ from sceneparts.matching.shortlist.ranker import Ranker
 from sceneparts.matching.shortlist.signs import WordSigns
 from sceneparts.matching.verify.codes import LocalCodes
 from sceneparts.regions.saliency import Regions, RegionSettings, discover_parts, labels_at
-from sceneparts.retrieve.settings import PlaceSettings
+from sceneparts.retrieve.settings import PlaceSettings, place_settings
 from sceneparts.retrieve.vocabulary import Vocabulary
+from sceneparts.runtime.execution import serial_libraries
 
 WHOLE = np.array([0, 0, 1, 1], np.float32)
 _MOST_HALF_OCTAVES = 2  # A boxed region is enlarged at most twofold.
@@ -151,3 +154,32 @@ def _cropped(picture: Picture, window: np.ndarray) -> tuple[Picture, np.ndarray]
     (x0, y0), (x1, y1) = np.floor(window[:2] * size).astype(int), np.ceil(window[2:] * size).astype(int)
     covered = np.array([x0, y0, x1, y1]) / np.tile(size, 2)
     return replace(picture, rgb=picture.rgb[y0:y1, x0:x1]), covered.astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class SalientPart:
+    """`box` is in pixels of the upright original, and `saliency` is a share of the whole photo's.
+
+    `mask` is a bool array that covers the whole photo, at the size at which it was segmented.
+    """
+
+    box: list[float]
+    saliency: float
+    mask: np.ndarray
+
+
+def salient_parts(
+    image: ImageLike, preset: str = "default", settings: Mapping[str, Any] | None = None
+) -> list[SalientPart]:
+    """A photo's parts, most salient first. One without texture has none."""
+    chosen = place_settings(preset, settings).stored
+    with serial_libraries:
+        picture = place_picture(as_photo(image), chosen.features)
+        tokens = Dino(chosen.backbone, "auto").tokens([picture])[0] if chosen.uses_backbone else None
+        features = tokens.local() if tokens else local_features(picture, None, chosen.features)
+        parts = salient_regions(picture, features, chosen.regions)
+    boxes = to_pixels(parts.boxes, picture.original_size).tolist()
+    return [
+        SalientPart(box, float(saliency), members[parts.labels])
+        for box, saliency, members in zip(boxes, parts.saliency, parts.members, strict=True)
+    ]

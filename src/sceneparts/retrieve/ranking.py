@@ -72,7 +72,9 @@ class EntryRanker:
             rows = np.sort(shortlist)
             boosts = [ranker.boosts(v.summary, snapshot.blocks, np.flatnonzero(allowed)[rows]) for v in views]
         scores[rows] *= np.choose(by_view[:, rows].argmax(axis=0), boosts)
-        order[: len(shortlist)] = shortlist[np.lexsort((shortlist, -scores[shortlist]))]
+        slots = np.flatnonzero(np.isin(ids[shortlist], list(evidence)))  # One without codes keeps its rank.
+        order[slots] = shortlist[slots][np.lexsort((shortlist[slots], -scores[shortlist[slots]]))]
+        scores[order] = np.maximum.accumulate(scores[order][::-1])[::-1]
         return Ranking(ids[order], scores[order], evidence, threshold)
 
     def _verify(

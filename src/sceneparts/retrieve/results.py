@@ -1,6 +1,7 @@
 """What a search returns, and its JSON. Boxes are x0, y0, x1, y1 in pixels of the upright original."""
 
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 from sceneparts.images import Photo
@@ -29,6 +30,10 @@ class Match:
     position: Position | None
     available: bool
     parts: list[PartPair]
+
+    @property
+    def photo(self) -> Photo | None:
+        return Photo(Path(self.image), self.image, self.time) if self.available else None
 
     def document(self) -> dict[str, Any]:
         return {**asdict(self), "position": self.position and self.position.document()}

@@ -1,17 +1,26 @@
-"""The routes put together, with every refusal as `{"error": "one sentence"}`."""
+"""The routes, served on the loopback address. Every refusal is `{"error": "one sentence"}`."""
 
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from importlib.metadata import version
+from pathlib import Path
 
+import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from sceneparts.errors import ScenepartsError, StorageError
+from sceneparts.errors import InputError, ScenepartsError, StorageError
+from sceneparts.runtime.execution import Run
 from sceneparts.web import api, pages
 from sceneparts.web.guard import LocalOnly
 from sceneparts.web.served import ServedFiles
+
+_LOOPBACK = "127.0.0.1"
+_MOST_CONNECTIONS = 256
 
 
 def create_app(served: ServedFiles) -> FastAPI:
@@ -40,3 +49,21 @@ async def _refusal(_: Request, error: Exception) -> Response:
         fault = error.errors()[0]
         return api.Document({"error": f"Cannot use that {fault['loc'][-1]}; {fault['msg'].lower()}."}, 422)
     return api.Document({"error": str(error)}, 503 if isinstance(error, StorageError) else 422)
+
+
+def serve(paths: Sequence[Path], port: int, run: Run, announce: Callable[[str], None]) -> None:
+    """Serve until interrupted. `announce` is given the address once it takes connections."""
+    with closing(ServedFiles(paths, run)) as served, _listener(port) as listener:
+        config = uvicorn.Config(
+            create_app(served), log_level="warning", limit_concurrency=_MOST_CONNECTIONS, proxy_headers=False
+        )
+        with suppress(KeyboardInterrupt):
+            announce(f"http://{_LOOPBACK}:{listener.getsockname()[1]}/")
+            uvicorn.Server(config).run([listener])
+
+
+def _listener(port: int) -> socket.socket:
+    try:
+        return socket.create_server((_LOOPBACK, port))
+    except OSError as error:
+        raise InputError(f"Port {port} is in use or not allowed; choose another with --port.") from error

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from sceneparts.encoding.pooling import Encoder, Mean
-from sceneparts.encoding.soft_words import KernelCodebook, LocalityConstrained
 from sceneparts.encoding.vlad import Vlad
-from sceneparts.encoding.words import Histogram
+from sceneparts.encoding.words import Histogram, KernelCodebook, LocalityConstrained
 
 PARTS = "bop"
 
