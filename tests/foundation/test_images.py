@@ -248,6 +248,13 @@ def test_a_listed_name_without_a_photo_is_refused(tmp_path, text, line):
         labelled_photos(tmp_path, tmp_path / "list.txt", pytest.fail)
 
 
+def test_a_list_in_another_encoding_is_refused_for_that(tmp_path):
+    touch(tmp_path, "a/café.jpg")
+    (tmp_path / "list.csv").write_bytes("a/café.jpg".encode("cp1252"))
+    with pytest.raises(InputError, match=r"Line 1 .* not UTF-8"):
+        labelled_photos(tmp_path, tmp_path / "list.csv", pytest.fail)
+
+
 def test_the_official_mit_lists_are_read_as_published(tmp_path, data):
     lists = {data / "mit67_lists/TrainImages.txt": 5360, data / "mit67_lists/TestImages.txt": 1340}
     for listing in lists:

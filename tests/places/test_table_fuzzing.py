@@ -59,7 +59,11 @@ def read_or_refused(table, data, read):
 
 @quick
 @example(HUGE_CELL)
-@given(mangled("file,x,y\na/0.jpg,1.5,2\nb/0.jpg,3,4\n", "name;lat;lon\na/0.jpg;1,5;2\na/1.jpg;3;4\n"))
+@given(
+    mangled(
+        "file,x (km),y\na/0.jpg,1.5,2\nb/0.jpg,3,4\n", "name;lat;lon;ns\na/0.jpg;1,5;2°3'4;S\na/1.jpg;3;4\n"
+    )
+)
 def test_positions(indexed, data):
     index, photos, table = indexed
     if (found := read_or_refused(table, data, lambda: index.positions_in(table, photos))) is not None:

@@ -10,6 +10,7 @@ from sceneparts.errors import InputError
 from sceneparts.images.finding import PHOTO_SUFFIXES, class_folders, photos_directly_in
 from sceneparts.images.photo import Photo, as_photo
 from sceneparts.storage import read_text
+from sceneparts.tables import check_encoding
 from sceneparts.text import folded, name_some
 
 # A title can come first and a header need not, so the names themselves show which cell is theirs.
@@ -51,6 +52,7 @@ def read_list(listing: Path, folder: Path, paths: Sequence[Path], warn: Callable
             raise InputError(f"Line {number} of {listing} fits several photos; name one, in its exact case.")
         listed |= matches
         if not matches:
+            check_encoding(name, listing, number)
             missing.append(f"line {number}, {name}")
     if missing:
         raise InputError(

@@ -7,34 +7,31 @@ from pathlib import Path
 import numpy as np
 
 from sceneparts.errors import InputError
+from sceneparts.images.coordinates import read_coordinates
 from sceneparts.tables import read_table
 
 EARTH_RADIUS = 6_371_009.0
 _NAME = (
-    "file",
-    "filename",
-    "path",
-    "filepath",
-    "image",
-    "imagename",
-    "imagepath",
-    "photo",
-    "sourcefile",
-    "name",
-    "key",
+    "sourcefile",  # ExifTool's path, which it gives beside the bare file name.
+    *("file", "filename", "path", "filepath", "image", "imagename", "imagepath", "photo", "name", "key"),
 )
 _HEADERS = (
     {
         "name": _NAME,
-        "latitude": ("latitude", "lat", "gpslatitude"),
-        "longitude": ("longitude", "lon", "lng", "long", "gpslongitude"),
+        "x": ("longitude", "lon", "lng", "long", "gpslongitude"),
+        "y": ("latitude", "lat", "gpslatitude"),
     },
     {
         "name": _NAME,
-        "east": ("east", "easting", "utmeast", "utmeasting", "x"),
-        "north": ("north", "northing", "utmnorth", "utmnorthing", "y"),
+        "x": ("east", "easting", "utmeast", "utmeasting", "x"),
+        "y": ("north", "northing", "utmnorth", "utmnorthing", "y"),
     },
 )
+_SIDE = ("ref", "hemisphere", "hem", "direction", "dir")
+_HEMISPHERES = {
+    f"{axis} side": (letters, *(name + side for name in _HEADERS[0][axis] for side in _SIDE))
+    for axis, letters in (("x", "ew"), ("y", "ns"))
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +55,11 @@ class Position:
     @staticmethod
     def at(x: float, y: float, geographic: bool) -> "Position":
         return Position(longitude=x, latitude=y) if geographic else Position(east=x, north=y)
+
+    @staticmethod
+    def of_fix(latitude: float, longitude: float) -> "Position | None":
+        """Cameras and photo libraries write 0, 0 when they have no fix."""
+        return Position(latitude=latitude, longitude=longitude) if latitude or longitude else None
 
     @property
     def geographic(self) -> bool:
@@ -91,12 +93,12 @@ def position_in_name(name: str) -> Position | None:
 
 def read_positions(path: Path) -> list[tuple[str, Position]]:
     """Each name in a table with its position. Rows with both coordinates blank are skipped."""
-    table = read_table(path, _HEADERS, "file,latitude,longitude or file,east,north")
-    geographic = "latitude" in table.columns
-    xs, ys = table.numbers(("longitude", "latitude") if geographic else ("east", "north"), small=geographic)
+    table = read_table(path, _HEADERS, "file,latitude,longitude or file,east,north", _HEMISPHERES)
+    xs, ys, geographic = read_coordinates(table)
+    from_cameras = table.title("x") == "gpslongitude"
     found = []
     for row, (name, x, y) in enumerate(zip(table.columns["name"], xs, ys, strict=True)):
-        if x is None and y is None:
+        if (x is None and y is None) or (from_cameras and x == y == 0):
             continue
         if not name or x is None or y is None:
             raise table.fault(row, "lacks a name or a coordinate; fill it in or delete the row")
