@@ -70,6 +70,7 @@ def claiming(side):
         "png": png(side, side, zlib.compress(bytes(99))),
         "gif": resized(small("GIF"), "<HH"),
         "animated.gif": resized(small("GIF", disposal=2), "<HH"),
+        "frame.gif": b"\x13\0\x11\0".join([small("GIF")[:6], resized(small("GIF", disposal=2)[10:], "<HH")]),
         "bmp": resized(small("BMP"), "<ii"),
         "tif": tiff,
         "ppm": f"P6 {side} {side} 255 abc".encode(),

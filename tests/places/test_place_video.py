@@ -90,6 +90,33 @@ def test_a_bad_video_is_named_and_the_run_goes_on(index, tmp_path, clip):
         index.sync(clip, fps=0)
 
 
+def test_a_video_cut_in_half_keeps_its_frames_but_is_never_taken_for_complete(index, tmp_path):
+    path = film(tmp_path / "a.mkv", [(place, view(place)) for place in range(5)])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    album(tmp_path, [9])
+    for _ in range(2):
+        with pytest.warns(ScenepartsWarning, match="a.mkv: it is cut short"):
+            assert index.sync(tmp_path).unreadable == 1
+    assert times(index) == [None, 0, 1]
+
+
+def test_a_live_photo_is_one_entry_and_one_query_and_the_unread_are_named(index, tmp_path):
+    album(folder := tmp_path / "phone", [0])
+    film(folder / "0.MOV", [(time, view(0, time)) for time in range(3)])
+    (folder / "1.jxl").touch()
+    with pytest.warns(ScenepartsWarning, match="1 JPEG XL file"):
+        index.sync(folder)
+    with pytest.warns(ScenepartsWarning, match="1 JPEG XL file"):
+        assert (times(index), len(list(index.search_all(folder)))) == ([None], 1)
+
+
+def test_an_index_in_use_is_not_called_a_damaged_photo(index):
+    index.add([view(0)])
+    for use in (index.search, lambda path: index.add([path])):
+        with pytest.raises(InputError, match="it is an index, not a photo"):
+            use(index.path)
+
+
 def test_a_real_clip(data, index):
     index.sync(data / "formats" / "video", fps=0.5)
     assert times(index) == [0, 2, 4, 6, 8]

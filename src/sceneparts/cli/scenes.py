@@ -172,9 +172,12 @@ def evaluate_model(
 
 
 def _photos(images: list[Path], run: "Run", into: Path | None = None) -> "list[Photo]":
-    from sceneparts.images import as_photos, find_photos
+    from sceneparts.images import as_photos, find_files
 
-    paths = find_photos(images, lambda _, message: run.warn(message))
+    found = find_files(images, lambda _, message: run.warn(message))
+    for message in found.unread:
+        run.warn(message)
+    paths = found.files
     if into is not None and not any(path.resolve().is_relative_to(into.resolve()) for path in images):
         # An earlier run's copies may lie inside the folder that is being sorted.
         paths = [path for path in paths if not path.parent.resolve().is_relative_to(into.resolve())]

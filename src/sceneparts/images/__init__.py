@@ -1,7 +1,7 @@
 """Finding and decoding photos. No other layer touches an image file."""
 
 from sceneparts.images.decode import Picture, decode, decode_sizes, half_octaves, or_raise, resize, try_photo
-from sceneparts.images.finding import class_folders, find_photos
+from sceneparts.images.finding import class_folders, find_files, find_photos
 from sceneparts.images.photo import ImageLike, Photo, as_photo, as_photos
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "class_folders",
     "decode",
     "decode_sizes",
+    "find_files",
     "find_photos",
     "half_octaves",
     "or_raise",

@@ -10,29 +10,26 @@ from typing import TypeVar, cast
 
 import cv2
 import numpy as np
-import pillow_heif
-from PIL import Image, PngImagePlugin, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from sceneparts.errors import UnreadablePhotoError
+from sceneparts.images.depth import has_deep_colour, restore_low_bytes
+from sceneparts.images.kinds import PHOTO, what_else, why_unopened
+from sceneparts.images.opening import MAX_PIXELS, open_image
 from sceneparts.images.photo import Photo
 from sceneparts.images.pixels import DECODER_FAILURES, array_rgb, orientation, upright_rgb
+from sceneparts.images.raw import is_raw, raw_size, read_raw
 from sceneparts.images.video import frame_at
-from sceneparts.runtime.execution import ProcessWide
 from sceneparts.runtime.spool import keep, recall
-from sceneparts.storage import open_file
 
 Result = TypeVar("Result")
 
-MAX_PIXELS = 250_000_000
-_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
 # Coarse, fast shrinking stops this far above the wanted size, so that it barely shows in the result.
 _SHRINK_MARGIN = 1.45
 # Below this size a file gives exactly the pixels that its array would.
 _EXACT_PIXELS = 1_000_000
 # One reading then serves every size that the default presets use.
 _LEAST_READ = 300_000
-
-pillow_heif.register_heif_opener()
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,48 +91,17 @@ def try_photo(function: Callable[[Photo], Result], photo: Photo) -> Result | Unr
         return error
 
 
-@contextmanager
-def _raise_pillow_limits() -> Iterator[None]:
-    """Pillow refuses panoramas, and PNG files with a colour profile over 1 MB."""
-    before = Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK
-    Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK = None, PngImagePlugin.MAX_TEXT_MEMORY
-    try:
-        yield
-    finally:
-        Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK = before
-
-
-_own_limits = ProcessWide(_raise_pillow_limits)
-
-
-@contextmanager
-def open_image(path: Path) -> Iterator[Image.Image]:
-    """Open a file by its content, whatever its extension, and refuse one past `MAX_PIXELS`."""
-    with _own_limits, _open(path) as image:
-        _check_size(*image.size)
-        yield image
-
-
-def _open(path: Path) -> Image.Image:
-    with open_file(path) as file:
-        head = file.read(10)
-    if head.startswith(b"GIF8"):  # Pillow may paint a GIF's whole background as it opens the file.
-        _check_size(int.from_bytes(head[6:8], "little"), int.from_bytes(head[8:], "little"))
-    return Image.open(path, formats=_FORMATS)
-
-
-def _check_size(width: int, height: int) -> None:
-    if width * height > MAX_PIXELS:
-        raise ValueError(f"it has {width} × {height} pixels; shrink it to {MAX_PIXELS // 10**6} megapixels")
-
-
 def count_pixels(photo: Photo) -> int:
     """How many pixels a photo's file declares, from its header alone."""
-    try:
-        with _own_limits, _open(cast(Path, photo.source)) as image:
-            return image.width * image.height
-    except DECODER_FAILURES as error:
-        raise photo.unreadable(_reason(error)) from error
+    path = cast(Path, photo.source)
+    with _naming_faults(photo):
+        try:
+            if is_raw(path):
+                return math.prod(raw_size(path))
+            with open_image(path) as image:
+                return image.width * image.height
+        except Image.DecompressionBombError:
+            return MAX_PIXELS + 1
 
 
 def _read(photo: Photo, least: float) -> tuple[np.ndarray, tuple[int, int]]:
@@ -143,32 +109,44 @@ def _read(photo: Photo, least: float) -> tuple[np.ndarray, tuple[int, int]]:
     if photo.fault:
         raise photo.unreadable(photo.fault)
     source = photo.source
-    try:
+    with _naming_faults(photo):
         if isinstance(source, Path) and photo.time is None:
-            return _read_file(source, least)
+            return read_raw(source, least) if is_raw(source) else _read_file(source, least)
         rgb = frame_at(source, photo.time or 0) if isinstance(source, Path) else array_rgb(source)
-    except UnreadablePhotoError:
-        raise
-    except DECODER_FAILURES as error:
-        raise photo.unreadable(_reason(error)) from error
     return rgb, (rgb.shape[1], rgb.shape[0])
 
 
 def _read_file(path: Path, least: float) -> tuple[np.ndarray, tuple[int, int]]:
     with open_image(path) as image:
-        size = image.size
+        size, deep = image.size, has_deep_colour(image)
         if size[0] * size[1] > _EXACT_PIXELS:
             image.draft(None, _scaled(size, math.sqrt(least / (size[0] * size[1]))))
         image.load()
-        rgb = upright_rgb(image, reduction=int(math.sqrt(image.width * image.height / (4 * least))))
-        return rgb, (size[1], size[0]) if orientation(image) >= 5 else size
+        size = image.size if image.format == "TIFF" else size  # Pillow has turned it, perhaps by its XMP.
+        size = (size[1], size[0]) if orientation(image) >= 5 else size
+        if deep:
+            restore_low_bytes(image, path)
+        return upright_rgb(image, reduction=int(math.sqrt(image.width * image.height / (4 * least)))), size
 
 
-def _reason(error: Exception) -> str:
+@contextmanager
+def _naming_faults(photo: Photo) -> Iterator[None]:
+    try:
+        yield
+    except UnreadablePhotoError:
+        raise
+    except DECODER_FAILURES as error:
+        raise photo.unreadable(_reason(error, photo)) from error
+
+
+def _reason(error: Exception, photo: Photo) -> str:
+    if isinstance(error, Image.DecompressionBombError):
+        return f"it has over {MAX_PIXELS // 10**6} megapixels; shrink it"
     if isinstance(error, UnidentifiedImageError):
-        return "it is empty, damaged or not in a supported format; replace or remove it"
+        other = what_else(cast(Path, photo.source), PHOTO)
+        return other or "it is empty, damaged or not in a supported format; replace or remove it"
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror.lower()}; check the path and its permissions"
+        return why_unopened(error)
     detail = " ".join(str(error).split()).rstrip(".")
     return detail if ";" in detail else f"it is damaged ({detail}); replace or remove it"
 

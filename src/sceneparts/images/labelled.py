@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from sceneparts.errors import InputError
-from sceneparts.images.finding import PHOTO_SUFFIXES, class_folders, photos_directly_in
+from sceneparts.images.finding import class_folders, photos_directly_in, sift
+from sceneparts.images.kinds import PHOTO_SUFFIXES
 from sceneparts.images.photo import Photo, as_photo
 from sceneparts.storage import read_text
 from sceneparts.tables import check_encoding
@@ -21,7 +22,14 @@ def labelled_photos(
     folder: Path, listing: Path | None, warn: Callable[[str], None]
 ) -> tuple[list[Photo], list[str]]:
     """The photos under `folder` and their classes, in sorted order; only those in `listing` if given."""
-    classes = class_folders(folder)
+
+    def readable(paths: list[Path]) -> list[Path]:
+        found = sift(paths)
+        for message in found.unread:
+            warn(message)
+        return found.files
+
+    classes = class_folders(folder, readable if listing is None else list)  # A list names each by itself.
     labels = {path: name for name, paths in classes.items() for path in paths}
     if listing is not None:
         listed = read_list(listing, folder, list(labels), warn)

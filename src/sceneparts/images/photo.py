@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from sceneparts.errors import ClusterError, InputError, UnreadablePhotoError
+from sceneparts.images.kinds import why_unopened
 from sceneparts.images.pixels import DECODER_FAILURES, upright_rgb
 from sceneparts.storage import open_file
 
@@ -42,7 +43,7 @@ class Photo:
             with open_file(self.source) as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()
         except OSError as error:
-            raise self.unreadable(f"{error.strerror}; check the path and its permissions") from error
+            raise self.unreadable(why_unopened(error)) from error
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process may have another current folder, or another file system."""
@@ -98,7 +99,7 @@ def _from_pillow(image: Image.Image, key: str) -> Photo:
     try:
         return Photo(upright_rgb(image), key)
     # Pillow trips over its own missing file if that was closed before loading.
-    except (*DECODER_FAILURES, AssertionError, AttributeError, Image.DecompressionBombError):
+    except (*DECODER_FAILURES, AssertionError, AttributeError):
         fault = "its file is damaged, too large or closed already; give the file's path instead"
         return Photo(np.empty((0, 0), np.uint8), key, fault=fault)
 

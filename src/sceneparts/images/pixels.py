@@ -5,6 +5,8 @@ import struct
 import numpy as np
 from PIL import ExifTags, Image
 
+from sceneparts.images.depth import from_sixteen_bits
+
 DECODER_FAILURES = (
     OSError,
     ValueError,
@@ -14,6 +16,7 @@ DECODER_FAILURES = (
     TypeError,
     IndexError,
     struct.error,
+    Image.DecompressionBombError,
 )
 """What Pillow's plugins raise for a damaged file."""
 
@@ -67,9 +70,10 @@ def array_rgb(array: np.ndarray) -> np.ndarray:
 
 def _declared_depth(image: Image.Image) -> np.ndarray:
     array = np.asarray(image)
-    # Pillow holds 16-bit PGM and TIFF files in its 32-bit mode.
-    is_sixteen_bit = image.mode == "I" and array.min() >= 0 and array.max() <= 65535
-    array = array.astype(np.uint16) if is_sixteen_bit else array
+    if image.mode == "I":  # Pillow holds 16-bit PGM and TIFF files, signed ones too, in its 32-bit mode.
+        low, high = int(array.min()), int(array.max())
+        zero = -(2**15) if low < 0 else 0
+        array = (array - zero).astype(np.uint16) if zero <= low <= high < zero + 2**16 else array
     # Pillow inverts a TIFF in which zero is white only if it has 8 bits or fewer.
     zero_is_white = getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation) == 0
     return ~array if zero_is_white and array.dtype.kind == "u" else array
@@ -79,8 +83,7 @@ def _eight_bit(array: np.ndarray) -> np.ndarray:
     if array.dtype == np.uint8:
         return np.ascontiguousarray(array)
     if array.dtype.kind == "u" and array.itemsize == 2:
-        # Values that all fit in 8 bits were widened from them; as 16 bits they would be pure black.
-        return (array >> 8 if array.max() > 255 else array).astype(np.uint8, order="C")
+        return from_sixteen_bits(array)
     if array.dtype.kind not in "fb":
         raise ValueError(f"{array.dtype} pixels have no known range; convert them to uint8, uint16 or float")
     low, high = float(array.min()), float(array.max())

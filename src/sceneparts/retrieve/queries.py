@@ -4,16 +4,16 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sceneparts.errors import InputError, UnreadablePhotoError, UnusablePhotoError
-from sceneparts.images import ImageLike, Photo, as_photo, find_photos
+from sceneparts.images import ImageLike, Photo, as_photo, find_files
 from sceneparts.images.capture import Capture, read_capture
-from sceneparts.images.finding import PHOTO_SUFFIXES, OnUnlisted
+from sceneparts.images.finding import Found, OnUnlisted
 from sceneparts.images.positions import Position, position_in_name
-from sceneparts.images.video import DEFAULT_FPS, VIDEO_SUFFIXES, check_fps, frames, is_video
+from sceneparts.images.video import DEFAULT_FPS, check_fps, frames, is_video
 from sceneparts.retrieve.store.rows import Store
 from sceneparts.retrieve.store.sources import absolute, relative_to
 from sceneparts.runtime.execution import Run
@@ -59,8 +59,13 @@ def capture_of(store: Store, name: str, path: Path | None) -> Capture:
     return own.at(store.listed(name), "table")
 
 
-def find_media(paths: Iterable[str | os.PathLike[str]], on_unlisted: OnUnlisted) -> list[Path]:
-    return find_photos(paths, on_unlisted, PHOTO_SUFFIXES | VIDEO_SUFFIXES)
+def find_media(
+    paths: Iterable[str | os.PathLike[str]], on_unlisted: OnUnlisted, warn: Callable[[str], None]
+) -> Found:
+    found = find_files(paths, on_unlisted, videos=True)
+    for message in found.unread:
+        warn(message)
+    return found
 
 
 def gather(images: Images, on_unlisted: OnUnlisted) -> list[Photo]:
@@ -72,13 +77,14 @@ def gather(images: Images, on_unlisted: OnUnlisted) -> list[Photo]:
     )
     photos: list[Photo] = []
     seen: set[Path] = set()
-    for image in [images] if single else images:  # type: ignore[union-attr]
-        if isinstance(image, str | os.PathLike):
-            paths = [path for path in find_media([image], on_unlisted) if path not in seen]
-            photos += map(as_photo, paths)
-            seen.update(paths)
+    given: Iterable[Any] = [images] if single else images  # type: ignore[assignment]
+    for are_paths, group in groupby(given, lambda image: isinstance(image, str | os.PathLike)):
+        if are_paths:
+            found = find_media(group, on_unlisted, lambda message: on_unlisted(Path(), message))
+            photos += [as_photo(path) for path in found.files if path not in seen]
+            seen.update(found.files)
         else:
-            photos.append(as_photo(image, f"image {len(photos)}"))  # type: ignore[arg-type]
+            photos += [as_photo(image, f"image {number}") for number, image in enumerate(group, len(photos))]
     if not photos:
         raise InputError("There are no photos or videos among the queries; check the paths.")
     return photos

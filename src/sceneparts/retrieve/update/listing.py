@@ -13,12 +13,16 @@ from sceneparts.runtime.execution import Run
 
 @dataclass(frozen=True)
 class Listing:
-    """The named folders and files, all photos and videos found, and folders that could not be listed."""
+    """The named folders and files, all photos and videos found, and folders that could not be listed.
+
+    `twins` maps each RAW file and Live Photo clip that was passed over to the still that stands for it.
+    """
 
     folders: list[str]
     named: set[Path]
     files: list[Path]
     unlisted: list[str]
+    twins: dict[Path, Path]
 
     @staticmethod
     def of(paths: Sequence[str | os.PathLike[str]], run: Run) -> "Listing":
@@ -29,7 +33,8 @@ class Listing:
             run.warn(message)
 
         folders = list(dict.fromkeys(absolute(path) for path in paths if Path(path).is_dir()))
-        return Listing(folders, set(map(Path, paths)), find_media(paths, note), unlisted)
+        found = find_media(paths, note, run.warn)
+        return Listing(folders, set(map(Path, paths)), found.files, unlisted, found.twins)
 
     def empty(self, remedy: str) -> InputError:
         return InputError(

@@ -1,0 +1,52 @@
+"""The position and time in XMP, whether a file holds it or has it as a sidecar."""
+
+from contextlib import suppress
+from datetime import datetime
+from xml.etree import ElementTree
+
+from sceneparts.images.coordinates import degrees
+from sceneparts.images.positions import Position
+
+_RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
+_EXIF = "{http://ns.adobe.com/exif/1.0/}"
+_PHOTOSHOP = "{http://ns.adobe.com/photoshop/1.0/}"
+_ESTIMATED = "{urn:sceneparts}Estimated"
+
+
+class Xmp:
+    """Damaged XMP counts as empty. So does one that holds our own estimate, which is no evidence."""
+
+    def __init__(self, packet: bytes | str) -> None:
+        self._values: dict[str, str] = {}
+        with suppress(ElementTree.ParseError, ValueError, LookupError):
+            packet = packet.encode() if isinstance(packet, str) else packet
+            root = ElementTree.fromstring(packet.strip(b"\0 \t\r\n"))
+            # Only the top level describes the photo. Deeper down are its subject and its ingredients.
+            for about in next(root.iter(f"{_RDF}RDF"), root).iterfind(f"{_RDF}Description"):
+                self._values |= about.attrib | {child.tag: (child.text or "").strip() for child in about}
+        if _ESTIMATED in self._values:
+            self._values = {}
+
+    @property
+    def position(self) -> Position | None:
+        with suppress(ValueError, KeyError):
+            return Position.of_fix(self._degrees("Latitude"), self._degrees("Longitude"))
+        return None
+
+    @property
+    def taken(self) -> datetime | None:
+        for name in (f"{_EXIF}DateTimeOriginal", f"{_PHOTOSHOP}DateCreated"):
+            with suppress(ValueError, KeyError):
+                return datetime.fromisoformat(self._values[name])
+        return None
+
+    @property
+    def suffix(self) -> str | None:
+        """Which of several files of one name a sidecar is for, if it says."""
+        extension = self._values.get(f"{_PHOTOSHOP}SidecarForExtension")
+        return f".{extension.lower()}" if extension else None
+
+    def _degrees(self, axis: str) -> float:
+        """XMP parts degrees, minutes and seconds with commas: 33,27.5S."""
+        name = f"{_EXIF}GPS{axis}"
+        return degrees(self._values[name].replace(",", " "), axis.lower(), self._values.get(f"{name}Ref", ""))
