@@ -58,9 +58,10 @@ def test_appended_matroska_clips_are_not_lost_in_silence(tmp_path):
         samples(path)
 
 
-def test_a_bad_packet_costs_only_its_frame(tmp_path):
+@pytest.mark.parametrize("bad", [40, 123])
+def test_a_bad_packet_costs_only_its_frame(tmp_path, bad):
     path = save_clip(tmp_path / "a.mp4", range(125))
-    overwrite(path, *packets_of(path)[40])
+    overwrite(path, *packets_of(path)[bad])
     assert samples(path) == [(second, 25 * second) for second in range(5)]
     assert len(samples(path, 25)) == 124
     assert number_of(frame_at(path, 3)) == 75
