@@ -1,5 +1,6 @@
 """The deep classifier, with the real weights."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ import threading
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 from sceneparts import SceneClassifier
 from sceneparts.errors import SettingsError, StorageError
@@ -79,6 +81,22 @@ def test_a_local_folder_serves_until_its_weights_are_cut_short(weights):
         locate(BackboneSettings())
     with pytest.raises(StorageError, match="is damaged"):
         backbone.run_backbone(np.zeros((1, 28, 28, 3), np.uint8), BackboneSettings(str(weights)), "cpu")
+
+
+@pytest.mark.parametrize(
+    ("config", "words"),
+    [
+        ({"model_type": "vit"}, "its model_type is vit"),
+        ({"patch_size": 16}, "its patch_size is 16"),
+        ({}, "it lacks 'embeddings"),
+    ],
+)
+def test_whole_weights_of_another_network_are_not_called_damaged(tmp_path, config, words):
+    own = json.loads((locate(BackboneSettings())[0] / "config.json").read_text())
+    (tmp_path / "config.json").write_text(json.dumps(own | config))
+    safetensors.numpy.save_file({"head.weight": np.ones(3)}, tmp_path / "model.safetensors")
+    with pytest.raises(StorageError, match=rf"is another network than plain DINOv2 \({words}"):
+        backbone.run_backbone(np.zeros((1, 28, 28, 3), np.uint8), BackboneSettings(str(tmp_path)), "cpu")
 
 
 def test_the_folder_never_stands_in_for_other_weights(weights, tmp_path):

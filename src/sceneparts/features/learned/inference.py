@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from safetensors import SafetensorError
 
-from sceneparts.errors import SettingsError
-from sceneparts.features.learned.network import Network
-from sceneparts.features.learned.weights import BackboneSettings, locate, unusable
+from sceneparts.errors import SettingsError, StorageError
+from sceneparts.features.learned.network import Network, OtherArchitectureError
+from sceneparts.features.learned.weights import SMALL, BackboneSettings, locate, unusable
 from sceneparts.runtime.execution import ProcessWide
 
 _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32) * 255
@@ -58,9 +58,16 @@ def _network(settings: BackboneSettings, device_name: str) -> Network:
     device, (folder, digest) = choose_device(device_name), locate(settings)
     try:
         return _loaded(folder, digest, device)
-    except (OSError, KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
-        detail = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())[:120]
-        raise unusable(settings, f"{folder} is damaged ({detail})") from error
+    except (OtherArchitectureError, KeyError) as error:
+        detail = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise StorageError(
+            f"{settings.weights} is another network than plain DINOv2 ({detail}); "
+            f"set backbone.weights to one such as {SMALL}."
+        ) from error
+    except (OSError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
+        # torch's RuntimeError may be the device's fault, and an OSError the drive's.
+        state = "could not be loaded" if isinstance(error, OSError | RuntimeError) else "is damaged"
+        raise unusable(settings, f"{folder} {state} ({' '.join(str(error).split())[:120]})") from error
 
 
 @cache

@@ -20,6 +20,10 @@ Affine = tuple[torch.Tensor, torch.Tensor]
 """A weight and a bias."""
 
 
+class OtherArchitectureError(Exception):
+    """Says how a network differs from DINOv2."""
+
+
 @dataclass(frozen=True, eq=False)
 class _Layer:
     """Constant factors are folded in: 1/√(head size) into the queries, and LayerScale into both outputs."""
@@ -33,12 +37,14 @@ class _Layer:
 
 
 class Network:
-    """Raises KeyError or ValueError for files that do not hold DINOv2."""
+    """Raises KeyError or `OtherArchitectureError` for whole files that do not hold DINOv2."""
 
     def __init__(self, folder: Path, device: torch.device, dtype: torch.dtype) -> None:
         config = json.loads((folder / "config.json").read_bytes())
-        if (config["model_type"], config["patch_size"]) != ("dinov2", PATCH):
-            raise ValueError("its config.json is not DINOv2's")
+        if config["model_type"] != "dinov2":
+            raise OtherArchitectureError(f"its model_type is {config['model_type']}")
+        if config["patch_size"] != PATCH:
+            raise OtherArchitectureError(f"its patch_size is {config['patch_size']}, not {PATCH}")
         self.device, self.dtype = device, dtype
         self._heads, self._epsilon = config["num_attention_heads"], config["layer_norm_eps"]
         self._gated = config["use_swiglu_ffn"]
@@ -48,7 +54,7 @@ class Network:
         self._places = tensors["embeddings.position_embeddings"][0].float()
         self._layers = [self._layer(tensors, n) for n in range(config["num_hidden_layers"])]
         if len(self._class_token[0]) % self._heads:
-            raise ValueError("its config.json does not fit its tensors")
+            raise OtherArchitectureError("its config.json does not fit its tensors")
         self._last = self._affine(tensors, "layernorm")
         self._blank = lru_cache(maxsize=64)(self._blank_tokens)
 
