@@ -1,32 +1,46 @@
-"""Temporary files for what the stages of one long job would each compute again, such as a decoded photo."""
+"""A temporary file for what the stages of one long job would each compute again, such as a decoded photo."""
 
-import hashlib
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
-from pathlib import Path
+from io import SEEK_END
 from shutil import disk_usage
+from typing import IO
 
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load, save
 
-from sceneparts.errors import StorageError
 from sceneparts.runtime.cache import Arrays
-from sceneparts.storage import replacing
 
 _SHARE_OF_FREE_SPACE = 0.25
 
 
-@dataclass(frozen=True)
 class _Spool:
-    """It takes no more once the disk is down to `reserve` bytes, which the job may need for other files."""
+    """Entries end to end in a file with no name, which the system removes however the process ends."""
 
-    folder: Path
-    reserve: float
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._lock = file, threading.Lock()
+        self._spans: dict[str, tuple[int, int]] = {}
+        self._reserve = (1 - _SHARE_OF_FREE_SPACE) * disk_usage(tempfile.gettempdir()).free
 
-    def path(self, key: object) -> Path:
-        return self.folder / hashlib.sha256(ascii(key).encode()).hexdigest()
+    def has_room(self) -> bool:
+        """The job may need the rest of the disk for other files."""
+        return disk_usage(tempfile.gettempdir()).free > self._reserve
+
+    def write(self, key: str, data: bytes) -> None:
+        with self._lock, suppress(OSError):
+            start = self._file.seek(0, SEEK_END)
+            if self._file.write(data) == len(data):
+                self._spans[key] = start, len(data)
+
+    def read(self, key: str) -> bytes | None:
+        if key not in self._spans:
+            return None
+        start, size = self._spans[key]
+        with self._lock:
+            self._file.seek(start)
+            return self._file.read(size)
 
 
 _current: ContextVar[_Spool | None] = ContextVar("spool", default=None)
@@ -35,9 +49,8 @@ _current: ContextVar[_Spool | None] = ContextVar("spool", default=None)
 @contextmanager
 def spooling() -> Iterator[None]:
     """Outside this block, and on a cluster's workers, nothing is kept."""
-    with tempfile.TemporaryDirectory(prefix="sceneparts-") as folder:
-        reserve = (1 - _SHARE_OF_FREE_SPACE) * disk_usage(folder).free
-        outer = _current.set(_current.get() or _Spool(Path(folder), reserve))
+    with tempfile.TemporaryFile(prefix="sceneparts-", buffering=0) as file:
+        outer = _current.set(_current.get() or _Spool(file))
         try:
             yield
         finally:
@@ -46,11 +59,10 @@ def spooling() -> Iterator[None]:
 
 def keep(key: object, arrays: Arrays) -> None:
     """The arrays must be contiguous. What there is no room for is computed again."""
-    if (spool := _current.get()) and disk_usage(spool.folder).free > spool.reserve:
-        with suppress(StorageError), replacing(spool.path(key)) as scratch:
-            scratch.write_bytes(save(arrays))
+    if (spool := _current.get()) and spool.has_room():
+        spool.write(ascii(key), save(arrays))
 
 
 def recall(key: object) -> Arrays | None:
     spool = _current.get()
-    return load_file(path) if spool and (path := spool.path(key)).exists() else None
+    return load(data) if spool and (data := spool.read(ascii(key))) else None
