@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from sceneparts import SceneClassifier
 from sceneparts.demo.scenes import draw_scenes
+from sceneparts.errors import StorageError
 from sceneparts.images import Photo
 from sceneparts.report import draw, sections, write_page, write_tables
 from sceneparts.retrieve.results import SearchResult
@@ -132,6 +133,17 @@ def test_a_photo_is_never_the_destination(cli, demo):
     assert "does not end in .html" in result.stderr
     assert result.stdout == ""
     assert demo.laundromat.read_bytes() == before
+
+
+def test_a_report_replaces_only_a_report(tmp_path):
+    (path := tmp_path / "index.html").write_text(mine := "<!doctype html><title>On sceneparts</title>")
+    with pytest.raises(StorageError, match="not a sceneparts report"):
+        write_page(path, "New", [])
+    assert path.read_text() == mine
+    path.write_text("")
+    for title in ("Old", "New"):
+        write_page(path, title, [])
+    assert "<h1>New</h1>" in path.read_text(encoding="utf-8")
 
 
 def test_an_interrupted_report_leaves_the_old_one(tmp_path):

@@ -38,6 +38,30 @@ def test_pairs_never_replace_a_photo_that_looks_like_text(filled, data):
     assert photo.read_bytes() == data
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,east,north\na.jpg,5,6\n",
+        "query database\na.jpg b.jpg\n",
+        "a.jpg, b.jpg\n",
+        "a.jpg\nb.jpg\n",
+        "a.jpg kitchen\n",
+        "a.jpg b.jpg\n" * 9000 + "and my notes\n",
+    ],
+    ids=lambda text: text[:12],
+)
+def test_pairs_never_replace_other_text(filled, text):
+    (path := Path("mine.txt")).write_text(text)
+    with pytest.raises(ScenepartsError, match="would replace"):
+        write_pairs(filled, path)
+    assert path.read_text() == text
+
+
+def test_pairs_replace_their_own_of_photos_with_no_extension(filled):
+    filled.add([shutil.copy("photos/farm/001.jpg", "photos/copy")])
+    assert write_pairs(filled, "pairs.txt") == write_pairs(filled, "pairs.txt") == 10
+
+
 def test_pairs_replace_pairs_of_any_camera(filled):
     Path("pairs.txt").write_text("P1010001.JPG P1010002.JPG\n")
     assert write_pairs(filled, "pairs.txt") == 6

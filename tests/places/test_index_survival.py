@@ -157,7 +157,8 @@ def test_other_files_are_refused_and_left_alone(town, tmp_path):
     (tmp_path / "cut.index").write_bytes(town.path.read_bytes()[:150_000])
     for path in list(tmp_path.iterdir()):
         before = path.read_bytes()
-        with pytest.raises(StorageError, match="damaged"), PlaceIndex(path) as index:
+        words = "damaged" if path.suffix == ".index" else "file, not an index"
+        with pytest.raises(StorageError, match=words), PlaceIndex(path) as index:
             index.search(view(0))
         assert path.read_bytes() == before
 

@@ -1,12 +1,14 @@
 import os
 import re
 
+import h5py
 import numpy as np
 import pytest
 from drawn_places import album, names, revisit, save, view
+from PIL import ExifTags, Image
 from scipy.cluster.hierarchy import DisjointSet
 
-from sceneparts.errors import InputError, ScenepartsWarning
+from sceneparts.errors import InputError, ScenepartsWarning, StorageError
 from sceneparts.retrieve import neighbours
 from sceneparts.retrieve.export import export_descriptors
 from sceneparts.retrieve.pairs import write_pairs
@@ -29,6 +31,14 @@ def test_queries_come_first_and_names_start_at_the_root(index, tmp_path):
     assert pairs(index, tmp_path / "pairs.txt", queries, 1, tmp_path)[0] == ("set/new/2.jpg", "set/db/2.jpg")
     with pytest.raises(InputError, match="--root"):
         write_pairs(index, tmp_path / "pairs.txt", queries, root=tmp_path / "set" / "db")
+
+
+def test_every_indexed_query_gets_all_its_matches_in_its_own_column(index, tmp_path):
+    index.add(photos := album(tmp_path, range(3)))
+    assert write_pairs(index, path := tmp_path / "pairs.txt", photos, top=2) == 6
+    expected = [f"{query}.jpg {match}.jpg" for query in range(3) for match in range(3) if query != match]
+    assert sorted(path.read_text().splitlines()) == expected
+    assert len(pairs(index, path, top=2)) == 3
 
 
 def test_pairs_hold_under_a_quarter_turn(index, tmp_path):
@@ -68,20 +78,19 @@ def test_pairs_work_while_photos_are_offline(index, tmp_path):
 @pytest.mark.parametrize("name", ["a b.jpg", "#1.jpg", "a\u00a0b.jpg", os.fsdecode(b"\xff.jpg")])
 def test_a_name_that_the_format_cannot_hold_is_refused(index, tmp_path, name):
     index.add([*album(tmp_path, [0]), save(view(1), tmp_path / name)])
-    (path := tmp_path / "pairs.txt").write_text("earlier")
+    (path := tmp_path / "pairs.txt").write_text("a.jpg b.jpg")
     with pytest.raises(InputError, match=re.escape(name if "\u00a0" not in name else repr(name))):
         write_pairs(index, path)
-    assert path.read_text() == "earlier"
+    assert path.read_text() == "a.jpg b.jpg"
 
 
 def test_nothing_is_written_over_the_index(index, tmp_path):
     index.add(album(tmp_path, range(2)))
-    with pytest.raises(InputError, match="would replace"):
+    with pytest.raises(StorageError, match="would replace"):
         write_pairs(index, index.path)
 
 
 def test_exported_descriptors_find_the_same_places(index, tmp_path):
-    h5py = pytest.importorskip("h5py")
     index.add(album(tmp_path / "a", range(3)) + album(tmp_path / "b", range(3), revisit))
     assert (
         export_descriptors(index, tmp_path / "out.npz") == export_descriptors(index, tmp_path / "out.h5") == 6
@@ -96,6 +105,60 @@ def test_exported_descriptors_find_the_same_places(index, tmp_path):
     assert list((vectors[3:] @ vectors[:3].T).argmax(axis=1)) == [0, 1, 2]
     with pytest.raises(InputError, match=r"\.npz or \.h5"):
         export_descriptors(index, tmp_path / "out.txt")
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "avif", "tiff", "heic"])
+def test_the_size_for_hloc_is_that_before_the_turn(index, tmp_path, suffix):
+    for turn in (3, 6):
+        exif = Image.Exif()
+        exif[ExifTags.Base.Orientation] = turn
+        index.add([save(view(turn), tmp_path / f"{turn}.{suffix}", exif=exif.tobytes())])
+    assert [entry.size for entry in index.entries()] == [(320, 240), (240, 320)]
+    export_descriptors(index, tmp_path / "out.h5")
+    with h5py.File(tmp_path / "out.h5") as hloc:
+        assert [list(group["image_size"]) for group in hloc.values()] == [[320, 240]] * 2
+
+
+def test_a_size_that_cannot_be_known_is_left_out(index, tmp_path):
+    index.add(photos := album(tmp_path, range(3)))
+    photos[0].unlink()
+    save(view(1)[:100], photos[1])
+    with pytest.warns(ScenepartsWarning, match=r"no image_size: .*0\.jpg, .*1\.jpg;"):
+        export_descriptors(index, tmp_path / "out.h5")
+    with h5py.File(tmp_path / "out.h5") as hloc:
+        assert [len(group) for group in hloc.values()] == [1, 1, 2]
+
+
+def assert_spared(index, path):
+    before = path.read_bytes()
+    with pytest.raises(StorageError, match="would replace"):
+        export_descriptors(index, path)
+    assert path.read_bytes() == before
+
+
+def test_an_export_replaces_no_other_data(town, tmp_path):
+    with h5py.File(tmp_path / "netvlad.h5", "w") as file:
+        file["a.jpg/global_descriptor"], file["a.jpg/image_size"] = np.ones(4096, np.float16), (4, 3)
+    export_descriptors(town, tmp_path / "extended.h5")
+    with h5py.File(tmp_path / "extended.h5", "a") as file:
+        file["9.jpg/keypoints"] = np.ones((5, 2))
+    np.savez(tmp_path / "mine.npz", names=[1], descriptors=[2])
+    for suffix in ("h5", "npz"):
+        (tmp_path / f"notes.{suffix}").write_text("notes")
+    for path in list(tmp_path.iterdir()):
+        assert_spared(town, path)
+
+
+def test_an_export_replaces_an_earlier_one_or_an_empty_file(town, tmp_path):
+    for path in (tmp_path / "out.npz", tmp_path / "out.h5"):
+        path.touch()
+        assert export_descriptors(town, path) == export_descriptors(town, path) == 12
+    with h5py.File(path, "a") as file:  # As the first release wrote it.
+        file.attrs.clear()
+    assert export_descriptors(town, path) == 12
+    with h5py.File(path, "a") as file:  # As another preset writes it.
+        file["other.jpg/global_descriptor"] = np.ones(768, np.float16)
+    assert export_descriptors(town, path) == 12
 
 
 def test_colmap_reconstructs_a_street_from_the_pairs(data, index, tmp_path):

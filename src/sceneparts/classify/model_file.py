@@ -21,7 +21,16 @@ from sceneparts.parts.gallery import Gallery
 from sceneparts.runtime.cache import Arrays
 from sceneparts.runtime.execution import Run
 from sceneparts.settings import flatten, override
-from sceneparts.storage import check_format, check_writable, is_index, is_packed, pack, read_packed, replacing
+from sceneparts.storage import (
+    MODEL,
+    check_format,
+    check_kind,
+    check_replaceable,
+    kind_of,
+    pack,
+    read_packed,
+    replacing,
+)
 
 FORMAT = 1
 _BANK_ARRAYS = ("filters", "biases", "rounds", "curves")
@@ -30,9 +39,7 @@ _SIFT_DEPTH, _HOG_DEPTH, _COLOUR_DEPTH = 128, 31, 96
 
 def check_model_destination(path: Path) -> None:
     """A model may replace an earlier one, but never a photo, an index or any other file."""
-    check_writable(path)
-    if path.exists() and path.stat().st_size and (is_index(path) or not is_packed(path)):
-        raise StorageError(f"{path} exists and is not a model; choose another name, or delete it first.")
+    check_replaceable(path, MODEL, lambda file: kind_of(file) == MODEL)
 
 
 def save_model(model: Model, path: Path) -> None:
@@ -64,9 +71,8 @@ def save_model(model: Model, path: Path) -> None:
 
 
 def load_model(path: Path) -> Model:
-    if is_index(path):
-        raise StorageError(f"{path} is an index, not a model; use it with search, or give a trained model.")
-    description, arrays = read_packed(path, "model")
+    check_kind(path, MODEL)
+    description, arrays = read_packed(path)
     if not isinstance(description, dict) or description.get("kind") != "model":
         raise StorageError(f"{path} is not a sceneparts model; give a file that train wrote.")
     try:

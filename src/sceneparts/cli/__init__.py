@@ -3,9 +3,11 @@
 import atexit
 import gc
 import os
+import signal
 import sys
 
 from sceneparts.errors import ScenepartsError
+from sceneparts.storage import remove_temporary
 
 
 def main() -> None:
@@ -13,6 +15,10 @@ def main() -> None:
     # imported and again at exit, would take a quarter of the time of a one-photo command.
     gc.set_threshold(30_000)
     atexit.register(gc.freeze)
+    for number in signal.Signals:
+        # One that is ignored, as under nohup, stays so.
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _end)
 
     from sceneparts.cli.app import app
     from sceneparts.cli.output import say
@@ -30,3 +36,11 @@ def main() -> None:
         place = f" at {os.fsdecode(error.filename)}" if error.filename else ""
         say(f"Error: {error.strerror or error}{place}; check the path, its permissions and the free space.")
         sys.exit(1)
+
+
+def _end(number: int, _frame: object) -> None:
+    """Clean up, then die of the signal. An exception could be swallowed, as by the compiler's callbacks."""
+    remove_temporary()
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+    os._exit(128 + number)  # A container's first process survives its own signals.

@@ -10,6 +10,7 @@ from sceneparts.cli.options import Changes, Device, Format, Jobs, ListFile, Outp
 from sceneparts.cli.output import emit, say
 from sceneparts.cli.progress import reporting, write_report
 from sceneparts.errors import InputError
+from sceneparts.storage import INDEX, MODEL, check_kind
 
 Saved = Annotated[Path, typer.Argument(metavar="MODEL_OR_INDEX", help="A file made by train or index.")]
 
@@ -38,9 +39,7 @@ def evaluate(
     form: OutputFormat = Format.TABLE,
 ) -> None:
     """Measure a model on labelled photos, or an index on queries with known answers."""
-    from sceneparts.storage import is_index
-
-    if is_index(path):
+    if check_kind(path, MODEL, INDEX) == INDEX:
         if listing is not None:
             raise InputError(f"--list is for a model, but {path} is an index; use --truth or --positions.")
         from sceneparts.retrieve.evaluation import evaluate
@@ -68,9 +67,7 @@ def evaluate(
 
 def info(path: Saved, form: OutputFormat = Format.TABLE) -> None:
     """Show what a model or an index holds, and its settings."""
-    from sceneparts.storage import is_index
-
-    if is_index(path):
+    if check_kind(path, MODEL, INDEX) == INDEX:
         with places.open_index(path) as index:
             document = index.info()
     else:

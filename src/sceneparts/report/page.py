@@ -13,7 +13,7 @@ from sceneparts.errors import InputError
 from sceneparts.report import wording
 from sceneparts.report.canvas import COLOURS, Canvas
 from sceneparts.report.page_images import PageImage
-from sceneparts.storage import check_writable, replacing
+from sceneparts.storage import check_replaceable, read_head, replacing
 from sceneparts.text import printable
 
 
@@ -79,12 +79,16 @@ class Section:
 
 
 def check_destination(path: Path) -> None:
-    """Refuse a report's path before the work that fills it. The suffix keeps photos and models safe."""
+    """Refuse a report's path before the work that fills it."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(
             f"A report is a web page, but {path} does not end in .html; choose a name that does."
         )
-    check_writable(path)
+    check_replaceable(path, "a sceneparts report", _is_report)
+
+
+def _is_report(path: Path) -> bool:
+    return " · sceneparts</title>".encode() in read_head(path)
 
 
 def write_page(path: str | os.PathLike[str], title: str, sections: Sequence[Section]) -> None:

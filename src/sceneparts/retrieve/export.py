@@ -3,15 +3,21 @@
 import os
 import zipfile
 from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from sceneparts.errors import InputError
+from sceneparts.retrieve.hloc_file import Size, check_hloc_names, is_own_hloc, stored_size, write_hloc
 from sceneparts.retrieve.index import PlaceIndex
-from sceneparts.retrieve.names import check_utf8, names_from_root
+from sceneparts.retrieve.names import names_from_root
 from sceneparts.retrieve.store.sources import Entry
-from sceneparts.storage import replacing
+from sceneparts.runtime.execution import Run
+from sceneparts.storage import check_replaceable, open_file, replacing
+from sceneparts.text import name_some
+
+_KIND = "an earlier export with nothing else in it"
 
 
 def export_descriptors(
@@ -22,8 +28,7 @@ def export_descriptors(
     Files are named from `root` (by default their common folder), and a frame as `clip.mp4#t=1.5`.
     """
     file = Path(path)
-    writer = {".npz": _write_npz, ".h5": _write_hloc, ".hdf5": _write_hloc}.get(file.suffix.lower())
-    if writer is None:
+    if (suffix := file.suffix.lower()) not in (".npz", ".h5", ".hdf5"):
         raise InputError(f"Cannot tell what to write to {file}; end its name with .npz or .h5.")
     searcher = index.searcher
     with index.store.reading():
@@ -34,11 +39,18 @@ def export_descriptors(
         [entry.image for entry in entries if entry.is_file], Path(root) if root else None
     )
     names = [rooted.get(e.image, e.image) + ("" if e.time is None else f"#t={e.time}") for e in entries]
-    if writer is _write_hloc:
-        _check_hloc_names(names, file)
-    vectors = (searcher.describer.ranker.vectors(row[None])[0] for block in snapshot.blocks for row in block)
+    as_vectors, rows = searcher.describer.ranker.vectors, [row for block in snapshot.blocks for row in block]
+    if suffix == ".npz":
+        check_replaceable(file, _KIND, _is_own_npz)
+        write = partial(_write_npz, entries=entries)
+    else:
+        check_hloc_names(names, file)
+        check_replaceable(file, _KIND, partial(is_own_hloc, as_vectors(rows[0][None]).shape[1]))
+        write = partial(write_hloc, sizes=_stored_sizes(entries, index.run))
     with replacing(file) as scratch:
-        writer(scratch, names, entries, index.run.track(vectors, "Exporting", len(entries)))
+        write(
+            scratch, names, vectors=(as_vectors(row[None])[0] for row in index.run.track(rows, "Exporting"))
+        )
     return len(entries)
 
 
@@ -59,26 +71,19 @@ def _write_npz(
             member.write(vector.astype("<f4").tobytes())
 
 
-def _write_hloc(
-    path: Path, names: Sequence[str], entries: Sequence[Entry], vectors: Iterator[np.ndarray]
-) -> None:
+def _is_own_npz(path: Path) -> bool:
     try:
-        import h5py
-    except ImportError:
-        raise InputError("Writing HDF5 needs h5py; install the hdf5 extra, or write .npz.") from None
-    with h5py.File(path, "w") as file:
-        for name, entry, vector in zip(names, entries, vectors, strict=True):
-            group = file.create_group(name)
-            group["global_descriptor"], group["image_size"] = vector.astype(np.float16), entry.size
+        with open_file(path) as file, zipfile.ZipFile(file) as archive:
+            return set(archive.namelist()) == {"names.npy", "ids.npy", "descriptors.npy"}
+    except zipfile.BadZipFile:
+        return False
 
 
-def _check_hloc_names(names: Sequence[str], file: Path) -> None:
-    """A name is a path of HDF5 groups, so it must be a plain one, and neither repeat nor hold another."""
-    taken = {str(folder) for name in names for folder in PurePosixPath(name).parents}
-    for name in names:
-        check_utf8(name, file)
-        if name in taken or "\0" in name or {"", "."} & set(name.split("/")):
-            raise InputError(
-                f"{file} cannot hold the name {name!r} as a group of its own; write .npz instead."
-            )
-        taken.add(name)
+def _stored_sizes(entries: Sequence[Entry], run: Run) -> list[Size | None]:
+    sizes = run.map(stored_size, entries, "Reading sizes")
+    if unknown := [entry.image for entry, size in zip(entries, sizes, strict=True) if size is None]:
+        run.warn(
+            f"Photos that are out of reach or have changed get no image_size: {name_some(unknown)}; "
+            "connect their drive or index them again, then export again."
+        )
+    return sizes

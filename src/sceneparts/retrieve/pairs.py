@@ -1,13 +1,15 @@
 """Choosing the pairs of photos that a reconstruction should match, in COLMAP's and hloc's format."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from sceneparts.errors import InputError
 from sceneparts.images import Photo
+from sceneparts.images.finding import PHOTO_SUFFIXES
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.names import check_utf8, names_from_root
 from sceneparts.retrieve.neighbours import NeighbourGraph
@@ -16,7 +18,9 @@ from sceneparts.retrieve.ranking import Allowed
 from sceneparts.retrieve.search import check_count
 from sceneparts.retrieve.store.sources import Entry
 from sceneparts.runtime.execution import Run
-from sceneparts.storage import check_writable, is_text, replacing
+from sceneparts.storage import check_replaceable, open_file, replacing
+
+_LONGEST_LINE = 2**14
 
 
 def write_pairs(
@@ -28,28 +32,35 @@ def write_pairs(
 ) -> int:
     """Pair each query, or else each indexed photo, with its `top` matches. Returns the number of pairs."""
     check_count("top", top, 1)
-    _check_destination(file := Path(path))
+    file = Path(path)
     entries, photos = list(index.entries()), [] if queries is None else index.queries_in(queries)
     names = _names_in(file, entries, photos, Path(root) if root else None)
+    check_replaceable(file, "a list of pairs", partial(_holds_pairs, set(names.values())))
     if len(entries) < (1 if photos else 2):
         raise InputError(f"{index.path} holds too few photos to pair; index more.")
 
-    seen: set[frozenset[str]] = set()
+    seen: set[tuple[str, ...]] = set()
     with replacing(file) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as lines:
         for query, match in (
             _query_pairs(index, photos, entries, top) if photos else _own_pairs(index, entries, top)
         ):
-            if len(pair := frozenset((names[query], names[match]))) == 2 and pair not in seen:
+            pair = names[query], names[match]
+            # hloc looks a query's matches up by the first column, so there a reversed pair is no repeat.
+            if pair[0] != pair[1] and pair not in seen and (photos or pair[::-1] not in seen):
                 seen.add(pair)
-                lines.write(f"{names[query]} {names[match]}\n")
+                lines.write(" ".join(pair) + "\n")
     return len(seen)
 
 
-def _check_destination(file: Path) -> None:
-    check_writable(file)
-    if file.is_file() and not is_text(file):
-        raise InputError(
-            f"{file} is a photo, an index or other data that the pairs would replace; choose another name."
+def _holds_pairs(names: Collection[str], path: Path) -> bool:
+    """Whether every line is two photos: any of `names`, or others with a photo's extension."""
+    with open_file(path) as file:
+        lines = iter(partial(file.readline, _LONGEST_LINE), b"")
+        rows = (line.decode(errors="replace").rstrip("\r\n").split(" ") for line in lines)
+        return all(
+            len(row) == 2
+            and all(name in names or Path(name).suffix.lower() in PHOTO_SUFFIXES for name in row)
+            for row in rows
         )
 
 

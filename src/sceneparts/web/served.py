@@ -16,7 +16,7 @@ from sceneparts.errors import InputError
 from sceneparts.parts.bank import PartBank
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.runtime.execution import Run
-from sceneparts.storage import is_index
+from sceneparts.storage import INDEX, MODEL, check_kind
 
 Item = TypeVar("Item")
 
@@ -33,7 +33,7 @@ class ServedFiles:
         self.indexes: dict[int, PlaceIndex] = {}
         with ExitStack() as opened:
             for number, path in enumerate(paths):
-                if is_index(path):
+                if check_kind(path, MODEL, INDEX) == INDEX:
                     self.indexes[number] = opened.enter_context(PlaceIndex(path, run=self.run, create=False))
                 else:
                     self.models[number] = load_model(path)

@@ -1,6 +1,5 @@
 """A photo sent as the body of a request. It waits in a private temporary file, and is never kept."""
 
-import tempfile
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from fastapi import Depends, HTTPException, Query, Request
 
 from sceneparts.images import Photo
 from sceneparts.images.decode import count_pixels
+from sceneparts.storage import temporary_folder
 from sceneparts.web.served import Served
 
 Result = TypeVar("Result")
@@ -48,8 +48,8 @@ class _Upload:
             raise HTTPException(415, "A form is not a photo; send the file as the whole body of the request.")
         if int(headers.get("content-length", 0)) > MOST_BYTES:
             raise HTTPException(413, TOO_LARGE)
-        with tempfile.TemporaryDirectory(prefix="sceneparts-") as folder:
-            path = Path(folder, "upload")
+        with temporary_folder() as folder:
+            path = folder / "upload"
             with path.open("wb") as file:
                 async for chunk in self.request.stream():
                     if file.tell() + len(chunk) > MOST_BYTES:

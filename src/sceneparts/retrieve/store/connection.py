@@ -9,7 +9,15 @@ from pathlib import Path
 
 from sceneparts.errors import StorageError
 from sceneparts.retrieve.store.schema import FIRST_FORMAT, FORMAT, present_newest
-from sceneparts.storage import check_format, is_index, open_indexes, scratch_beside, sqlite_uri
+from sceneparts.storage import (
+    INDEX,
+    check_format,
+    is_index,
+    open_indexes,
+    scratch_beside,
+    sqlite_uri,
+    wrong_kind,
+)
 
 _PATIENCE_SECONDS = 120
 
@@ -24,9 +32,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         if not is_index(path):
-            raise StorageError(
-                f"{path} is damaged or not a sceneparts index; check the path, or choose another."
-            )
+            raise wrong_kind(path, INDEX)
         self._uri = sqlite_uri(path.resolve(), "rw")
         self._opened_as, self._closed = path.absolute(), False
         self._connect()
