@@ -52,7 +52,7 @@ def test_the_commands_in_turn(cli, tmp_path):
         ("index photos -o a.index --set regions.cuont=3", "did you mean 'regions.count'"),
         ("index photos -o a.index --method sift", "psd, vlad, bow"),
         ("index photos -o a.index --positions none.csv", "Cannot open none.csv"),
-        ("index photos -o photos/0.jpg", "not a sceneparts index"),
+        ("index photos -o photos/0.jpg", "a photo, not an index"),
         ("search a.index photos", "Cannot open a.index"),
     ],
 )
