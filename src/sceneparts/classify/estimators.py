@@ -140,7 +140,7 @@ class SceneClassifier(ClassifierMixin, ImageEstimator):
         return evaluate(self._model(), as_photos(images), labels, self._run())
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file, whole or not at all. It holds small pieces of the training photos."""
+        """Write the model, whole or not at all. Its pieces of training photos go in `path`.thumbnails."""
         save_model(self._model(), Path(path))
 
     @classmethod

@@ -82,7 +82,8 @@ def answer_document(photo: Photo, answer: Answer, top: int, min_probability: flo
 class Model:
     """For each encoding, `weights` (classes, width) and the training `means` (width,).
 
-    `digests` (photos,) uint64 begin the training photos' SHA-256, and `c` is the SVMs' C.
+    `digests` (photos,) uint64 begin the training photos' SHA-256, and `c` is the SVMs' C. One that was
+    loaded has the `file_format` of its file.
     """
 
     describer: SceneDescriber
@@ -93,6 +94,7 @@ class Model:
     calibration: Calibration
     c: float
     digests: np.ndarray
+    file_format: int | None = None
 
     @property
     def settings(self) -> ClassifierSettings:

@@ -1,8 +1,7 @@
-"""A model on disk: one safetensors file of arrays, with its settings and a checksum."""
+"""A model on disk: one safetensors file of arrays, with its settings and a checksum, and no pixels."""
 
 import ast
 import math
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +11,17 @@ from sceneparts.classify.encode.describer import SceneDescriber
 from sceneparts.classify.encode.table import ENCODINGS
 from sceneparts.classify.model import Model
 from sceneparts.classify.settings import ClassifierSettings
+from sceneparts.classify.thumbnail_file import (
+    check_thumbnail_destination,
+    checked_gallery,
+    load_thumbnails,
+    saving_thumbnails,
+)
 from sceneparts.classify.train.calibration import Calibration
 from sceneparts.errors import SettingsError, StorageError
 from sceneparts.features.learned.weights import SMALL_DEPTH
 from sceneparts.geometry import Layout
 from sceneparts.parts.bank import PartBank
-from sceneparts.parts.gallery import Gallery
 from sceneparts.runtime.cache import Arrays
 from sceneparts.runtime.execution import Run
 from sceneparts.settings import flatten, override
@@ -32,7 +36,7 @@ from sceneparts.storage import (
     replacing,
 )
 
-FORMAT = 1
+FORMAT = 2
 _BANK_ARRAYS = ("filters", "biases", "rounds", "curves")
 _SIFT_DEPTH, _HOG_DEPTH, _COLOUR_DEPTH = 128, 31, 96
 
@@ -40,6 +44,7 @@ _SIFT_DEPTH, _HOG_DEPTH, _COLOUR_DEPTH = 128, 31, 96
 def check_model_destination(path: Path) -> None:
     """A model may replace an earlier one, but never a photo, an index or any other file."""
     check_replaceable(path, MODEL, lambda file: kind_of(file) == MODEL)
+    check_thumbnail_destination(path)
 
 
 def save_model(model: Model, path: Path) -> None:
@@ -57,7 +62,6 @@ def save_model(model: Model, path: Path) -> None:
         classes = model.classes.tolist()
         arrays["part_classes"] = np.array([classes.index(label) for label in bank.labels.tolist()])
         arrays |= _prefixed("parts", {name: getattr(bank, name) for name in _BANK_ARRAYS})
-        arrays |= _prefixed("gallery", {f.name: getattr(bank.gallery, f.name) for f in fields(Gallery)})
     description = {
         "kind": "model",
         "format": FORMAT,
@@ -66,7 +70,7 @@ def save_model(model: Model, path: Path) -> None:
         "class_dtype": model.classes.dtype.str,
         "c": model.c,
     }
-    with replacing(path) as scratch:
+    with saving_thumbnails(bank.gallery if bank else None, path, arrays), replacing(path) as scratch:
         scratch.write_bytes(pack(description, arrays))
 
 
@@ -77,21 +81,26 @@ def load_model(path: Path) -> Model:
         raise StorageError(f"{path} is not a sceneparts model; give a file that train wrote.")
     try:
         check_format(path, description["format"], FORMAT)
-        return _assembled(description, arrays)
+        return _assembled(path, description, arrays)
     except SettingsError as error:
         raise StorageError(f"{path} has settings that this version lacks; upgrade sceneparts.") from error
     except (LookupError, TypeError, ValueError, SyntaxError) as error:
         raise StorageError(f"{path} is not a whole model; restore a copy or train it again.") from error
 
 
-def _assembled(description: dict[str, Any], arrays: Arrays) -> Model:
+def _assembled(path: Path, description: dict[str, Any], arrays: Arrays) -> Model:
     settings = override(ClassifierSettings(), description["settings"])
     values = ast.literal_eval(description["classes"])
     classes = np.fromiter(values, description["class_dtype"], len(values))
-    _check_arrays(arrays, settings, len(classes))
+    inside = description["format"] == 1  # That format held the thumbnails itself.
+    learned = {name: array for name, array in arrays.items() if not (inside and name.startswith("gallery."))}
+    _check_arrays(learned, settings, len(classes))
     bank = None
     if settings.stack.has_parts:
-        gallery = Gallery(**_under("gallery", arrays))
+        count = len(arrays["parts.filters"])
+        gallery = (
+            checked_gallery(_under("gallery", arrays), count) if inside else load_thumbnails(path, arrays)
+        )
         bank = PartBank(
             settings,
             labels=classes[arrays["part_classes"]],
@@ -109,6 +118,7 @@ def _assembled(description: dict[str, Any], arrays: Arrays) -> Model:
         calibration=Calibration(settings.svm.calibration, arrays["slopes"], arrays["offsets"]),
         c=description["c"],
         digests=arrays["digests"],
+        file_format=description["format"],
     )
 
 
@@ -137,10 +147,8 @@ def _check_arrays(arrays: Arrays, settings: ClassifierSettings, classes: int) ->
         widths["parts"] = count = expect("parts.filters", None, *[settings.parts.block] * 2, cell)[0]
         expect("parts.biases", count)
         expect("parts.curves", count, None)
-        for name in ("part_classes", "parts.rounds", "gallery.ends"):
+        for name in ("part_classes", "parts.rounds"):
             expect(name, count, kind="i8")
-        expect("gallery.jpegs", arrays["gallery.ends"][-1], kind="u1")
-        expect("gallery.rounds", *expect("gallery.parts", None, kind="i4"), kind="i4")
     if stack.encoding_of("words"):
         widths["words"] = expect("vocabulary.words", None, local)[0]
     channels = {"fisher": (local, 3 * bool(settings.fisher.position)), "colour": (_COLOUR_DEPTH, 1)}
@@ -161,10 +169,11 @@ def describe_model(model: Model) -> dict[str, Any]:
     """The JSON that `info` prints."""
     return {
         "kind": "model",
-        "format": FORMAT,
+        "format": model.file_format or FORMAT,
         "images": len(model.digests),
         "classes": model.classes.tolist(),
         "parts": len(model.bank or ()),
+        "thumbnails": bool(model.bank and model.bank.gallery),
         "c": model.c,
         "settings": flatten(model.settings),
     }

@@ -5,8 +5,9 @@ import gc
 import os
 import signal
 import sys
+import warnings
 
-from sceneparts.errors import ScenepartsError
+from sceneparts.errors import ScenepartsError, ScenepartsWarning
 from sceneparts.storage import remove_temporary
 
 
@@ -24,6 +25,10 @@ def main() -> None:
     from sceneparts.cli.output import say
 
     sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
+    show = warnings.showwarning
+    warnings.showwarning = lambda message, category, *rest: (
+        say(str(message)) if category is ScenepartsWarning else show(message, category, *rest)
+    )
     try:
         app(prog_name="sceneparts")
     except ScenepartsError as error:

@@ -33,7 +33,8 @@ class PartBank:
 
     A window x scores filters[i] · x + biases[i], with `filters` (parts, block, block, depth).
     `labels` is the class that each was mined from, `rounds` the round of expansion that made it, and
-    `curves` (parts, rank) its entropy-rank curve in bits. `run` says where it works.
+    `curves` (parts, rank) its entropy-rank curve in bits. `gallery` is None for a model that was loaded
+    without its thumbnails. `run` says where it works.
     """
 
     settings: PartsSettings
@@ -42,7 +43,7 @@ class PartBank:
     labels: np.ndarray
     rounds: np.ndarray
     curves: np.ndarray
-    gallery: Gallery
+    gallery: Gallery | None
     run: Run = field(default_factory=Run)
 
     def __len__(self) -> int:

@@ -1,4 +1,4 @@
-"""Thumbnails of each part's seed, exemplars and best detections, so a model can show its parts alone."""
+"""Thumbnails of each part's seed, exemplars and best detections, to show parts without the photos."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

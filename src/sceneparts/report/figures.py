@@ -82,7 +82,7 @@ def _bank(bank: PartBank, parts: Sequence[int] | None) -> Figure:
     labels, most = bank.labels.tolist(), part_views.most_entropy(bank)
     for row, view in zip(grid, part_views.part_views(bank, parts, Run()), strict=True):
         seed, template, *rounds, curve, detections = row
-        show(seed, view.seed, "seed")
+        show(seed, view.seed, "seed" if view.seed else "")
         label(
             seed.set_ylabel, [labels[view.number], f"part {view.number}"], rotation=0, ha="right", va="center"
         )
@@ -96,8 +96,8 @@ def _bank(bank: PartBank, parts: Sequence[int] | None) -> Figure:
         for axes, number in zip(rounds, [*chosen, *[0] * len(rounds)], strict=False):
             show(axes, view.rounds.get(number), f"round {number}" if number else "")
         charts.entropy_curve(curve, view.curve, most, f"{view.entropy:.2f} bits")
-        show(detections, view.detections, "best detections")
-    return figure
+        show(detections, view.detections, "best detections" if view.detections else "")
+    return _noted(figure, bank)
 
 
 def _firing(bank: PartBank, photo: Photo) -> Figure:
@@ -108,7 +108,7 @@ def _firing(bank: PartBank, photo: Photo) -> Figure:
     for axes, (title, canvas) in zip(top.subplots(1, 3), pictures.items(), strict=True):
         show(axes, canvas, title)
     _sightings(bottom, view.sightings, [f"score {sighting.score:.2f}" for sighting in view.sightings])
-    return figure
+    return _noted(figure, bank)
 
 
 def _explanation(explanation: Explanation) -> Figure:
@@ -126,6 +126,12 @@ def _explanation(explanation: Explanation) -> Figure:
     charts.probabilities(bars, explanation)
     for band in below:
         _sightings(band, view.sightings, [signed(part.contribution) for part in explanation.parts])
+    return _noted(figure, explanation.model.bank)
+
+
+def _noted(figure: Figure, bank: PartBank | None) -> Figure:
+    if note := part_views.thumbnail_note(bank):
+        label(figure.supxlabel, note, x=0.005, ha="left", color=charts.MUTED)
     return figure
 
 

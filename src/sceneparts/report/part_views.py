@@ -15,7 +15,7 @@ from sceneparts.geometry import to_pixels
 from sceneparts.images import Photo
 from sceneparts.images.thumbnails import from_jpeg
 from sceneparts.parts.bank import Detection, PartBank
-from sceneparts.parts.gallery import DETECTED, SIDE
+from sceneparts.parts.gallery import DETECTED, SIDE, Gallery
 from sceneparts.parts.seeding import segment
 from sceneparts.report.canvas import Canvas, Mark, numbered
 from sceneparts.report.overlays import hog_template, superpixel_picture
@@ -25,6 +25,7 @@ from sceneparts.runtime.execution import Run
 EXEMPLARS_SHOWN = 4
 DETECTIONS_SHOWN = 6
 
+_NO_THUMBNAILS = "No thumbnails of the training photos: they need this model's .thumbnails file beside it."
 _EXEMPLAR_BYTES = 2_500_000
 _GALLERY_BYTES = 14_000_000
 _CURVE_POINTS = 24
@@ -38,7 +39,7 @@ class PartView:
     """
 
     number: int
-    seed: Canvas
+    seed: Canvas | None
     template: Canvas | None
     rounds: dict[int, Canvas]
     detections: Canvas | None
@@ -63,7 +64,7 @@ class Sighting:
     score: float
     mark: Mark
     crop: Canvas
-    exemplars: Canvas
+    exemplars: Canvas | None
 
 
 @dataclass(frozen=True)
@@ -89,12 +90,19 @@ def most_entropy(bank: PartBank) -> float:
     return max(math.log2(len(parts_by_class(bank))), float(bank.curves.max()), 1)
 
 
+def thumbnail_note(bank: PartBank | None) -> str:
+    """What a page or a figure says in place of thumbnails that are absent."""
+    return _NO_THUMBNAILS if bank and bank.gallery is None else ""
+
+
 def part_views(bank: PartBank, parts: Sequence[int], run: Run) -> list[PartView]:
     return run.map(partial(_part_view, bank, _GALLERY_BYTES / len(parts)), parts, "Drawing parts")
 
 
 def exemplar_strips(bank: PartBank, parts: Iterable[int]) -> dict[int, Canvas]:
     """A few exemplars of each part side by side, from across its rounds: a part may drift from its seed."""
+    if bank.gallery is None:
+        return {}
     distinct, strips = set(parts), {}
     for part in distinct:
         thumbnails, rounds = bank.gallery.thumbnails(part)
@@ -111,7 +119,7 @@ def sightings_on(
     """Box and number each `Detection` or `PartEvidence`."""
     canvas = Canvas.of(picture, numbered(item.box for item in found))
     return canvas, [
-        Sighting(item.part, item.label, item.score, mark, canvas.cropped(item.box), strips[item.part])
+        Sighting(item.part, item.label, item.score, mark, canvas.cropped(item.box), strips.get(item.part))
         for item, mark in zip(found, canvas.marks, strict=True)
     ]
 
@@ -151,13 +159,18 @@ def seeding_view(bank: PartBank, photo: Photo) -> SeedingView:
     )
 
 
-def _part_view(bank: PartBank, limit: float, part: int) -> PartView:
-    rounds = bank.gallery.rounds[bank.gallery.parts == part]
-    strip = Canvas.of(PageImage.of(from_jpeg(bank.gallery.jpeg(part)), limit=0.75 * limit))
+def _thumbnails_by_round(gallery: Gallery, part: int, limit: float) -> dict[int, Canvas]:
+    rounds = gallery.rounds[gallery.parts == part]
+    strip = Canvas.of(PageImage.of(from_jpeg(gallery.jpeg(part)), limit=limit))
     pieces = {}
     for round_ in dict.fromkeys(rounds.tolist()):
         first, last = np.flatnonzero(rounds == round_)[[0, -1]].tolist()
         pieces[round_] = strip.cropped((first * SIDE, 0, (last + 1) * SIDE, SIDE))
+    return pieces
+
+
+def _part_view(bank: PartBank, limit: float, part: int) -> PartView:
+    pieces = _thumbnails_by_round(bank.gallery, part, 0.75 * limit) if bank.gallery else {}
     template = None
     if bank.settings.grid.feature == "hog":
         template = Canvas.of(PageImage.of(hog_template(bank.filters[part]), limit=0.25 * limit))
@@ -165,7 +178,7 @@ def _part_view(bank: PartBank, limit: float, part: int) -> PartView:
     ranks = np.unique(np.linspace(0, len(curve) - 1, _CURVE_POINTS).round().astype(int))
     return PartView(
         number=part,
-        seed=pieces.pop(0),
+        seed=pieces.pop(0, None),
         template=template,
         detections=pieces.pop(DETECTED, None),
         rounds=pieces,

@@ -25,7 +25,12 @@ def parts(bank: PartBank, run: Run, labels: Iterable[Any] | None = None) -> Sect
     numbers = [part for own in classes.values() for part in own]
     views = {view.number: view for view in part_views.part_views(bank, numbers, run)}
     shown = {label: [views[part] for part in own] for label, own in classes.items()}
-    return Section("Learned parts", "parts.html", {"classes": shown, "most": part_views.most_entropy(bank)})
+    values = {
+        "classes": shown,
+        "most": part_views.most_entropy(bank),
+        "note": part_views.thumbnail_note(bank),
+    }
+    return Section("Learned parts", "parts.html", values)
 
 
 def seeding(bank: PartBank, photo: Photo | None = None) -> Section:
@@ -36,7 +41,9 @@ def seeding(bank: PartBank, photo: Photo | None = None) -> Section:
 def firing(bank: PartBank, found: Sequence[part_views.Found], run: Run) -> Section:
     """`found` pairs each photo with its detections, or with its error."""
     views = part_views.firing_views(bank, found, PagePhotos((photo for photo, _ in found), run, share=0.5))
-    return Section("Where the parts fire", "firing.html", {"views": views})
+    return Section(
+        "Where the parts fire", "firing.html", {"views": views, "note": part_views.thumbnail_note(bank)}
+    )
 
 
 def all_of_parts(bank: PartBank, found: Sequence[part_views.Found], run: Run) -> list[Section]:
@@ -46,7 +53,9 @@ def all_of_parts(bank: PartBank, found: Sequence[part_views.Found], run: Run) ->
 
 def answers(answered: Sequence[tuple[Photo, Answer]], run: Run) -> Section:
     """`answered` pairs each photo with its explanation, or with its error."""
+    bank = next((a.model.bank for _, a in answered if isinstance(a, Explanation)), None)
     values = {
+        "note": part_views.thumbnail_note(bank),
         "views": scene_views.answer_views(answered, PagePhotos((photo for photo, _ in answered), run)),
         "tally": Counter(a.label for _, a in answered if isinstance(a, Explanation)).most_common(),
         "score_terms": scene_views.score_terms,
