@@ -1,6 +1,8 @@
 """One photo, from a thumbnail to a phone's, through the command line, Python and the web API."""
 
+import os
 import re
+import secrets
 import signal
 import subprocess
 import urllib.request
@@ -14,6 +16,8 @@ from timing import SCENEPARTS, command, seconds
 
 from sceneparts import SceneClassifier
 from sceneparts.images.decode import open_image
+
+TOKEN = secrets.token_hex()
 
 
 def interfaces(bench, presets=("default", "deep")) -> dict:
@@ -63,7 +67,8 @@ def decode_whole(path: Path) -> None:
 
 
 def post(url: str, path: Path) -> bytes:
-    request = urllib.request.Request(url, path.read_bytes(), {"Content-Type": "application/octet-stream"})
+    headers = {"Content-Type": "application/octet-stream", "Authorization": f"Bearer {TOKEN}"}
+    request = urllib.request.Request(url, path.read_bytes(), headers)
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
         return response.read()
 
@@ -71,7 +76,10 @@ def post(url: str, path: Path) -> bytes:
 @contextmanager
 def serving(*files):
     with subprocess.Popen(
-        [*SCENEPARTS, "serve", *files, "--port=0"], stderr=subprocess.PIPE, text=True
+        [*SCENEPARTS, "serve", *files, "--port=0"],
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"SCENEPARTS_TOKEN": TOKEN},
     ) as server:
         try:
             yield re.search(r"http://[\d.:]+", server.stderr.readline())[0]

@@ -4,8 +4,10 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import replace
 from types import SimpleNamespace
+from urllib.parse import unquote
 
 import httpx
 import numpy as np
@@ -65,25 +67,58 @@ def odd(tmp_path_factory, demo, classifier):
     return folder
 
 
+def heed_hang_ups():
+    """The tests may run under nohup."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
 @pytest.fixture(scope="package")
-def server(tmp_path_factory, demo, odd):
+def serving(tmp_path_factory):
+    """Runs a server that must log nothing. `address` is the one that it prints, and `url` has no token."""
+
+    @contextmanager
+    def serve(*files, token="", status=0):
+        scratch = tmp_path_factory.mktemp("scratch")
+        command = [sys.executable, "-m", "sceneparts", "serve", *files, "--port", "0"]
+        variables = os.environ | {"TMPDIR": str(scratch), "SCENEPARTS_TOKEN": token}
+        with subprocess.Popen(
+            command, stderr=subprocess.PIPE, text=True, env=variables, preexec_fn=heed_hang_ups
+        ) as process:
+            try:
+                announcement = process.stderr.readline()
+                found = re.search(r"(http://127\.0\.0\.1:\d+)/\?token=(\S+)", announcement)
+                assert found, announcement
+                address, url, token = found[0], found[1], unquote(found[2])
+                headers = {"Authorization": f"Bearer {token}"}
+                with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as client:
+                    yield SimpleNamespace(
+                        address=address, url=url, token=token, client=client, scratch=scratch, process=process
+                    )
+            finally:
+                process.send_signal(signal.SIGINT)
+            assert process.stderr.read() == ""
+        assert process.returncode == status
+
+    return serve
+
+
+@pytest.fixture(scope="package")
+def server(serving, demo, odd):
     """Serves the demo's model (0) and index (1), the odd ones (2, 3) and an empty index (4)."""
-    scratch = tmp_path_factory.mktemp("scratch")
-    files = [demo.model, demo.index, odd / "odd.model", odd / "odd.index", odd / "empty.index"]
-    command = [sys.executable, "-m", "sceneparts", "serve", *files, "--port", "0"]
-    with subprocess.Popen(
-        command, stderr=subprocess.PIPE, text=True, env=os.environ | {"TMPDIR": str(scratch)}
-    ) as process:
-        try:
-            announcement = process.stderr.readline()
-            address = re.search(r"http://127\.0\.0\.1:\d+", announcement)
-            assert address, announcement
-            with httpx.Client(base_url=address[0], timeout=120, trust_env=False) as client:
-                yield SimpleNamespace(url=address[0], client=client, scratch=scratch)
-        finally:
-            process.send_signal(signal.SIGINT)
-        assert process.stderr.read() == ""
-    assert process.returncode == 0
+    with serving(demo.model, demo.index, odd / "odd.model", odd / "odd.index", odd / "empty.index") as server:
+        yield server
+
+
+@pytest.fixture(scope="package")
+def bare(tmp_path_factory, demo):
+    """The demo's model without its thumbnails."""
+    return shutil.copy(demo.model, tmp_path_factory.mktemp("bare"))
+
+
+@pytest.fixture(scope="package")
+def second_server(serving, bare):
+    with serving(bare, token="a+b&c/d#e%20=") as server:
+        yield server
 
 
 @pytest.fixture(scope="package")
@@ -106,7 +141,7 @@ def page(browser):
         dialog.dismiss()
 
     def on_request(request):
-        if not request.url.startswith(("http://127.0.0.1:", "file:", "data:")):
+        if not request.url.startswith(("http://127.0.0.1:", "file:", "data:", "blob:")):
             faults.append(f"request: {request.url}")
 
     with browser.new_page(viewport={"width": 1280, "height": 900}) as tab:

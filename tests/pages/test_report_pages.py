@@ -68,6 +68,24 @@ def test_parts(page, cli, demo, odd, classifier, tmp_path, photo_count):
     expect(page.locator(".firing")).to_have_count(photo_count)
 
 
+def test_a_model_alone_gives_pages_and_figures_that_say_what_is_absent(
+    page, demo, bare, classifier, tmp_path
+):
+    model, run = SceneClassifier.load(bare), Run()
+    why, bank = model.explain(demo.laundromat), model.parts_
+    assert why.parts == classifier.explain(demo.laundromat).parts
+    shown = sections.all_of_parts(bank, [(why.photo, bank.detect(why.photo))], run)
+    write_page(tmp_path / "report.html", "", [sections.answers([(why.photo, why)], run), *shown])
+    open_report(page, tmp_path / "report.html")
+    expect(page.get_by_text("No thumbnails")).to_have_count(3)
+    expect(page.locator(".answer .sightings .crop")).to_have_count(len(why.parts))
+    expect(page.locator(".part .curve")).to_have_count(len(bank))
+    expect(page.locator(".absent")).to_have_count(0)
+    for figure in (draw(why), draw(bank, parts=[0]), draw(bank, why.photo)):
+        assert "No thumbnails" in figure.get_supxlabel()
+    assert draw(classifier.parts_, parts=[0]).get_supxlabel() == ""
+
+
 @pytest.mark.parametrize(("encoding", "share"), [("bop", "100.0%"), ("fisher", "0.0%")])
 def test_a_model_with_one_encoding_shows_only_its_evidence(encoding, share):
     scenes = draw_scenes(6, seed=0)

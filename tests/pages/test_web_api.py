@@ -81,7 +81,8 @@ def test_bad_uploads_are_refused_and_none_is_kept(server, demo, route):
 
 def test_a_large_upload_is_refused_before_it_is_sent(server):
     connection = http.client.HTTPConnection(server.url.removeprefix("http://"), timeout=60)
-    connection.request("POST", "/api/classify", headers={"Content-Length": str(MOST_BYTES + 1)})
+    headers = {**server.client.headers, "Content-Length": str(MOST_BYTES + 1)}
+    connection.request("POST", "/api/classify", headers=headers)
     assert connection.getresponse().status == 413
     connection.close()
 

@@ -24,7 +24,7 @@ def best_match(page):
 
 
 def test_classify_a_chosen_photo(page, server, demo):
-    page.goto(server.url)
+    page.goto(server.address)
     page.get_by_label("Model").select_option(label="odd.model")
     page.set_input_files("#file", as_file(min((demo.scenes / "campsite").iterdir())))
     expect(page.locator(".answer h3")).to_have_text(LABELS["campsite"])
@@ -34,13 +34,13 @@ def test_classify_a_chosen_photo(page, server, demo):
 
 @pytest.mark.parametrize("way", ["drop", "paste"])
 def test_drop_or_paste_a_photo(page, server, demo, way):
-    page.goto(f"{server.url}/#parts")
+    page.goto(f"{server.address}#parts")
     page.evaluate(HAND_OVER, [way, MARKUP_FILE, list(demo.laundromat.read_bytes())])
     expect(page.locator(".answer h3")).to_have_text("laundromat")
 
 
 def test_search_then_follow_a_match_and_go_back(page, server, demo):
-    page.goto(f"{server.url}/#search")
+    page.goto(f"{server.address}#search")
     page.get_by_label("Index").select_option(label="odd.index")
     page.set_input_files("#file", as_file(demo.motorcycle, "query.png"))
     for text in (MARKUP_FILE, "same place", "51.50000°, -0.12500°"):
@@ -57,7 +57,7 @@ def test_drag_a_box_to_search_for_each_half_of_a_collage(page, server, demo):
     for left, name in ((0, "coffee.png"), (600, "motorcycle_left.png")):
         collage.paste(Image.open(demo.collection / name).resize((600, 400)), (left, 0))
     collage.save(buffer, "JPEG")
-    page.goto(f"{server.url}/#search")
+    page.goto(f"{server.address}#search")
     page.set_input_files(
         "#file", {"name": "collage.jpg", "mimeType": "image/jpeg", "buffer": buffer.getvalue()}
     )
@@ -84,7 +84,7 @@ def test_the_keyboard_alone_is_enough(page, server, demo):
                 return
         pytest.fail("Tab never reaches it")
 
-    page.goto(server.url)
+    page.goto(server.address)
     tab_to(page.get_by_role("link", name="Search", exact=True))
     page.keyboard.press("Enter")
     with page.expect_file_chooser() as chooser:
@@ -105,14 +105,14 @@ def test_browse_the_parts_and_the_collection_in_a_narrow_window(page, server, cl
         assert page.evaluate("document.documentElement.scrollWidth") == 360
 
     page.set_viewport_size({"width": 360, "height": 700})
-    page.goto(f"{server.url}/#parts")
+    page.goto(f"{server.address}#parts")
     page.get_by_role("link", name="library").click()
     expect(page.locator("#view h3")).to_have_text("library")
     expect(page.locator(".part")).to_have_count(classifier.parts_.labels.tolist().count("library"))
     expect_to_fit(".part")
-    page.goto(f"{server.url}/#collection?count=10")
+    page.goto(f"{server.address}#collection?count=10")
     expect(page.locator(".gallery img")).to_have_count(10)
-    page.locator(".gallery img").first.evaluate("image => image.decode()")
+    expect(page.locator(".gallery img").first).not_to_have_js_property("naturalWidth", 0)
     expect_to_fit(".gallery")
     page.get_by_role("link", name="Next page").click()
     page.get_by_role("link", name="Search from collection/rocket.jpg").click()
@@ -121,7 +121,7 @@ def test_browse_the_parts_and_the_collection_in_a_narrow_window(page, server, cl
 
 
 def test_loading_empty_and_error_states(page, server, demo, tmp_path):
-    page.goto(f"{server.url}/#collection")
+    page.goto(f"{server.address}#collection")
     page.get_by_label("Index").select_option(label="empty.index")
     expect(page.locator("#view")).to_contain_text("This index is empty")
     held = []
@@ -144,7 +144,7 @@ def test_loading_empty_and_error_states(page, server, demo, tmp_path):
 
 
 def test_the_api_page_works_offline(page, server, demo):
-    page.goto(f"{server.url}/docs")
+    page.goto(f"{server.url}/docs?token={server.token}")
     expect(page.locator(".route h3")).to_have_text(list(server.client.get("/openapi.json").json()["paths"]))
     route = page.locator(".route[data-path='/api/classify']")
     route.get_by_label("body").set_input_files(demo.laundromat)

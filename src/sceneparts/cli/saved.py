@@ -92,7 +92,11 @@ def serve(
     jobs: Jobs = -1,
     device: Device = "auto",
 ) -> None:
-    """Classify, search and browse in a web app that only this computer can reach."""
+    """Classify, search and browse in a web app that only this computer can reach.
+
+    The address that it prints holds a random token, or SCENEPARTS_TOKEN. Scripts send that as
+    Authorization: Bearer TOKEN.
+    """
     from sceneparts.runtime.execution import Run
     from sceneparts.web import app
 

@@ -13,9 +13,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 # Any port, so that a tunnel may forward from another.
 _LOOPBACK_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?", re.IGNORECASE)
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; "
-    "frame-ancestors 'none'; base-uri 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; "
+    "style-src 'self' 'unsafe-inline'; frame-ancestors 'none'; base-uri 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
+    # The first address holds the token. With no-referrer, some requests would lose their Origin too.
+    "Referrer-Policy": "strict-origin",
     "X-Content-Type-Options": "nosniff",
     # Ids mean other photos when another index is served, and answers hold the user's pictures.
     "Cache-Control": "no-store",

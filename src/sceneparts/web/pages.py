@@ -22,18 +22,18 @@ _templates = page.templates.overlay(
 
 @router.get("/")
 def home(served: Served) -> str:
-    return _render("home.html", served=served, most_bytes=MOST_BYTES, too_large=TOO_LARGE)
+    return render("home.html", served=served, most_bytes=MOST_BYTES, too_large=TOO_LARGE)
 
 
 @router.get("/docs")
 def docs(request: Request) -> str:
     """FastAPI's own page would load its script from the internet."""
-    return _render("docs.html", api=request.app.openapi(), address=str(request.base_url).rstrip("/"))
+    return render("docs.html", api=request.app.openapi(), address=str(request.base_url).rstrip("/"))
 
 
 @router.get("/style.css")
 def style() -> Response:
-    return Response(_render("app.css"), media_type="text/css")
+    return Response(render("app.css"), media_type="text/css")
 
 
 @router.post("/view/classify")
@@ -51,7 +51,7 @@ async def parts(served: Served, bank: ChosenBank, group: Annotated[int, Query(ge
     if group >= len(labels):
         raise HTTPException(404, f"There is no class number {group}; choose one below {len(labels)}.")
     shown = await served.work(lambda: _live(sections.parts(bank, served.run, [labels[group]])))
-    return _render("classes.html", labels=labels, chosen=group) + shown
+    return render("classes.html", labels=labels, chosen=group) + shown
 
 
 @router.post("/view/search")
@@ -67,7 +67,7 @@ async def search_from_entry(served: Served, search: Search, photo: EntryPhoto) -
 @router.get("/view/collection")
 def collection(paging: Paging, index: int) -> str:
     entries = paging.entries(extra=1)
-    return _render(
+    return render(
         "collection.html",
         entries=entries[: paging.count],
         more=len(entries) > paging.count,
@@ -85,5 +85,5 @@ def _live(section: page.Section) -> str:
     return "".join(section.html(live=True))
 
 
-def _render(template: str, **values: Any) -> str:
+def render(template: str, **values: Any) -> str:
     return _templates.get_template(template).render(values)

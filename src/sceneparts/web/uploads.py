@@ -1,5 +1,6 @@
 """A photo sent as the body of a request. It waits in a private temporary file, and is never kept."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -38,8 +39,11 @@ class _Upload:
 
     async def handle(self, function: Callable[[Photo], Result]) -> Result:
         """Receive the photo and apply `function` in a worker. The file is gone before the answer is sent."""
-        async with self._received() as path:
-            return await self.served.work(lambda: function(_within_limit(Photo(path, self.name))))
+        try:
+            async with self._received() as path:
+                return await self.served.work(lambda: function(_within_limit(Photo(path, self.name))))
+        except asyncio.CancelledError:  # Uvicorn has run out of patience, and would log a traceback.
+            raise HTTPException(503, "The server is stopping; start it and send the photo again.") from None
 
     @asynccontextmanager
     async def _received(self) -> AsyncIterator[Path]:

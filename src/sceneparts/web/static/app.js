@@ -1,5 +1,6 @@
 // The address after # says what is shown, so links and the Back button work. The server sends
 // each view as escaped HTML; this script puts users' text in the page only as textContent.
+import { fill, request } from "./access.js";
 import { watchBoxes } from "./boxes.js";
 
 const TABS = {
@@ -39,12 +40,25 @@ async function load({ name, tab, options }, signal) {
   if (name === "search") options.set("top", MATCHES);
   options.set(tab.kind, element(tab.kind).value);
   const address = `/view/${name}${entry ? `/${Number(entry)}` : ""}?${options}`;
-  const response = await fetch(address, { method: body ? "POST" : "GET", body, signal }).catch(() => {
+  const response = await request(address, { method: body ? "POST" : "GET", body, signal }).catch(() => {
     throw new Error("The server does not answer; start sceneparts serve again.");
   });
   if (response.ok) return response.text();
   const refusal = await response.json().catch(() => ({}));
   throw new Error(refusal.error ?? `The server failed (${response.status}); see its terminal.`);
+}
+
+/** Fetches each of the view's photos as it nears the window, until the view is left. */
+function loadPhotos(signal) {
+  const nearing = (changes) => {
+    for (const { target } of changes.filter((change) => change.isIntersecting)) {
+      watcher.unobserve(target);
+      request(target.dataset.src, { signal }).then((response) => fill(target, response)).catch(() => {});
+    }
+  };
+  const watcher = new IntersectionObserver(nearing, { rootMargin: "100%" });
+  for (const image of view.querySelectorAll("img[data-src]")) watcher.observe(image);
+  signal.addEventListener("abort", () => watcher.disconnect());
 }
 
 function frame({ link, tab }) {
@@ -73,6 +87,7 @@ async function show() {
     const html = await load(current, signal);
     if (signal.aborted) return;
     view.innerHTML = html;
+    loadPhotos(signal);
     setState("");
   } catch (error) {
     if (signal.aborted) return;
