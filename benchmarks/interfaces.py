@@ -15,7 +15,7 @@ from PIL import Image
 from timing import SCENEPARTS, command, seconds
 
 from sceneparts import SceneClassifier
-from sceneparts.images.decode import open_image
+from sceneparts.images.opening import open_image
 
 TOKEN = secrets.token_hex()
 

@@ -23,7 +23,7 @@ def accuracy(bench: Bench, sets=tuple(TRUTH), presets=("default", "deep")) -> di
         results[f"{name} {preset}"] = {
             "first_half": percent(first),
             "second_half": percent(second),
-            **evaluation.document(),
+            **{name: value for name, value in evaluation.document().items() if name != "precision_recall"},
         }
     return results
 

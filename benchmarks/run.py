@@ -13,6 +13,14 @@ from places_accuracy import ablation, accuracy, paper, same_kind, same_place
 from places_scale import compression, deep_scale, memory, scale
 from places_sets import Bench
 from places_speed import jobs, speed
+from places_trust import (
+    far_claims,
+    matching_parts,
+    more_evidence,
+    office_loops,
+    overlay_claims,
+    overlay_recall,
+)
 from places_views import partial_overlap, views
 from scenes import classifier, paper_parts, selection, solver_memory
 from scenes_scale import full_size, paper_slices, training_sizes
@@ -37,6 +45,12 @@ MEASUREMENTS = {
         partial_overlap,
         same_place,
         same_kind,
+        overlay_claims,
+        overlay_recall,
+        far_claims,
+        office_loops,
+        more_evidence,
+        matching_parts,
         views,
         speed,
         jobs,

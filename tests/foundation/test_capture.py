@@ -9,7 +9,8 @@ import pytest
 from made_media import save_clip
 from PIL import ExifTags, Image
 
-from sceneparts.images.capture import read_capture, sidecar_state
+from sceneparts.images.capture import read_capture
+from sceneparts.images.sidecars import sidecar_state
 
 SANTIAGO = pytest.approx((-70.66, -33.45))
 GPS = 'exif:GPSLatitude="33,27.0S" exif:GPSLongitude="70,39,36W"'

@@ -10,10 +10,9 @@ from sceneparts.classify.labels import class_places, label_list
 from sceneparts.classify.model import Model
 from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
 from sceneparts.images import Photo
+from sceneparts.metrics import calibration_error
 from sceneparts.runtime.execution import Run
 from sceneparts.text import name_some
-
-_CALIBRATION_BINS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +59,9 @@ class Evaluation:
 
     @property
     def calibration_error(self) -> float:
-        """The mean gap between the top probability and how often it is right, over ten equal bins."""
-        confidence = self.probabilities.max(axis=1)
-        gaps = confidence - (self.probabilities.argmax(axis=1) == self.labels)
-        bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
-        return float(np.abs(np.bincount(bins, gaps)).sum() / len(gaps))
+        return calibration_error(
+            self.probabilities.max(axis=1), self.probabilities.argmax(axis=1) == self.labels
+        )
 
     def document(self) -> dict[str, Any]:
         """The JSON that `evaluate` prints."""

@@ -182,8 +182,9 @@ def _match_rows(results: "list[SearchResult]", form: Format) -> tuple[list[str],
             for rank, match in enumerate(result.matches, 1)
         ] or [query]
     header = ["query", "query_time", "rank", "image", "time", "score", "same_place", "available"]
-    header += ["latitude", "longitude", "east", "north", "error"]
+    header += ["latitude", "longitude", "east", "north", "error", "confidence"]
     if form is Format.TABLE:
+        header.insert(header.index("same_place"), header.pop())
         here = f"{Path.cwd()}{os.sep}"
         for row in rows:
             row |= {name: f"{row[name]:.6f}" for name in ("latitude", "longitude") if name in row}

@@ -49,7 +49,10 @@ def evaluate(
                 ranked = evaluate(index, images, truth, positions, radius)
             document = ranked.document()
             emit(
-                form, document, ["measure", "value"], [row for row in document.items() if row[1] is not None]
+                form,
+                document,
+                ["measure", "value"],
+                [row for row in document.items() if not isinstance(row[1], list | None)],
             )
             write_report(
                 report, path, jobs, lambda sections, run: [sections.place_evaluation(ranked, index, run)]

@@ -1,6 +1,5 @@
 """The table of Salient Part Discovery."""
 
-import tempfile
 from collections.abc import Iterator, Mapping
 from functools import partial
 from operator import attrgetter
@@ -17,6 +16,7 @@ from sceneparts.retrieve.evaluation import evaluate
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.runtime.cache import Arrays
 from sceneparts.runtime.execution import Run
+from sceneparts.storage import temporary_folder
 
 METHODS: dict[str, dict[str, Any]] = {
     "BoW": {"shortlist.method": "bow"},
@@ -57,10 +57,7 @@ def _measure(
     database: Path, sets: list[QuerySet], preset: str, settings: Mapping[str, Any], run: Run
 ) -> Arrays:
     figures = []
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        PlaceIndex(Path(folder, "index"), preset, settings, run=run) as index,
-    ):
+    with temporary_folder() as folder, PlaceIndex(Path(folder, "index"), preset, settings, run=run) as index:
         index.sync(database)
         for queries in sets:
             document = evaluate(index, [queries.folder], queries.truth, queries.positions).document()

@@ -108,6 +108,22 @@ def recall_curve(axes: Axes, evaluation: PlaceEvaluation) -> None:
     _tidy(axes, "Recall at N", "matches looked at (N)", "queries with a correct one")
 
 
+def precision_recall(axes: Axes, evaluation: PlaceEvaluation) -> None:
+    curve, figures = evaluation.precision_recall(), evaluation.document()
+    axes.plot([point["recall"] for point in curve], [point["precision"] for point in curve], color=ACCENT)
+    if None not in (claimed := (figures["same_place_recall"], figures["same_place_precision"])):
+        axes.plot(*claimed, "o", color=INK, markersize=5)
+    axes.set(xlim=(0, 1.03), ylim=(0, 1.03))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    _tidy(
+        axes,
+        "Claims as the confidence falls; the dot is same_place",
+        "revisits claimed",
+        "claims that are right",
+    )
+
+
 def ranks(axes: Axes, evaluation: PlaceEvaluation) -> None:
     firsts = [outcome.ranks[0] for outcome in evaluation.scored]
     axes.scatter(range(1, len(firsts) + 1), firsts, s=9, color=ACCENT)

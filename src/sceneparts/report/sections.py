@@ -83,6 +83,7 @@ def place_evaluation(measured: PlaceEvaluation, index: PlaceIndex, run: Run | No
         "figures": measured.document(),
         "recall_chart": charts.as_uri(charts.recall_curve, measured),
         "rank_chart": charts.as_uri(charts.ranks, measured),
+        "claims_chart": charts.as_uri(charts.precision_recall, measured),
         "misses": misses,
         "pictures": PagePhotos((photo for miss in misses for photo in miss.photos), run or index.run),
     }

@@ -21,12 +21,14 @@ from sceneparts.matching.shortlist.part_pool import PartPool
 from sceneparts.matching.shortlist.ranker import Ranker
 from sceneparts.matching.shortlist.signs import WordSigns
 from sceneparts.matching.verify.codes import LocalCodes
+from sceneparts.matching.verify.correspondences import QueryCodes
 from sceneparts.regions.saliency import Regions, RegionSettings, discover_parts, labels_at
 from sceneparts.retrieve.settings import PlaceSettings, place_settings
 from sceneparts.retrieve.vocabulary import Vocabulary
 from sceneparts.runtime.execution import serial_libraries
 
 WHOLE = np.array([0, 0, 1, 1], np.float32)
+_LEAST_VARIETY = 100  # Different looks among its codes.
 _MOST_HALF_OCTAVES = 2  # A boxed region is enlarged at most twofold.
 
 
@@ -38,6 +40,8 @@ class PlaceDescription:
     boxes: np.ndarray
     codes: LocalCodes | None
     size: tuple[int, int]
+    digest: bytes = b""
+    """Of the photo, if this is all of it as it was given."""
 
 
 class PlaceDescriber:
@@ -58,7 +62,10 @@ class PlaceDescriber:
         picture = self._decode(photo)
         regions = self.options.regions if self.settings.shortlist.method == "psd" else None
         if box is None:
-            return self._described([picture], regions)[0]
+            return replace(
+                self._described([picture], regions)[0],
+                digest=bytes.fromhex(photo.digest) if photo.time is None else b"",
+            )
         window = _window(box, photo, picture.original_size)
         # Finer scales find close-ups of the region, while the usual ones still find its whole scene.
         extra = min(int(-np.log2(window[2:] - window[:2]).sum() + 0.5), _MOST_HALF_OCTAVES)
@@ -73,6 +80,16 @@ class PlaceDescriber:
         return self._as_stored(
             [replace(picture, rgb=np.ascontiguousarray(np.rot90(picture.rgb, turn))) for turn in range(4)]
         )
+
+    def prepared(self, query: PlaceDescription) -> QueryCodes:
+        assert query.codes is not None
+        return QueryCodes(query.codes, self.settings.verification.spacing, query.boxes[0])
+
+    def is_blank(self, photo: PlaceDescription) -> bool:
+        """Whether it shows too little to overlap with anything."""
+        if photo.codes is None:
+            return not photo.summary.any()
+        return (1 / photo.codes.thinned(self.settings.verification.spacing).repeats()).sum() < _LEAST_VARIETY
 
     def _as_stored(self, pictures: Sequence[Picture]) -> list[PlaceDescription]:
         return self._described(pictures, self.settings.regions if self.ranker.stores_parts else None)

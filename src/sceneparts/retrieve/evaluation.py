@@ -9,6 +9,7 @@ import numpy as np
 
 from sceneparts.errors import NoPositionError
 from sceneparts.images import Photo
+from sceneparts.metrics import calibration_error
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.queries import Images, Query, for_each_query
 from sceneparts.retrieve.ranking import Allowed
@@ -22,7 +23,7 @@ RECALL_DEPTHS = (1, 5, 10, 20)
 class QueryOutcome:
     """`ranks` (from 1, rising) of the `correct` entries among `ranked` ones, and the first match.
 
-    `claimed` is that match's `same_place`.
+    `claimed` is that match's `same_place`, and `confidence` its confidence.
     """
 
     photo: Photo
@@ -31,6 +32,7 @@ class QueryOutcome:
     ranked: int
     best: int | None
     claimed: bool | None
+    confidence: float | None
 
     @property
     def average_precision(self) -> float:
@@ -52,13 +54,36 @@ class PlaceEvaluation:
     def recall_at(self, depth: int) -> float | None:
         return _mean([outcome.ranks[0] <= depth for outcome in self.scored])
 
+    def precision_recall(self) -> list[dict[str, float]]:
+        """For each confidence, highest first, the rates if first matches that reach it were claimed."""
+        confidences, right = self._first_matches()
+        last = np.flatnonzero(np.diff(confidences, append=-1))
+        found, revisits = np.cumsum(right)[last], max(len(self.scored), 1)
+        points = zip(
+            confidences[last].tolist(),
+            (found / (last + 1)).tolist(),
+            (found / revisits).tolist(),
+            strict=True,
+        )
+        return [dict(zip(("confidence", "precision", "recall"), point, strict=True)) for point in points]
+
+    def _first_matches(self) -> tuple[np.ndarray, np.ndarray]:
+        """The confidences of the verified first matches, falling, and whether each is correct."""
+        pairs = [(o.confidence, o.ranks[:1] == [1]) for o in self.outcomes if o.confidence is not None]
+        confidences, right = np.reshape(sorted(pairs, reverse=True), (-1, 2)).T
+        return confidences, right
+
     def document(self) -> dict[str, Any]:
         scored, unmatched = self.scored, [outcome for outcome in self.outcomes if not outcome.ranks]
         verified = any(outcome.claimed is not None for outcome in self.outcomes)
+        curve = self.precision_recall()
         claims = {
             "same_place_precision": _mean([o.ranks[:1] == [1] for o in self.outcomes if o.claimed]),
             "same_place_recall": _mean([bool(o.claimed) and o.ranks[0] == 1 for o in scored]),
             "same_place_false_rate": _mean([bool(o.claimed) for o in unmatched]),
+            "recall_at_full_precision": max((p["recall"] for p in curve if p["precision"] == 1), default=0.0),
+            "calibration_error": calibration_error(*self._first_matches()),
+            "precision_recall": curve,
         }
         return {
             **{f"recall_at_{depth}": self.recall_at(depth) for depth in RECALL_DEPTHS},
@@ -100,9 +125,15 @@ def evaluate(
         ranking = searcher.rank([description], Allowed(query.own_entries), run)
         hits = np.flatnonzero(np.isin(ranking.ids, correct))
         best = int(ranking.ids[0]) if len(ranking.ids) else None
-        claimed = None if best is None else ranking.same_place(best)
+        confidence, claimed = (None, None) if best is None else ranking.verdict(best)
         return QueryOutcome(
-            query.reference, ranking.ids[hits].tolist(), (hits + 1).tolist(), len(ranking.ids), best, claimed
+            query.reference,
+            ranking.ids[hits].tolist(),
+            (hits + 1).tolist(),
+            len(ranking.ids),
+            best,
+            claimed,
+            confidence,
         )
 
     results = [result for _, result in for_each_query(judge, photos, index.store, index.run, "Evaluating")]

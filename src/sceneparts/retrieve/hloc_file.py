@@ -7,7 +7,7 @@ from types import ModuleType
 import numpy as np
 
 from sceneparts.errors import InputError
-from sceneparts.images.decode import open_image
+from sceneparts.images.opening import open_image
 from sceneparts.images.pixels import DECODER_FAILURES
 from sceneparts.retrieve.names import check_utf8
 from sceneparts.retrieve.store.sources import Entry

@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Collection, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
+from itertools import compress, filterfalse, islice
 from pathlib import Path
 
 import numpy as np
 
 from sceneparts.errors import InputError
 from sceneparts.images import Photo
-from sceneparts.images.finding import PHOTO_SUFFIXES
+from sceneparts.images.kinds import PHOTO_SUFFIXES
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.names import check_utf8, names_from_root
 from sceneparts.retrieve.neighbours import NeighbourGraph
@@ -19,6 +20,7 @@ from sceneparts.retrieve.search import check_count
 from sceneparts.retrieve.store.sources import Entry
 from sceneparts.runtime.execution import Run
 from sceneparts.storage import check_replaceable, open_file, replacing
+from sceneparts.text import name_some
 
 _LONGEST_LINE = 2**14
 
@@ -92,11 +94,17 @@ def _query_pairs(
     index: PlaceIndex, photos: list[Photo], entries: Sequence[Entry], top: int
 ) -> Iterator[tuple[str, str]]:
     searcher, images = index.searcher, {entry.id: entry.image for entry in entries}
-    listed = np.array(list(images))
+    listed, is_blank = np.array(list(images)), cache(searcher.is_blank)
 
     def best(query: Query, run: Run) -> list[int]:
         views = searcher.describer.for_every_turn(query.photo)
-        return list(searcher.rank(views, Allowed(query.own_entries, listed), run).ids[:top])
+        if searcher.describer.is_blank(views[0]):
+            run.warn(
+                f"{query.photo.name} shows too little to overlap with another photo, so it has no pairs."
+            )
+            return []
+        ranked = map(int, searcher.rank(views, Allowed(query.own_entries, listed), run).ids)
+        return list(islice(filterfalse(is_blank, ranked), top))
 
     for query, ids in for_each_query(best, photos, index.store, index.run, "Pairing"):
         if isinstance(ids, list):
@@ -104,5 +112,11 @@ def _query_pairs(
 
 
 def _own_pairs(index: PlaceIndex, entries: Sequence[Entry], top: int) -> Iterator[tuple[str, str]]:
+    blank = index.run.map(lambda entry: index.searcher.is_blank(entry.id), entries)
+    if names := [entry.image for entry in compress(entries, blank)]:
+        index.run.warn(
+            f"Photos that show too little to overlap with another have no pairs: {name_some(names)}."
+        )
+    entries = [entry for entry, left_out in zip(entries, blank, strict=True) if not left_out]
     graph = NeighbourGraph(index.searcher, entries, top, index.run)
     return ((entries[row].image, entries[other].image) for row, other in graph.connected_pairs())

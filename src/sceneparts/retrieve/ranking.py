@@ -2,31 +2,35 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 
 import numpy as np
 
-from sceneparts.matching.verify.codes import LocalCodes
-from sceneparts.matching.verify.evidence import Evidence, same_place_threshold, verify
+from sceneparts.matching.verify.evidence import Evidence, claimed_from
+from sceneparts.matching.verify.verification import Verification, best_scores
 from sceneparts.retrieve.describe import PlaceDescriber, PlaceDescription
 from sceneparts.retrieve.store.rows import Store
 from sceneparts.retrieve.store.summaries import Summaries
-from sceneparts.runtime.execution import Run, serial_libraries, spans
-
-_CANDIDATES_PER_TASK = 10
+from sceneparts.runtime.execution import Run, serial_libraries
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """Every allowed entry, best first and oldest first among equals, with what verification found."""
+    """Every allowed entry, best first and oldest first among equals. `verified` goes by id."""
 
     ids: np.ndarray
     scores: np.ndarray
-    evidence: dict[int, Evidence] = field(default_factory=dict)
-    threshold: float = np.inf
+    verified: dict[int, Verification] = field(default_factory=dict)
+    caution: float = 1
 
-    def same_place(self, entry_id: int) -> bool | None:
-        return self.evidence[entry_id].support >= self.threshold if entry_id in self.evidence else None
+    def evidence(self, entry_id: int) -> Evidence | None:
+        with serial_libraries:
+            return self.verified[entry_id].evidence(entry_id) if entry_id in self.verified else None
+
+    def verdict(self, entry_id: int) -> tuple[float, bool] | tuple[None, None]:
+        """An entry's confidence and whether it is the same place, if it was verified."""
+        if (evidence := self.evidence(entry_id)) is None:
+            return None, None
+        return evidence.confidence, evidence.confidence >= claimed_from(self.caution)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,52 +57,52 @@ class EntryRanker:
     def rank(self, views: Sequence[PlaceDescription], among: Allowed, run: Run) -> Ranking:
         """Each entry is compared with the view of the query that resembles it most."""
         snapshot, ranker, run = self.summaries.current(), self.describer.ranker, run.quiet()
-        if not (views and (allowed := among.among(snapshot.ids)).any()):
+        ids, options = snapshot.ids, self.describer.options.verification
+        if not (views and (allowed := among.among(ids)).any()):
             return Ranking(np.zeros(0, np.int64), np.zeros(0))
+        # What is common is learned from the whole index, so that a filter changes no confidence.
+        verifying = options.candidates and all(view.codes for view in views)
+        compared = np.ones_like(allowed) if verifying else allowed
         with serial_libraries:
-            by_view = np.array(
-                [ranker.score(v.summary, snapshot.blocks, allowed, run)[allowed] for v in views]
-            )
-            ids, scores = snapshot.ids[allowed], by_view.max(axis=0).astype(np.float64)
-            order = np.argsort(-scores, kind="stable")
-            shortlist = order[: self.describer.options.verification.candidates]
-            if not (len(shortlist) and (queries := [view.codes for view in views if view.codes])):
+            by_view = np.array([ranker.score(view.summary, snapshot.blocks, compared, run) for view in views])
+            scores, view_of = by_view.max(axis=0).astype(np.float64), by_view.argmax(axis=0)
+            if not verifying:
+                order = np.flatnonzero(allowed)[np.argsort(-scores[allowed], kind="stable")]
                 return Ranking(ids[order], scores[order])
-            view_of = dict(zip(ids[shortlist].tolist(), by_view[:, shortlist].argmax(axis=0), strict=True))
-            evidence, threshold = self._verify(queries, view_of, run)
-
-            # Adding to the shortlist's score keeps every candidate above the entries that missed it.
-            scores[np.searchsorted(ids, list(evidence))] += [item.score for item in evidence.values()]
-            rows = np.sort(shortlist)
-            boosts = [ranker.boosts(v.summary, snapshot.blocks, np.flatnonzero(allowed)[rows]) for v in views]
-        scores[rows] *= np.choose(by_view[:, rows].argmax(axis=0), boosts)
-        slots = np.flatnonzero(np.isin(ids[shortlist], list(evidence)))  # One without codes keeps its rank.
-        order[slots] = shortlist[slots][np.lexsort((shortlist[slots], -scores[shortlist[slots]]))]
-        scores[order] = np.maximum.accumulate(scores[order][::-1])[::-1]
-        return Ranking(ids[order], scores[order], evidence, threshold)
+            copies = np.isin(ids, self.store.copies_of(views[0].digest))
+            everything = np.lexsort((-scores, ~copies))
+            order, reference = everything[allowed[everything]], everything[: options.candidates]
+            shortlist = order[: options.candidates]
+            verified = self._verify(views, ids, view_of, shortlist, reference, run)
+            slots = np.flatnonzero(np.isin(ids[shortlist], list(verified)))  # One without codes stays put.
+            if len(rows := np.sort(shortlist[slots])):
+                # Adding to the shortlist's score keeps every candidate above the entries that missed it.
+                scores[rows] += best_scores(
+                    {i: verified[i] for i in ids[rows].tolist()}, options.finalists, run
+                )
+                boosts = [ranker.boosts(view.summary, snapshot.blocks, rows) for view in views]
+                scores[rows] *= np.choose(view_of[rows], boosts)
+        order[slots] = rows[np.lexsort((-scores[rows], ~copies[rows]))]
+        return Ranking(
+            ids[order], np.maximum.accumulate(scores[order][::-1])[::-1], verified, options.caution
+        )
 
     def _verify(
-        self, queries: Sequence[LocalCodes], view_of: dict[int, int], run: Run
-    ) -> tuple[dict[int, Evidence], float]:
-        """Evidence by entry id, and the support that a `same_place` claim needs.
-
-        A first round thins the query's codes as the stored ones are; only the finalists meet them all.
-        """
-        stored, options = self.store.codes(view_of), self.describer.options.verification
-
-        def verified(ids: list[int], codes: Sequence[LocalCodes]) -> dict[int, Evidence]:
-            def task(span: slice) -> list[Evidence]:
-                return [verify(codes[view_of[i]], stored[i]) for i in ids[span]]
-
-            found = run.map(task, spans(len(ids), _CANDIDATES_PER_TASK))
-            return dict(zip(ids, chain.from_iterable(found), strict=True))
-
-        spacing = self.describer.settings.verification.spacing
-        evidence = verified(list(stored), [codes.thinned(spacing) for codes in queries])
-        threshold = same_place_threshold(
-            np.array([item.support for item in evidence.values()]), options.caution
-        )
-        finalists = sorted(evidence, key=lambda i: -evidence[i].score)[: options.finalists]
-        for i, closer in verified(finalists, queries).items():
-            evidence[i] = max(closer, evidence[i], key=lambda item: item.score)
-        return evidence, threshold
+        self,
+        views: Sequence[PlaceDescription],
+        ids: np.ndarray,
+        view_of: np.ndarray,
+        shortlist: np.ndarray,
+        reference: np.ndarray,
+        run: Run,
+    ) -> dict[int, Verification]:
+        """For the id of each row in the `shortlist`, the verification of its view."""
+        rows, wanted = np.union1d(shortlist, reference), set(ids[shortlist].tolist())
+        verified: dict[int, Verification] = {}
+        for number in np.unique(view_of[shortlist]):
+            stored = self.store.codes(ids[rows[view_of[rows] == number]].tolist())
+            verification = Verification(
+                self.describer.prepared(views[number]), stored, ids[reference].tolist(), run
+            )
+            verified |= dict.fromkeys(stored.keys() & wanted, verification)
+        return verified

@@ -12,15 +12,22 @@ Box = list[float]
 
 @dataclass(frozen=True)
 class PartPair:
-    """A region of the query and the region of a match that it corresponds to."""
+    """A region of the query and the region of a match that it corresponds to.
+
+    `share` is how much of a verified match's evidence they hold, from 0 to 1.
+    """
 
     query_box: Box
     box: Box
+    share: float | None = None
 
 
 @dataclass(frozen=True)
 class Match:
-    """`image` is an absolute path or a key. `same_place` is None where the match was not verified."""
+    """`image` is an absolute path or a key. `confidence` is the probability that it shows the query's place.
+
+    That and `same_place` are None where the match was not verified.
+    """
 
     id: int
     image: str
@@ -30,6 +37,7 @@ class Match:
     position: Position | None
     available: bool
     parts: list[PartPair]
+    confidence: float | None = None
 
     @property
     def photo(self) -> Photo | None:

@@ -12,11 +12,13 @@ import numpy as np
 from sceneparts.errors import InputError, NoPositionError
 from sceneparts.geometry import checked_box, to_pixels
 from sceneparts.images.positions import Position, check_position
+from sceneparts.matching.verify.evidence import AT_CHANCE, Evidence
+from sceneparts.matching.verify.parts import matching_parts
 from sceneparts.retrieve.describe import PlaceDescription
 from sceneparts.retrieve.queries import Query
 from sceneparts.retrieve.ranking import Allowed, EntryRanker, Ranking
 from sceneparts.retrieve.results import Match, PartPair, SearchResult
-from sceneparts.retrieve.store.sources import Entry, absolute, relative_to
+from sceneparts.retrieve.store.sources import absolute, relative_to
 from sceneparts.runtime.execution import Run, serial_libraries
 
 Excluded = int | str | os.PathLike[str] | Match
@@ -74,6 +76,9 @@ class Searcher(EntryRanker):
             ranker.as_query(ranker.from_bytes(content.summary)[0]), boxes, codes, content.size
         )
 
+    def is_blank(self, entry_id: int) -> bool:
+        return (stored := self.stored_description(entry_id)) is None or self.describer.is_blank(stored)
+
     def _allowed(self, query: Query, wanted: MatchFilter, position: Position | None) -> Allowed:
         allowed = Allowed([*query.own_entries, *self._excluded_ids(wanted.exclude)], None, wanted.skip_recent)
         if wanted.within is None or not len(self.summaries.current().ids):
@@ -106,35 +111,33 @@ class Searcher(EntryRanker):
 
     def _matches(self, query: PlaceDescription, ranking: Ranking, only_same_place: bool) -> Iterator[Match]:
         considered = self.describer.options.verification.candidates if only_same_place else None
-        for entry_id, score in zip(map(int, ranking.ids[:considered]), ranking.scores, strict=False):
-            same_place = ranking.same_place(entry_id)
+        for entry_id, score in zip(
+            map(int, ranking.ids[:considered]), map(float, ranking.scores), strict=False
+        ):
+            confidence, same_place = ranking.verdict(entry_id)
             # An entry is missing if another process has just removed it.
             if (same_place or not only_same_place) and (entry := self.store.entry(entry_id)):
                 parts = [
-                    PartPair(to_pixels(ours, query.size).tolist(), to_pixels(theirs, entry.size).tolist())
-                    for ours, theirs in self._box_pairs(query, ranking, entry)
+                    PartPair(
+                        to_pixels(ours, query.size).tolist(), to_pixels(theirs, entry.size).tolist(), share
+                    )
+                    for ours, theirs, share in self._parts(query, ranking.evidence(entry_id), entry_id)
                 ]
-                yield Match(
-                    entry.id,
-                    entry.image,
-                    float(score),
-                    same_place,
-                    entry.time,
-                    entry.position,
-                    entry.available,
-                    parts,
-                )
+                facts = entry.time, entry.position, entry.available
+                yield Match(entry_id, entry.image, score, same_place, *facts, parts, confidence)
 
-    def _box_pairs(
-        self, query: PlaceDescription, ranking: Ranking, entry: Entry
-    ) -> Iterable[Sequence[np.ndarray]]:
-        if entry.id in ranking.evidence:
-            return list(ranking.evidence[entry.id].box_pairs())
+    def _parts(
+        self, query: PlaceDescription, evidence: Evidence | None, entry_id: int
+    ) -> Sequence[tuple[np.ndarray, np.ndarray, float | None]]:
+        if evidence:
+            regions = query.boxes[1:] if len(query.boxes) > 1 else query.boxes
+            return matching_parts(evidence, regions) if evidence.confidence >= AT_CHANCE else []
         ranker = self.describer.ranker
-        if not ranker.stores_parts or (stored := self.stored_description(entry.id)) is None:
+        if not ranker.stores_parts or (stored := self.stored_description(entry_id)) is None:
             return []
         return [
-            (query.boxes[i], stored.boxes[j]) for i, j in ranker.part_pairs(query.summary, stored.summary)
+            (query.boxes[i], stored.boxes[j], None)
+            for i, j in ranker.part_pairs(query.summary, stored.summary)
         ]
 
 

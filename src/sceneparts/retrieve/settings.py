@@ -10,7 +10,7 @@ from sceneparts.features.local import FeatureSettings
 from sceneparts.matching.hamming import BITS
 from sceneparts.matching.shortlist.ranker import FusionOptions, ShortlistSettings
 from sceneparts.matching.verify.codes import CodeSettings
-from sceneparts.matching.verify.evidence import VerificationOptions
+from sceneparts.matching.verify.verification import VerificationOptions
 from sceneparts.regions.saliency import RegionSettings
 from sceneparts.retrieve.vocabulary import VocabularySettings
 from sceneparts.settings import checked_changes, flatten, override, preset_named

@@ -58,8 +58,8 @@ def parts(bank: ChosenBank) -> Response:
 
 @router.post("/search", openapi_extra=PHOTO_BODY)
 async def search(search: Search, upload: Upload) -> Response:
-    """What `sceneparts search` prints: `[{query, matches: [{id, image, score, same_place, time, position,
-    available, parts: [{query_box, box}]}]}]`."""
+    """What `sceneparts search` prints: `[{query, matches: [{id, image, score, confidence, same_place, time,
+    position, available, parts: [{query_box, box, share}]}]}]`."""
     return Document([(await upload.handle(search.result)).document()])
 
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from sceneparts.encoding.codebook import Projection
 from sceneparts.features import LocalFeatures
-from sceneparts.matching.hamming import MAX_CODES, sign_codes
+from sceneparts.matching.hamming import MAX_CODES, count_alike, sign_codes
 from sceneparts.runtime.kernels import kernel
 from sceneparts.settings import setting
 
 _HEADER = struct.Struct("<If")
 _STEPS = 256
 _STEPS_PER_OCTAVE = 16
+_ALIKE_BITS = 12
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,22 @@ class LocalCodes:
         """(3, n) float32: x and y in the units of `extent`, and log₂ of the patch's side."""
         return frame_points(self.frames, self.aspect, np.arange(len(self.codes)))
 
-    def thinned(self, spacing: float) -> "LocalCodes":
-        """One code for each half octave of size and each square `spacing` patch sides wide."""
+    def thinning(self, spacing: float) -> tuple[np.ndarray, np.ndarray]:
+        """One row for each half octave of size and each square `spacing` patch sides wide, and which of
+        those stands for each code."""
         points = self.points()
         level = np.rint(2 * (points[2] - points[2].min(initial=0)))
         x, y = (points[:2] / (spacing * 2 ** points[2])).astype(np.int64)
-        kept = np.unique((level.astype(np.int64) << 48) | (y << 24) | x, return_index=True)[1]
+        keys = (level.astype(np.int64) << 48) | (y << 24) | x
+        return np.unique(keys, return_index=True, return_inverse=True)[1:]
+
+    def thinned(self, spacing: float) -> "LocalCodes":
+        kept, _ = self.thinning(spacing)
         return LocalCodes(self.codes[kept], self.frames.take(kept, axis=1), self.aspect)
+
+    def repeats(self) -> np.ndarray:
+        """(n,): how often each code's look occurs in this photo, as along an edge or on a page of text."""
+        return count_alike(self.codes, _ALIKE_BITS)
 
     def to_bytes(self) -> bytes:
         # Frames lie on grids, so they compress to almost nothing; codes do not compress.
@@ -94,4 +104,4 @@ def frame_points(frames: np.ndarray, aspect: float, rows: np.ndarray) -> np.ndar
 @kernel
 def frame_cell(frames: np.ndarray, row: int, side: int) -> tuple[int, int]:
     """The row and column that hold a code, in a `side` × `side` grid over its photo."""
-    return int((frames[1, row] + 0.5) * side / _STEPS), int((frames[0, row] + 0.5) * side / _STEPS)
+    return frames[1, row] * side // _STEPS, frames[0, row] * side // _STEPS

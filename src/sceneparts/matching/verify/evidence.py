@@ -1,115 +1,124 @@
-"""Geometric verification: whether two photos' local codes match in a consistent arrangement."""
+"""What a candidate's matches amount to: a score to rank by, and a confidence to act on."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from sceneparts.matching.hamming import distance, mutual_matches
-from sceneparts.matching.verify.codes import LocalCodes, frame_cell, frame_points
-from sceneparts.matching.verify.motions import MOTIONS, group_by_motion, match_weights
+from sceneparts.matching.verify.codes import LocalCodes
+from sceneparts.matching.verify.correspondences import FIXED, Correspondences, QueryCodes
+from sceneparts.matching.verify.motions import MOTIONS
+from sceneparts.matching.verify.spread import SIDE, beside_best_thing, by_cell
 from sceneparts.runtime.kernels import kernel
-from sceneparts.settings import setting
 
-_SPREAD_GRID = 7
-_ZOOM_PENALTY, _PENALISED_OCTAVES = 4.0, 0.2
-_CLOSE_BITS = 8  # Codes nearer than this are rare unless they show the very same view.
-_STRAY_PERCENT = 4
-_CHANCE_VOTES = 12  # Unrelated photos give motions this strong, so later ones under it are not shown.
-_MARGIN, _LEAST_SUPPORT, _CERTAIN_SUPPORT = 40, 60, 180
-# With fewer candidates than this, the missing ones count as look-alike streets.
-_ENOUGH_CANDIDATES, _ASSUMED_CHANCE = 20, 10
+CLAIMED = 0.9
+"""The confidence from which two photos are called the same place."""
+AT_CHANCE = 0.5
+"""Below this confidence the matches show nothing, and are not drawn."""
 
-
-@dataclass(frozen=True)
-class VerificationOptions:
-    candidates: int = setting(0, "Shortlisted photos to verify.", most=100_000)
-    finalists: int = setting(20, "The best candidates, verified again with all the query's codes.")
-    caution: float = setting(1.0, "Multiplies the support that a same_place claim needs.", least=0.01)
+_MOTION_WEIGHTS = np.array([1, 0.7, 0.5, 1], np.float32)  # Later motions are more often chance.
+_USUAL_OCTAVE, _USUAL_BITS, _PER_BIT = -3.5, 12, 0.04
+_SCORE_RARITY, _STRENGTH_RARITY = 0.6, 1.7
+_FIXED_ALLOWANCE = 4.0
+_ZOOM_PENALTY, _PENALISED_OCTAVES, _MEASURABLE_SCORE = 50.0, 0.3, 10.0
+_CELL_POWER, _FLOOR = 0.7, 0.3
+_BESIDE_SHARE, _UPPER_SHARE, _MOST_OVER_BESIDE = 0.25, 0.2, 2.5
+_USUAL_VARIETY = 0.25  # Photos have more. Pages of text, which match each other all over, have less.
+_EVEN_STRENGTH, _SLOPE = 2.85, 4.0
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """The matches between two photos: their (3, n) points in each, and the motion that each follows.
+    """A candidate's matches, with the `rarity` of each."""
 
-    `votes` is the weight of each motion's matches, and `support` their sum. See `_score` for `score`.
-    """
+    query: QueryCodes
+    stored: LocalCodes
+    found: Correspondences
+    rarity: np.ndarray
 
-    photos: tuple[LocalCodes, LocalCodes]
-    query_points: np.ndarray
-    points: np.ndarray
-    motions: np.ndarray
-    votes: np.ndarray
-    support: float
-    score: float
+    @cached_property
+    def score(self) -> float:
+        """Favours the view that explains all of the query at its own scale: the nearest of several."""
+        found = self.found
+        weights = found.weights * self.rarity**_SCORE_RARITY
+        return _score(self.query.cells[found.rows], found.query_points, found.points, weights, found.motions)
 
-    def box_pairs(self) -> np.ndarray:
-        """(pairs, 2, 4): where each main motion's patches lie in the query and in the other photo."""
-        pairs = [
-            [_bounds(points[:, self.motions == motion]) for points in (self.query_points, self.points)]
-            for motion in range(MOTIONS)
-            if self.votes[motion] > (_CHANCE_VOTES if motion else 0)
-        ]
-        return np.reshape(pairs, (-1, 2, 4)) / np.tile([photo.extent for photo in self.photos], 2)
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """(n,): what each match says for the place. Nothing fixed counts.
+
+        Where patches look exactly alike, a true revisit matches far more, so each counts a little less.
+        """
+        found = self.found
+        worth = _worth(found.query_points, found.motions) * np.exp(_PER_BIT * (found.distances - _USUAL_BITS))
+        return found.clear * np.sqrt(found.weights) * self.rarity**_STRENGTH_RARITY * worth
+
+    @cached_property
+    def strength(self) -> float:
+        """The matches' weight, if it lies in more than one thing and not only on the ground."""
+        ours, theirs = (
+            by_cell(cells, self.weights) ** _CELL_POWER
+            for cells in (self.query.cells[self.found.rows], self.found.cells)
+        )
+        beside = _FLOOR + max(cells[beside_best_thing(cells)].sum() for cells in (ours, theirs))
+        whole, upper = _FLOOR + ours.sum(), _FLOOR + ours[: self.query.upper].sum()
+        strength = whole * (beside / whole) ** _BESIDE_SHARE * (upper / whole) ** _UPPER_SHARE
+        return float(min(strength, _MOST_OVER_BESIDE * beside)) * min(self.query.variety / _USUAL_VARIETY, 1)
+
+    @property
+    def confidence(self) -> float:
+        """The probability that the two photos show the same place."""
+        return round(1 - 1 / (1 + (self.strength / _EVEN_STRENGTH) ** _SLOPE), 4)
 
 
-def verify(query: LocalCodes, stored: LocalCodes) -> Evidence:
-    found = _verify(query.codes, query.frames, query.aspect, stored.codes, stored.frames, stored.aspect)
-    return Evidence((query, stored), *found)
-
-
-@kernel
-def _verify(
-    query_codes: np.ndarray,
-    query_frames: np.ndarray,
-    query_aspect: float,
-    codes: np.ndarray,
-    frames: np.ndarray,
-    aspect: float,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float, float]:
-    """Match codes, weigh each match by its neighbours, and group the matches into a few motions."""
-    query_rows, rows = mutual_matches(query_codes, codes)
-    source, target = frame_points(query_frames, query_aspect, query_rows), frame_points(frames, aspect, rows)
-    weights = match_weights(source, target)
-    motions = group_by_motion(source, target, weights)
-    votes, by_cell, zoom = np.zeros(MOTIONS), np.zeros((_SPREAD_GRID, _SPREAD_GRID)), 0.0
-    for n, motion in enumerate(motions):
-        if motion < MOTIONS:
-            i, j = query_rows[n], rows[n]
-            row, column = frame_cell(query_frames, i, _SPREAD_GRID)
-            closeness = 1 + max(_CLOSE_BITS - distance(query_codes[i], codes[j]), 0)
-            by_cell[row, column] += weights[n] * closeness
-            votes[motion] += weights[n]
-            zoom += weights[n] * (target[2, n] - source[2, n])
-    support = votes.sum()
-    return source, target, motions, votes, support, _score(by_cell, abs(zoom) / max(support, 1))
+def claimed_from(caution: float) -> float:
+    """The confidence of `caution` times the strength that a claim usually needs."""
+    return 1 / (1 + (1 / CLAIMED - 1) * caution**-_SLOPE)
 
 
 @kernel
-def _score(by_cell: np.ndarray, octaves: float) -> float:
-    """Support, favouring a view that explains all of the query, closely and at its own scale.
+def _worth(query_points: np.ndarray, motions: np.ndarray) -> np.ndarray:
+    return _MOTION_WEIGHTS[motions] * np.exp2((query_points[2] - _USUAL_OCTAVE) / 2)
 
-    A distant building supports every photo along a street; these three pick the nearest of them.
-    """
+
+@kernel
+def _score(
+    cells: np.ndarray, source: np.ndarray, target: np.ndarray, weights: np.ndarray, motions: np.ndarray
+) -> float:
+    weights = weights * _worth(source, motions)
+    moving = _spread(by_cell(cells, weights * (motions != FIXED)))
+    # Between aligned views much that looks fixed is the scene, so it counts, but cannot carry a match.
+    fixed, allowance = _spread(by_cell(cells, weights)) - moving, _FIXED_ALLOWANCE + moving
+    score = moving + fixed * allowance / (fixed + allowance)
+    octaves = min(_zoom(source, target, weights, motions), _PENALISED_OCTAVES)
+    return score * _ZOOM_PENALTY ** (-octaves * score / (score + _MEASURABLE_SCORE))
+
+
+@kernel
+def _spread(cells: np.ndarray) -> float:
+    """The total weight if it covers the query evenly, and less if it is bunched."""
     roots = 0.0
-    for weight in by_cell.flat:
-        roots += weight**0.5
-    # The total weight if it covers the query evenly, and less if it is bunched.
-    return (roots / _SPREAD_GRID) ** 2 * _ZOOM_PENALTY ** -min(octaves, _PENALISED_OCTAVES)
+    for y in range(SIDE - 1):
+        for x in range(SIDE - 1):
+            roots += np.sqrt(cells[y, x] + cells[y + 1, x] + cells[y, x + 1] + cells[y + 1, x + 1])
+    return (roots / (SIDE - 1)) ** 2 / 4
 
 
-def same_place_threshold(supports: np.ndarray, caution: float) -> float:
-    """The support that a claim needs, given the first-round supports of all of a query's candidates.
-
-    Most candidates are other places, so their median shows what look-alikes get by chance: much
-    for a street among streets, little for a landmark. The ceiling lets a place be claimed even
-    when every candidate shows it.
-    """
-    missing = max(_ENOUGH_CANDIDATES - len(supports), 0)
-    chance = np.median(np.pad(supports, (0, missing), constant_values=_ASSUMED_CHANCE))
-    return caution * float(np.clip(_MARGIN * np.sqrt(chance), _LEAST_SUPPORT, _CERTAIN_SUPPORT))
-
-
-def _bounds(points: np.ndarray) -> np.ndarray:
-    reach = 2 ** points[2] / 2
-    low = np.percentile(points[:2] - reach, _STRAY_PERCENT, axis=1)
-    return np.concatenate([low, np.percentile(points[:2] + reach, 100 - _STRAY_PERCENT, axis=1)])
+@kernel
+def _zoom(source: np.ndarray, target: np.ndarray, weights: np.ndarray, motions: np.ndarray) -> float:
+    """Octaves between the two views, from the patches' sizes and from how far apart they lie."""
+    sums = np.zeros((MOTIONS + 1, 8))
+    for n, motion in enumerate(motions):
+        x, y, u, v = source[0, n], source[1, n], target[0, n], target[1, n]
+        for k, value in enumerate(
+            (np.float32(1), x, y, u, v, x * x + y * y, u * u + v * v, target[2, n] - source[2, n])
+        ):
+            sums[motion, k] += weights[n] * value
+    octaves = 0.0
+    for total, x, y, u, v, before, after, by_size in sums[:MOTIONS]:
+        if total > 0:
+            stretch = (after - (u * u + v * v) / total + 1e-3 * total) / (
+                before - (x * x + y * y) / total + 1e-3 * total
+            )
+            octaves += (by_size + total * np.log2(stretch) / 2) / 2
+    return abs(octaves) / max(sums[:MOTIONS, 0].sum(), 1)

@@ -11,9 +11,11 @@ MOTIONS = 3
 """A street has about this many depths: two sides and the distance."""
 
 _NEIGHBOURHOOD = np.float32(0.15)
-_SLACK, _SLACK_PER_DISTANCE = np.float32(0.03), np.float32(0.2)
-_ENOUGH_NEIGHBOURS = 6
-_SAME_SIZE_OCTAVES, _ZOOMED_WEIGHT = 0.2, 0.6
+_SLACK_PER_DISTANCE = np.float32(0.22)
+ROUGH, CLOSE = (0.03, 0.0, 6.0), (0.0125, 1.0, 8.0)
+"""A neighbour's slack, the neighbours that chance gives, and the further ones that give a full weight.
+All of a query's codes place a match more exactly than a sample of them."""
+_SAME_SIZE_OCTAVES, _ZOOMED_WEIGHT = 0.2, 0.8
 _SCALE_TOLERANCE_OCTAVES = np.float32(0.55)
 _SCALES_PER_OCTAVE = 4
 _TILTS = (0.0, -0.25, 0.25)  # Radians; the shift's own tolerance covers the angles between.
@@ -22,13 +24,15 @@ _CELLS = 64  # Shifts wrap round a table this wide, which is more than two photo
 
 
 @kernel
-def match_weights(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+def match_weights(
+    source: np.ndarray, target: np.ndarray, strictness: tuple[float, float, float]
+) -> np.ndarray:
     """(n,) float32 in 0..1: how well each match's neighbours keep their places around it.
 
     A match between patches of different sizes counts for less, so that of two views of one place
     the one from the nearer viewpoint wins.
     """
-    count = source.shape[1]
+    count, least_slack = source.shape[1], np.float32(strictness[0])
     octaves = target[2] - source[2]
     scales = np.exp2(octaves)
     x, y, u, v = source[0], source[1], target[0], target[1]
@@ -40,13 +44,13 @@ def match_weights(source: np.ndarray, target: np.ndarray) -> np.ndarray:
             apart = across * across + down * down
             scale = np.float32(0.5) * (scales[i] + scales[j])
             off_across, off_down = across - scale * (x[i] - x[j]), down - scale * (y[i] - y[j])
-            slack = _SLACK * _SLACK + _SLACK_PER_DISTANCE * _SLACK_PER_DISTANCE * apart
+            slack = least_slack * least_slack + _SLACK_PER_DISTANCE * _SLACK_PER_DISTANCE * apart
             neighbours += np.float32(
                 (apart <= _NEIGHBOURHOOD * _NEIGHBOURHOOD)
                 & (abs(octaves[i] - octaves[j]) <= _SCALE_TOLERANCE_OCTAVES)
                 & (off_across * off_across + off_down * off_down < slack)
             )
-        weight = min(float(neighbours) / _ENOUGH_NEIGHBOURS, 1.0)
+        weight = min(max(float(neighbours) - strictness[1], 0.0) / strictness[2], 1.0)
         weights[i] = weight if abs(octaves[i]) < _SAME_SIZE_OCTAVES else _ZOOMED_WEIGHT * weight
     return weights
 

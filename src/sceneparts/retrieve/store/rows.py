@@ -90,6 +90,15 @@ class Store(Database):
         """The ids and times of a source's entries, in order of time."""
         return self._all("SELECT id, time FROM entries WHERE source = ? ORDER BY time", source.id)
 
+    def copies_of(self, digest: bytes) -> list[int]:
+        """The ids of the photos with this digest."""
+        return [
+            i
+            for (i,) in self._all(
+                f"SELECT entries.id FROM {_JOINED} WHERE digest = ? AND time IS NULL", digest
+            )
+        ]
+
     def content_like(self, digest: bytes) -> Content | None:
         """What was computed from any photo with this digest."""
         with self.reading():

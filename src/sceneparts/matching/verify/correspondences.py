@@ -1,0 +1,100 @@
+"""The matches between a query and one stored photo that move together."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sceneparts.geometry import grid_cells
+from sceneparts.matching.hamming import BITS, byte_planes, distance, mutual_matches
+from sceneparts.matching.verify.codes import LocalCodes, frame_cell, frame_points
+from sceneparts.matching.verify.fixed import fixed_mask, fixed_share, place_table
+from sceneparts.matching.verify.motions import CLOSE, MOTIONS, ROUGH, group_by_motion, match_weights
+from sceneparts.matching.verify.spread import SIDE
+from sceneparts.runtime.kernels import kernel
+
+FIXED = MOTIONS
+"""In place of a motion, marks a match of something that stays with the camera."""
+
+_STILL = 9  # In 256ths of the photo. A bonnet shakes.
+_TOUCHING, _COVERED = 0.1, 0.5
+
+
+class Correspondences(NamedTuple):
+    """For each of n matches: the query's code, the (3, n) points in each photo, its cell in the other
+    photo, its weight and motion, the bits between its codes, and whether it is `clear` of anything fixed."""
+
+    rows: np.ndarray
+    query_points: np.ndarray
+    points: np.ndarray
+    cells: np.ndarray
+    weights: np.ndarray
+    motions: np.ndarray
+    distances: np.ndarray
+    clear: np.ndarray
+
+
+class QueryCodes:
+    """A query made ready to meet many photos. `sample` holds the rows that an index would store.
+
+    `cells` places each code in a grid over the `window` that is searched for.
+    """
+
+    def __init__(self, local: LocalCodes, spacing: float, window: np.ndarray) -> None:
+        centres = local.points()[:2].T / local.extent
+        self.cells = grid_cells((centres - window[:2]) / (window[2:] - window[:2]), SIDE, SIDE)
+        self.upper = int(np.quantile(self.cells, 1 / 3)) // SIDE + 1 if len(self.cells) else 0
+        """The rows of cells that hold the highest third of the codes."""
+        self.local, self._table = local, place_table(local.frames)
+        self.sample, self.in_sample = local.thinning(spacing)
+        self.repeats = local.thinned(spacing).repeats()
+        self.variety = float((1 / self.repeats).sum()) / max(len(self.repeats), 1)
+        self._rough = byte_planes(local.codes[self.sample]), self.sample, ROUGH
+        self._close = byte_planes(local.codes), np.arange(len(local.codes)), CLOSE
+
+    def meet(self, stored: LocalCodes, *, closely: bool) -> Correspondences:
+        """Match the sample, or `closely` all the codes."""
+        ours, theirs = ((photo.codes, photo.frames, photo.aspect) for photo in (self.local, stored))
+        return Correspondences(
+            *_correspond(ours, theirs, self._table, *(self._close if closely else self._rough))
+        )
+
+
+@kernel
+def _correspond(
+    query: tuple[np.ndarray, np.ndarray, float],
+    stored: tuple[np.ndarray, np.ndarray, float],
+    table: np.ndarray,
+    planes: np.ndarray,
+    rows_in_planes: np.ndarray,
+    strictness: tuple[float, float, float],
+) -> tuple[np.ndarray, ...]:
+    """Match codes, weigh each match by its neighbours, and group those that are not fixed into motions."""
+    (query_codes, query_frames, query_aspect), (codes, frames, aspect) = query, stored
+    ours, theirs = mutual_matches(planes, codes)
+    distances, cells, still = np.empty_like(ours), np.empty_like(ours), np.full(len(codes), BITS)
+    for n, j in enumerate(theirs):
+        ours[n] = i = rows_in_planes[ours[n]]
+        row, column = frame_cell(frames, j, SIDE)
+        distances[n], cells[n] = distance(query_codes[i], codes[j]), row * SIDE + column
+        across, down = (
+            np.int32(query_frames[0, i]) - frames[0, j],
+            np.int32(query_frames[1, i]) - frames[1, j],
+        )
+        if across * across + down * down < _STILL * _STILL:
+            still[j] = distances[n]
+    source, target = frame_points(query_frames, query_aspect, ours), frame_points(frames, aspect, theirs)
+    weights, mask = (
+        match_weights(source, target, strictness),
+        fixed_mask(table, query_codes, codes, frames, aspect, still),
+    )
+    moving, clear, fixed = weights.copy(), np.ones(len(ours), np.bool_), np.zeros(len(ours), np.bool_)
+    for n, j in enumerate(theirs):
+        if weights[n]:
+            share = max(
+                fixed_share(mask, query_frames, query_aspect, ours[n]), fixed_share(mask, frames, aspect, j)
+            )
+            clear[n], fixed[n] = share <= _TOUCHING, share > _TOUCHING and still[j] < BITS
+            moving[n] *= not fixed[n] and share <= _COVERED
+    motions = group_by_motion(source, target, moving)
+    k = np.flatnonzero((motions < MOTIONS) | fixed)
+    return ours[k], source[:, k], target[:, k], cells[k], weights[k], motions[k], distances[k], clear[k]

@@ -1,0 +1,80 @@
+"""What stays with the camera: a logo, a frame, a lens's rim, a bonnet, an app's buttons.
+
+It looks the same at the same place in two photos that otherwise differ. Where hardly anything
+differs, the two are copies or come from a camera that has not moved, and nothing is set apart.
+"""
+
+import numpy as np
+
+from sceneparts.matching.hamming import BITS, distance
+from sceneparts.matching.verify.codes import frame_cell
+from sceneparts.runtime.kernels import kernel
+
+_TABLE, _REACH = 128, 2
+_LEVELS = 32
+_SAME_BITS, _DIFFERENT_BITS = 10, 25
+_STILL_CAMERA_DIFFERENCE = 0.15
+_MASK = 64
+_CORE = 0.5  # Of a patch's side. Its edges count for little in its code.
+
+
+@kernel
+def place_table(frames: np.ndarray) -> np.ndarray:
+    """The number of the code at each size, row and column of its photo, or −1."""
+    table = np.full((_LEVELS, _TABLE, _TABLE), -1, np.int32)
+    for i in range(frames.shape[1]):
+        row, column = frame_cell(frames, i, _TABLE)
+        table[frames[2, i] // 8, row, column] = i
+    return table
+
+
+@kernel
+def fixed_mask(
+    table: np.ndarray,
+    query_codes: np.ndarray,
+    codes: np.ndarray,
+    frames: np.ndarray,
+    aspect: float,
+    still: np.ndarray,
+) -> np.ndarray:
+    """Where a photo is fixed against the query in `table`, as the running sums that `fixed_share` reads.
+
+    `still` has each code's distance from a match that lies near its own place, or `BITS`.
+    """
+    mask, compared, different = np.zeros((_MASK + 1, _MASK + 1), np.int32), 0, 0
+    for j, code in enumerate(codes):
+        (row, column), level, least = frame_cell(frames, j, _TABLE), frames[2, j] // 8, BITS
+        for y in range(max(row - _REACH, 0), min(row + _REACH + 1, _TABLE)):
+            for x in range(max(column - _REACH, 0), min(column + _REACH + 1, _TABLE)):
+                if table[level, y, x] >= 0:
+                    least = min(least, distance(query_codes[table[level, y, x]], code))
+        compared += least < BITS
+        different += _DIFFERENT_BITS <= least < BITS
+        if min(least, still[j]) <= _SAME_BITS:
+            top, bottom, left, right = _footprint(frames, aspect, j, _CORE)
+            mask[top + 1 : bottom + 1, left + 1 : right + 1] = 1
+    if different <= _STILL_CAMERA_DIFFERENCE * compared:
+        mask[:] = 0
+    for y in range(1, _MASK + 1):
+        along = 0
+        for x in range(1, _MASK + 1):
+            along += mask[y, x]
+            mask[y, x] = mask[y - 1, x] + along
+    return mask
+
+
+@kernel
+def fixed_share(mask: np.ndarray, frames: np.ndarray, aspect: float, row: int) -> float:
+    """How much of a code's patch is fixed."""
+    top, bottom, left, right = _footprint(frames, aspect, row, 1.0)
+    inside = mask[bottom, right] - mask[top, right] - mask[bottom, left] + mask[top, left]
+    return inside / max((bottom - top) * (right - left), 1)
+
+
+@kernel
+def _footprint(frames: np.ndarray, aspect: float, row: int, share: float) -> tuple[int, int, int, int]:
+    reach = 2.0 ** (frames[2, row] / -16) * share * _MASK / 2
+    across, down = reach / aspect**0.5, reach * aspect**0.5
+    x, y = (frames[0, row] + 0.5) * _MASK / 256, (frames[1, row] + 0.5) * _MASK / 256
+    top, bottom = max(round(y - down), 0), min(round(y + down), _MASK)
+    return top, bottom, max(round(x - across), 0), min(round(x + across), _MASK)

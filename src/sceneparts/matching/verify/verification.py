@@ -1,0 +1,75 @@
+"""One query against its candidates, in two rounds: roughly with a sample of its codes, and closely."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sceneparts.matching.verify.codes import LocalCodes
+from sceneparts.matching.verify.correspondences import Correspondences, QueryCodes
+from sceneparts.matching.verify.evidence import Evidence
+from sceneparts.matching.verify.rarity import Rarity
+from sceneparts.runtime.execution import Run, spans
+from sceneparts.settings import setting
+
+_CANDIDATES_PER_TASK = 10
+_ROUGH_SCALE, _SCORE_SCALE = 4, 10  # Against the shortlist's score, which is about 1 at best.
+_WORTH_A_CLOSE_LOOK = 1.9  # In rough strength.
+
+
+@dataclass(frozen=True)
+class VerificationOptions:
+    candidates: int = setting(0, "Shortlisted photos to verify.", most=100_000)
+    finalists: int = setting(20, "The best candidates, ranked again with all the query's codes.")
+    caution: float = setting(1.0, "Multiplies the evidence that a same_place claim needs.", least=0.01)
+
+
+class Verification:
+    """`stored` holds the candidates' codes by id. Those in `reference` show what is common.
+
+    A candidate's evidence depends on the reference and on nothing else, such as the other candidates.
+    """
+
+    def __init__(
+        self, query: QueryCodes, stored: Mapping[int, LocalCodes], reference: Iterable[int], run: Run
+    ) -> None:
+        self._query, self._stored, self._close = query, stored, dict[int, Evidence]()
+        rough = dict(zip(stored, _in_batches(self._meet, list(stored), run), strict=True))
+        self._rarity = Rarity(query, [rough[i] for i in reference if i in rough])
+        self.rough = {i: self._weighed(i, found, found) for i, found in rough.items()}
+
+    def close(self, entry_id: int) -> Evidence:
+        if entry_id not in self._close:
+            found = self._query.meet(self._stored[entry_id], closely=True)
+            self._close[entry_id] = self._weighed(entry_id, found, self.rough[entry_id].found)
+        return self._close[entry_id]
+
+    def evidence(self, entry_id: int) -> Evidence:
+        """The close round's, unless the rough one found nothing to go on."""
+        return (
+            self.close(entry_id)
+            if self.rough[entry_id].strength > _WORTH_A_CLOSE_LOOK
+            else self.rough[entry_id]
+        )
+
+    def _meet(self, entry_id: int) -> Correspondences:
+        return self._query.meet(self._stored[entry_id], closely=False)
+
+    def _weighed(self, entry_id: int, found: Correspondences, rough: Correspondences) -> Evidence:
+        return Evidence(self._query, self._stored[entry_id], found, self._rarity.of(found, rough))
+
+
+def best_scores(verified: Mapping[int, Verification], finalists: int, run: Run) -> np.ndarray:
+    """Each candidate's score: the close round's for the finalists, which all stay ahead of the rest."""
+    ids = np.array(list(verified), np.int64)
+    scores = _ROUGH_SCALE * np.array([verified[i].rough[i].score for i in verified])
+    best = np.argsort(-scores, kind="stable")[:finalists]
+    closer = _in_batches(lambda i: verified[i].close(i).score, ids[best].tolist(), run)
+    scores[best] = _SCORE_SCALE * np.array(closer) + scores[best].min(initial=np.inf)
+    return scores
+
+
+def _in_batches(function: Callable[[int], Any], ids: Sequence[int], run: Run) -> list[Any]:
+    batches = run.map(lambda span: list(map(function, ids[span])), spans(len(ids), _CANDIDATES_PER_TASK))
+    return [result for batch in batches for result in batch]

@@ -1,0 +1,11 @@
+"""Measures that both jobs report."""
+
+import numpy as np
+
+_BINS = 10
+
+
+def calibration_error(probabilities: np.ndarray, right: np.ndarray) -> float:
+    """The mean gap between a probability and how often it is right, over ten equal bins."""
+    bins = np.minimum((probabilities * _BINS).astype(int), _BINS - 1)
+    return float(np.abs(np.bincount(bins, probabilities - right)).sum() / max(len(bins), 1))
