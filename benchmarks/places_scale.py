@@ -20,8 +20,8 @@ from sceneparts.encoding.pooling import unit_length
 from sceneparts.encoding.vlad import Vlad
 from sceneparts.features.local import local_features
 from sceneparts.images import as_photo, decode, find_photos
-from sceneparts.retrieve.store.rows import Record
 from sceneparts.retrieve.store.sources import Source
+from sceneparts.retrieve.store.writing import Record
 from sceneparts.runtime.execution import spans
 
 OPEN = "import sys, sceneparts; sceneparts.PlaceIndex(sys.argv[1]).searcher.summaries.current()"

@@ -34,9 +34,13 @@ def overlay_claims(bench: Bench, kinds=(*OVERLAYS, *BLANKS)) -> dict:
     for kind in kinds:
         overlay = (OVERLAYS | BLANKS)[kind]
         queries, marked, results[kind] = _drawn(strangers, overlay), _drawn(rooms, overlay), {}
-        for case, others, count in ("all", None, 120), ("a third", plain, 40), ("3 of 1,000", streets, 3):
+        for case, others, count in (
+            ("all", None, 120),
+            ("a third", plain.path, 40),
+            ("3 of 1,000", streets.path, 3),
+        ):
             (path := bench.work / "marked.index").unlink(missing_ok=True)
-            with PlaceIndex(shutil.copy(others.path, path) if others else path) as index:
+            with PlaceIndex(shutil.copy(others, path) if others else path) as index:
                 index.add(marked[:count])
                 found = index.search_all(queries, top=1, same_place=True)
                 results[kind][case] = sum(bool(result.matches) for result in found)

@@ -20,8 +20,8 @@ from sceneparts.errors import (
     SettingsError,
     UnreadablePhotoError,
 )
-from sceneparts.retrieve.store.rows import Record
 from sceneparts.retrieve.store.sources import Source
+from sceneparts.retrieve.store.writing import Record
 
 
 def answers(index, places=(1, 4)):

@@ -32,6 +32,7 @@ def evaluate(
         float | None,
         typer.Option("--radius", metavar="METRES", help="A photo this near the query is correct."),
     ] = None,
+    fps: places.Fps = None,
     report: Report = None,
     changes: Changes = None,
     jobs: Jobs = -1,
@@ -46,7 +47,7 @@ def evaluate(
 
         with places.open_index(path, None, changes) as index:
             with reporting(jobs, device) as index.run:
-                ranked = evaluate(index, images, truth, positions, radius)
+                ranked = evaluate(index, images, truth, positions, radius, fps=fps)
             document = ranked.document()
             emit(
                 form,
@@ -58,7 +59,13 @@ def evaluate(
                 report, path, jobs, lambda sections, run: [sections.place_evaluation(ranked, index, run)]
             )
         return
-    for_an_index = {"--truth": truth, "--positions": positions, "--radius": radius, "--set": changes}
+    for_an_index = {
+        "--truth": truth,
+        "--positions": positions,
+        "--radius": radius,
+        "--fps": fps,
+        "--set": changes,
+    }
     for option, value in for_an_index.items():
         if value is not None:
             raise InputError(f"{option} is for an index, which {path} is not; leave it out.")

@@ -103,6 +103,8 @@ def evaluate(
     truth: str | os.PathLike[str] | None = None,
     positions: str | os.PathLike[str] | None = None,
     radius: float | None = None,
+    *,
+    fps: float | None = None,
 ) -> PlaceEvaluation:
     """Rank the whole index for each query, leaving out the query's own entry.
 
@@ -136,7 +138,9 @@ def evaluate(
             confidence,
         )
 
-    results = [result for _, result in for_each_query(judge, photos, index.store, index.run, "Evaluating")]
+    results = [
+        result for _, result in for_each_query(judge, photos, index.store, index.run, "Evaluating", fps)
+    ]
     outcomes = [result for result in results if isinstance(result, QueryOutcome)]
     return PlaceEvaluation(outcomes, known.kind, len(results) - len(outcomes))
 

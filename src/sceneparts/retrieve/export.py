@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from sceneparts.errors import InputError
+from sceneparts.retrieve.frame_names import frame_name
 from sceneparts.retrieve.hloc_file import Size, check_hloc_names, is_own_hloc, stored_size, write_hloc
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.names import names_from_root
@@ -38,7 +39,7 @@ def export_descriptors(
     rooted = names_from_root(
         [entry.image for entry in entries if entry.is_file], Path(root) if root else None
     )
-    names = [rooted.get(e.image, e.image) + ("" if e.time is None else f"#t={e.time}") for e in entries]
+    names = [frame_name(rooted.get(e.image, e.image), e.time) for e in entries]
     as_vectors, rows = searcher.describer.ranker.vectors, [row for block in snapshot.blocks for row in block]
     if suffix == ".npz":
         check_replaceable(file, _KIND, _is_own_npz)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ from sceneparts.features.learned.dino import Dino
 from sceneparts.images import ImageLike, Photo, as_photo, as_photos
 from sceneparts.images.positions import Position, read_positions
 from sceneparts.retrieve.describe import PlaceDescriber
+from sceneparts.retrieve.frame_names import ByFrame
 from sceneparts.retrieve.names import Names, listed_positions, sources_named
 from sceneparts.retrieve.opening import (
     create_index,
@@ -31,8 +33,8 @@ from sceneparts.retrieve.results import Match, SearchResult
 from sceneparts.retrieve.routes import routes_of
 from sceneparts.retrieve.search import Excluded, MatchFilter, Searcher
 from sceneparts.retrieve.store.connection import is_vacant
-from sceneparts.retrieve.store.rows import Store
 from sceneparts.retrieve.store.sources import Entry
+from sceneparts.retrieve.store.writing import Store
 from sceneparts.retrieve.update.adding import jobs_for
 from sceneparts.retrieve.update.ingesting import Job, ingest
 from sceneparts.retrieve.update.listing import Listing
@@ -153,7 +155,7 @@ class PlaceIndex:
     ) -> list[Match]:
         """The best `top` matches, leaving out a file's own entry.
 
-        `exclude` holds ids, keys, paths or matches, and `skip_recent` leaves out that many of the
+        `exclude` holds ids, keys, files, folders or matches, and `skip_recent` leaves out that many of the
         newest entries. `box` searches for one region, in pixels. `same_place` keeps only confident
         matches. `within` keeps those so many metres from `position`, or else from the photo's own.
         """
@@ -163,8 +165,11 @@ class PlaceIndex:
             raise InputError(f"{query.photo.name} is a video; give it to search_all().")
         if not self._has_vocabulary():
             return []
-        position = position or (query.position(self.store, {}) if within is not None else None)
-        return self.searcher.answer(query, wanted, position, self.run).matches
+        position = position or (query.position(self.store, ByFrame()) if within is not None else None)
+        matches = self.searcher.answer(query, wanted, position, self.run).matches
+        if position and within is not None:
+            self._warn_of_unplaced(position.geographic)
+        return matches
 
     def search_all(
         self,
@@ -183,11 +188,14 @@ class PlaceIndex:
         if not self._has_vocabulary():
             yield from map(SearchResult, photos)
             return
-        listed = self.positions_in(positions, photos)
+        listed, warn_once = self.positions_in(positions, photos), cache(self._warn_of_unplaced)
 
         def answer(query: Query, run: Run) -> SearchResult:
             position = query.position(self.store, listed) if within is not None else None
-            return self.searcher.answer(query, wanted, position, run)
+            result = self.searcher.answer(query, wanted, position, run)
+            if position:
+                warn_once(position.geographic)
+            return result
 
         for query, result in for_each_query(answer, photos, self.store, self.run, "Searching", fps):
             yield (
@@ -235,18 +243,25 @@ class PlaceIndex:
     def queries_in(self, images: Images) -> list[Photo]:
         return gather(images, lambda _, message: self.run.warn(message))
 
-    def positions_in(self, table: PathLike | None, queries: Sequence[Photo]) -> dict[str, Position]:
+    def positions_in(self, table: PathLike | None, queries: Sequence[Photo]) -> ByFrame[Position]:
         """A table's positions, by the names of these queries and of the entries."""
         if table is None:
-            return {}
+            return ByFrame()
         names = [*map(query_name, queries), *(entry.image for entry in self.entries())]
         return listed_positions(Path(table), Names(names), self.run)
 
     def _sync(self, listing: Listing, options: SyncOptions) -> Changes:
         return synchronise(listing, self.store, self._describer_for, options, self.run)
 
+    def _warn_of_unplaced(self, geographic: bool) -> None:
+        if unplaced := len(self) - self.store.count_placed(geographic):
+            unit = "degrees" if geographic else "metres"
+            self.run.warn(
+                f"{unplaced} entries have no position in {unit}, so a search by distance leaves them out."
+            )
+
     def _has_vocabulary(self) -> bool:
-        return self._searcher is not None or self.store.meta("vocabulary") is not None
+        return self._searcher is not None or stored_vocabulary(self.store) is not None
 
     def _describer_for(self, photos: list[Photo]) -> PlaceDescriber:
         if not self._has_vocabulary():

@@ -2,14 +2,15 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from sceneparts.errors import InputError
 from sceneparts.images.positions import Position, read_positions
-from sceneparts.retrieve.store.rows import Store
+from sceneparts.retrieve.frame_names import ByFrame, frame_name, split_frame
 from sceneparts.retrieve.store.sources import Source, absolute, is_under, relative_to, unnamed
+from sceneparts.retrieve.store.writing import Store
 from sceneparts.runtime.execution import Run
 from sceneparts.text import folded, name_some
 
@@ -20,17 +21,36 @@ class Names:
     def __init__(self, names: Iterable[str]) -> None:
         self._names = dict.fromkeys(names)
 
-    def find(self, text: str, table: Path) -> str | None:
-        """A key; a path from the table's folder or the current one; or the end of just one path."""
+    def find_all(self, texts: Iterable[str], table: Path) -> dict[str, str | None]:
+        """Each is a key; a path from the table's folder or the current one; or the end of just one path.
+
+        Where the table's other names from that folder are paths, so is this one, even if its photo is gone.
+        """
+        found = {text: self._exactly(text, table) for text in dict.fromkeys(texts)}
+        holding = {_folded_parts(name)[:-1] for name in self._names}
+        paths = {
+            _folded_parts(text)[:-1]
+            for text, name in found.items()
+            if name != text and (name or existing_file(text, table))
+        }
+        for text in [text for text, name in found.items() if name is None]:
+            spelt = [_folded_parts(path) for path in spelt_paths(text, table)]
+            is_path = _folded_parts(text)[:-1] in paths or (len(spelt) > 0 and spelt[0][:-1] in holding)
+            found[text] = self._by_ending(text, table, spelt if is_path else None)
+        return found
+
+    def _exactly(self, text: str, table: Path) -> str | None:
         if text in self._names:
             return text
         for path in spelt_paths(text, table):
             if found := path if path in self._names else self._by_real_path.get(os.path.realpath(path)):
                 return found
+        return None
+
+    def _by_ending(self, text: str, table: Path, only: Collection[tuple[str, ...]] | None) -> str | None:
         ending = _folded_parts(text)
-        fits = [
-            name for name, parts in self._by_file_name.get(ending[-1], []) if parts[-len(ending) :] == ending
-        ]
+        named = self._by_file_name.get(ending[-1], [])
+        fits = [name for name, parts in named if (parts in only if only else parts[-len(ending) :] == ending)]
         if len(fits) > 1:
             raise InputError(
                 f"{text} in {table} could be {fits[0]} or {fits[1]}; give its path from the table's folder."
@@ -49,7 +69,7 @@ class Names:
         return {os.path.realpath(name): name for name in self._names if Path(name).is_absolute()}
 
     @cached_property
-    def _by_file_name(self) -> dict[str, list[tuple[str, list[str]]]]:
+    def _by_file_name(self) -> dict[str, list[tuple[str, tuple[str, ...]]]]:
         grouped = defaultdict(list)
         for name in self._names:
             parts = _folded_parts(name)
@@ -68,18 +88,20 @@ def existing_file(text: str, table: Path) -> str | None:
     return next(filter(os.path.isfile, spelt_paths(text, table)), None)
 
 
-def listed_positions(table: Path, names: Names, run: Run) -> dict[str, Position]:
-    """A table's positions by name, with those of files outside `names`, which may be queries later."""
-    positions: dict[str, Position] = {}
-    unknown, used = [], False
-    for text, position in read_positions(table):
-        found = names.find(text, table)
-        used |= found is not None
-        if (name := found or existing_file(text, table)) is None:
+def listed_positions(table: Path, names: Names, run: Run) -> ByFrame[Position]:
+    """A table's positions, with those of files outside `names`, which may be queries later."""
+    rows, positions, unknown = (
+        [(*split_frame(text), at) for text, at in read_positions(table)],
+        ByFrame[Position](),
+        [],
+    )
+    found = names.find_all((text for text, _, _ in rows), table)
+    for text, time, position in rows:
+        if (name := found[text] or existing_file(text, table)) is None:
             unknown.append(text)
-        elif positions.setdefault(name, position) != position:
-            raise InputError(f"{table} gives two positions for {name}; keep only one.")
-    if not used:
+        elif positions.setdefault(name, time, position) != position:
+            raise InputError(f"{table} gives two positions for {frame_name(name, time)}; keep only one.")
+    if not any(found.values()):
         raise InputError(f"No name in {table} matches these photos; give paths from the table's folder.")
     report_names(unknown, table, "match no photo", run)
     return positions
@@ -112,9 +134,9 @@ def report_names(names: Sequence[str], table: Path, problem: str, run: Run) -> N
         run.warn(f"Names in {table} that {problem} were left out: {name_some(distinct)}.")
 
 
-def _folded_parts(name: str) -> list[str]:
+def _folded_parts(name: str) -> tuple[str, ...]:
     parts = folded(name).replace("\\", "/").split("/")
-    return [part for part in parts if part not in ("", ".")] or [""]
+    return tuple(part for part in parts if part not in ("", ".")) or ("",)
 
 
 def names_from_root(paths: Iterable[str], root: Path | None) -> dict[str, str]:

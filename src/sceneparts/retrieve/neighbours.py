@@ -6,8 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from sceneparts.errors import UnreadablePhotoError
-from sceneparts.images import as_photo
+from sceneparts.images import try_photo
 from sceneparts.retrieve.ranking import Allowed
 from sceneparts.retrieve.search import Searcher
 from sceneparts.retrieve.store.sources import Entry
@@ -31,8 +30,8 @@ class NeighbourGraph:
         self.neighbours = run.map(lambda row: self._search(row, [row]), range(len(entries)), "Pairing")
         if self._offline:
             run.warn(
-                f"{len(self._offline)} photos, such as {min(self._offline)}, could not be read, so they were "
-                "paired from the index alone, which misses quarter turns."
+                f"{len(self._offline)} photos, such as {min(self._offline)}, are offline or changed, "
+                "so they were paired from the index alone, which misses quarter turns."
             )
 
     def connected_pairs(self) -> Iterator[tuple[int, int]]:
@@ -54,9 +53,8 @@ class NeighbourGraph:
 
     def _search(self, row: int, barred: list[int]) -> Neighbours:
         entry, searcher, kept = self._entries[row], self._searcher, slice(self._top + _RUNNERS_UP)
-        try:
-            views = searcher.describer.for_every_turn(as_photo(entry.image))
-        except UnreadablePhotoError:
+        views = try_photo(searcher.describer.for_every_turn, photo) if (photo := entry.photo) else None
+        if not isinstance(views, list):
             self._offline.add(entry.image)
             views = [view] if (view := searcher.stored_description(entry.id)) else []
         ranking = searcher.rank(views, Allowed(self._ids[barred], self._ids), Run(1))

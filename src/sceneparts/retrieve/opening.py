@@ -13,7 +13,7 @@ from sceneparts.images.video import spread_frames
 from sceneparts.retrieve.queries import is_whole_video
 from sceneparts.retrieve.settings import IndexSettings, PlaceSettings, completed, place_settings
 from sceneparts.retrieve.store.connection import create_database
-from sceneparts.retrieve.store.rows import Store
+from sceneparts.retrieve.store.writing import Store
 from sceneparts.retrieve.vocabulary import Vocabulary, learn_vocabulary, shipped_vocabulary
 from sceneparts.runtime.execution import Run
 from sceneparts.settings import flatten, override
@@ -65,7 +65,9 @@ def stored_settings(store: Store, preset: str | None, changes: Mapping[str, Any]
 def stored_vocabulary(store: Store) -> Vocabulary | None:
     """None while an index that learns its own has had no photos."""
     try:
-        return None if (data := store.meta("vocabulary")) is None else Vocabulary.from_bytes(data)
+        with store.reading():
+            data = store.meta("vocabulary")
+            return None if data is None and not store.count() else Vocabulary.from_bytes(data)
     except ValueError as error:
         raise store.damaged("its vocabulary is unreadable") from error
 

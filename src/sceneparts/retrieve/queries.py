@@ -1,7 +1,7 @@
 """The photos and video frames that a run searches with, and what the index knows of each."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, groupby, islice
@@ -14,8 +14,9 @@ from sceneparts.images.capture import Capture, read_capture
 from sceneparts.images.finding import Found, OnUnlisted
 from sceneparts.images.positions import Position, position_in_name
 from sceneparts.images.video import DEFAULT_FPS, check_fps, frames, is_video
-from sceneparts.retrieve.store.rows import Store
+from sceneparts.retrieve.frame_names import ByFrame
 from sceneparts.retrieve.store.sources import absolute, relative_to
+from sceneparts.retrieve.store.writing import Store
 from sceneparts.runtime.execution import Run
 
 Images = ImageLike | Iterable[ImageLike]
@@ -32,6 +33,13 @@ class Query:
     path: Path | None
     own_entries: tuple[int, ...] = ()
     error: UnreadablePhotoError | None = None
+    video: Photo | None = None
+    fps: float = DEFAULT_FPS
+
+    @property
+    def digest(self) -> bytes:
+        """Of the photo, or of the whole video."""
+        return bytes.fromhex((self.video or self.photo).digest)
 
     @property
     def name(self) -> str:
@@ -42,21 +50,21 @@ class Query:
         """The photo without a video frame's pixels, so that results stay small."""
         return replace(self.photo, source=self.path) if self.path else self.photo
 
-    def position(self, store: Store, listed: Mapping[str, Position]) -> Position | None:
+    def position(self, store: Store, listed: ByFrame[Position]) -> Position | None:
         """From this run's table, else as the index has it, else from the file."""
         entry = store.entry(self.own_entries[0]) if self.own_entries else None
-        known = listed.get(self.name) or (entry and entry.position)
-        return known or capture_of(store, self.name, self.path).position
+        known = listed.at(self.name, self.photo.time, self.fps) or (entry and entry.position)
+        return known or capture_of(store, self.name, self.path, self.digest).position
 
 
 def query_name(photo: Photo) -> str:
     return absolute(photo.source) if isinstance(photo.source, Path) else photo.name
 
 
-def capture_of(store: Store, name: str, path: Path | None) -> Capture:
+def capture_of(store: Store, name: str, path: Path | None, digest: bytes) -> Capture:
     """A table's position outranks the file's own."""
     own = read_capture(path) if path else Capture().at(position_in_name(name), "name")
-    return own.at(store.listed(name), "table")
+    return own.at(store.listed_position(name, digest), "table")
 
 
 def find_media(
@@ -141,7 +149,7 @@ def _expand(photos: list[Photo], store: Store, fps: float | None = None) -> Iter
         own = _own_frames(photo, store)
         try:
             for frame in frames(photo.source, fps or DEFAULT_FPS):
-                yield Query(frame, photo.source, own.get(frame.time, ()))
+                yield Query(frame, photo.source, own.get(frame.time, ()), None, photo, fps or DEFAULT_FPS)
         except UnreadablePhotoError as error:
             yield Query(photo, photo.source, error=error)
 

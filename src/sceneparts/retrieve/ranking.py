@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from sceneparts.matching.shortlist.ranker import gathered
 from sceneparts.matching.verify.evidence import Evidence, claimed_from
 from sceneparts.matching.verify.verification import Verification, best_scores
 from sceneparts.retrieve.describe import PlaceDescriber, PlaceDescription
-from sceneparts.retrieve.store.rows import Store
-from sceneparts.retrieve.store.summaries import Summaries
+from sceneparts.retrieve.store.summaries import Snapshot, Summaries
+from sceneparts.retrieve.store.writing import Store
 from sceneparts.runtime.execution import Run, serial_libraries
 
 
@@ -73,7 +74,7 @@ class EntryRanker:
             everything = np.lexsort((-scores, ~copies))
             order, reference = everything[allowed[everything]], everything[: options.candidates]
             shortlist = order[: options.candidates]
-            verified = self._verify(views, ids, view_of, shortlist, reference, run)
+            verified = self._verify(views, snapshot, view_of, shortlist, reference, run)
             slots = np.flatnonzero(np.isin(ids[shortlist], list(verified)))  # One without codes stays put.
             if len(rows := np.sort(shortlist[slots])):
                 # Adding to the shortlist's score keeps every candidate above the entries that missed it.
@@ -90,19 +91,21 @@ class EntryRanker:
     def _verify(
         self,
         views: Sequence[PlaceDescription],
-        ids: np.ndarray,
+        snapshot: Snapshot,
         view_of: np.ndarray,
         shortlist: np.ndarray,
         reference: np.ndarray,
         run: Run,
     ) -> dict[int, Verification]:
         """For the id of each row in the `shortlist`, the verification of its view."""
-        rows, wanted = np.union1d(shortlist, reference), set(ids[shortlist].tolist())
+        rows, ids = np.union1d(shortlist, reference), snapshot.ids
         verified: dict[int, Verification] = {}
         for number in np.unique(view_of[shortlist]):
             stored = self.store.codes(ids[rows[view_of[rows] == number]].tolist())
-            verification = Verification(
-                self.describer.prepared(views[number]), stored, ids[reference].tolist(), run
-            )
-            verified |= dict.fromkeys(stored.keys() & wanted, verification)
+            own = rows[np.isin(ids[rows], list(stored))]
+            summaries, common = gathered(snapshot.blocks, own), np.isin(own, reference)
+            alike = self.describer.ranker.alike(summaries, summaries[common])
+            query = self.describer.prepared(views[number])
+            verification = Verification(query, stored, ids[own[common]].tolist(), alike, run)
+            verified |= dict.fromkeys(ids[own[np.isin(own, shortlist)]].tolist(), verification)
         return verified

@@ -17,7 +17,9 @@ def routes_of(entries: Iterable[Entry], warn: Callable[[str], None]) -> list[lis
     for entry in entries:
         folder = "" if entry.source.given else str(Path(entry.image).parent)
         routes[folder if entry.time is None else entry.image].append(entry)
-    if waiting := sum(not e.source.examined and e.time is None for route in routes.values() for e in route):
+    if waiting := sum(
+        e.is_file and e.source.examined is None and e.time is None for route in routes.values() for e in route
+    ):
         warn(f"The index lacks the times of {waiting} photos, so they go by name; run index again.")
     return [_in_order(routes[name]) for name in sorted(routes, key=_natural)]
 
@@ -27,6 +29,6 @@ def _in_order(route: list[Entry]) -> list[Entry]:
     times = [entry.taken for entry in route if entry.taken]
     if route[0].source.given or len(times) < len(route):
         return route
-    if not all(time.tzinfo for time in times):
+    if not all(time.tzinfo for time in times):  # Then only the cameras' own clocks compare.
         times = [time.replace(tzinfo=None) for time in times]
     return [route[place] for place in sorted(range(len(route)), key=times.__getitem__)]

@@ -6,16 +6,18 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
 from sceneparts.errors import InputError, NoPositionError
 from sceneparts.geometry import checked_box, to_pixels
+from sceneparts.images import as_photo
 from sceneparts.images.positions import Position, check_position
 from sceneparts.matching.verify.evidence import AT_CHANCE, Evidence
 from sceneparts.matching.verify.parts import matching_parts
 from sceneparts.retrieve.describe import PlaceDescription
-from sceneparts.retrieve.queries import Query
+from sceneparts.retrieve.queries import Query, as_query
 from sceneparts.retrieve.ranking import Allowed, EntryRanker, Ranking
 from sceneparts.retrieve.results import Match, PartPair, SearchResult
 from sceneparts.retrieve.store.sources import absolute, relative_to
@@ -88,7 +90,7 @@ class Searcher(EntryRanker):
                 f"{query.photo.name} has no position to measure from; list it in a table of positions."
             )
         check_position(position)
-        if not self.store.has_positions(position.geographic):
+        if not self.store.count_placed(position.geographic):
             unit = "degrees" if position.geographic else "metres"
             raise InputError(
                 f"The index has no positions in {unit}, as the query has; index again with --positions."
@@ -102,7 +104,10 @@ class Searcher(EntryRanker):
             elif isinstance(item, str | os.PathLike):
                 path = absolute(item)
                 named = self.store.sources_like(os.fspath(item))
-                for source in named + self.store.sources_like(path, relative_to(path, self.store.home)):
+                named += self.store.sources_like(path, relative_to(path, self.store.home))
+                if not named and Path(path).is_file():  # A link may have given it another name.
+                    yield from as_query(as_photo(path), self.store).own_entries
+                for source in named or (self.store.sources_under(path) if item else []):
                     yield from (entry_id for entry_id, _ in self.store.frames_of(source))
             elif isinstance(item, numbers.Integral):
                 yield int(item)

@@ -9,15 +9,17 @@ import numpy as np
 
 from sceneparts.errors import InputError
 from sceneparts.images import Photo
+from sceneparts.retrieve.frame_names import ByFrame, frame_name, split_frame
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.names import Names, existing_file, report_names
-from sceneparts.retrieve.queries import Query, query_name
+from sceneparts.retrieve.queries import Query, is_whole_video, query_name
 from sceneparts.retrieve.search import check_metres
 from sceneparts.retrieve.store.sources import Entry
 from sceneparts.runtime.execution import Run
 from sceneparts.tables import read_table
 
 DEFAULT_RADIUS = 25.0
+_NAME_FRAMES = "name each frame by its time, as in clip.mp4#t=1.5"
 _PAIR = {
     "query": ("query", "queries", "queryimage", "queryfile", "querypath"),
     "database": ("database", "db", "reference", "match", "databaseimage", "databasefile", "databasepath"),
@@ -47,7 +49,7 @@ def find_truth(
     if pairs:
         if positions or radius is not None:
             raise InputError("Pairs and positions are two kinds of ground truth; give only one of them.")
-        return _from_pairs(pairs, names, entries, index.run)
+        return _from_pairs(pairs, queries, entries, index.run)
     if positions is None and radius is None:
         places = _grouped(entries, lambda entry: Path(entry.image).parent.name)
         if len(places) > 1 and any(Path(name).parent.name in places for name in names):
@@ -55,29 +57,36 @@ def find_truth(
     return _from_positions(index, queries, entries, positions, DEFAULT_RADIUS if radius is None else radius)
 
 
-def _from_pairs(path: Path, queries: Sequence[str], entries: Sequence[Entry], run: Run) -> Truth:
-    table = read_table(path, [_PAIR], "query,database")
-    ids = _grouped(entries, lambda entry: entry.image)
-    query_names, entry_names = Names(queries), Names(ids)
-    correct: dict[str, list[int]] = defaultdict(list)
-    unknown, unindexed = [], []
-    for row, (query, match) in enumerate(zip(table.columns["query"], table.columns["database"], strict=True)):
+def _from_pairs(path: Path, queries: Sequence[Photo], entries: Sequence[Entry], run: Run) -> Truth:
+    table, ids = read_table(path, [_PAIR], "query,database"), ByFrame[int]()
+    for entry in entries:
+        ids.setdefault(entry.image, entry.time, entry.id)
+    rates = {entry.image: entry.source.fps for entry in entries if entry.time is not None}
+    videos = rates.keys() | {query_name(photo) for photo in queries if is_whole_video(photo)}
+    asked, matched = ([split_frame(text) for text in table.columns[side]] for side in _PAIR)
+    query_names = Names(map(query_name, queries)).find_all((text for text, _ in asked), path)
+    entry_names = Names(ids.names).find_all((text for text, _ in matched if text), path)
+    correct, unknown, unindexed = ByFrame[list[int]](), [], []
+    for row, ((query, time), (match, shown)) in enumerate(zip(asked, matched, strict=True)):
         if not query:
             raise table.fault(row, "names no query; fill it in or delete the row")
-        if (name := query_names.find(query, path)) is None:
+        name, found = query_names[query], entry_names.get(match)
+        if (name in videos and time is None) or (found in videos and shown is None):
+            raise table.fault(row, f"names a whole video; {_NAME_FRAMES}")
+        if name is None:
             if not existing_file(query, path):  # A real photo is just not among this run's queries.
                 unknown.append(query)
-        elif match and (found := entry_names.find(match, path)):
-            correct[name] += ids[found]
+        elif entry_id := found and ids.at(found, shown, rates.get(found)):
+            correct.setdefault(name, time, []).append(entry_id)
         elif match:
-            unindexed.append(match)
+            unindexed.append(frame_name(match, shown))
     report_names(unknown, path, "match no query", run)
     report_names(unindexed, path, "match no indexed photo", run)
-    if not correct:
+    if not correct.names:
         raise InputError(
             f"No row of {path} pairs one of these queries with an indexed photo; check its names."
         )
-    return Truth("pairs", lambda query: correct.get(query.name, []))
+    return Truth("pairs", lambda query: correct.at(query.name, query.photo.time, query.fps) or [])
 
 
 def _from_positions(
@@ -85,7 +94,14 @@ def _from_positions(
 ) -> Truth:
     check_metres(radius)
     listed = index.positions_in(table, queries)
-    placed = [(entry.id, at) for entry in entries if (at := listed.get(entry.image) or entry.position)]
+    positions = [listed.at(e.image, e.time, e.source.fps) or e.position for e in entries]
+    placed = [(entry.id, at) for entry, at in zip(entries, positions, strict=True) if at]
+    by_video = defaultdict(list)
+    for entry, at in zip(entries, positions, strict=True):
+        if entry.time is not None and at and listed.frame(entry.image, entry.time, entry.source.fps) is None:
+            by_video[entry.image].append(at)
+    if whole := [name for name, frames in by_video.items() if len(frames) > len(set(frames)) == 1]:
+        raise _one_position(whole[0])
     if not placed:
         raise InputError(
             "There is no ground truth; give --truth or --positions, "
@@ -100,11 +116,25 @@ def _from_positions(
 
     def correct(query: Query) -> list[int] | None:
         position = query.position(index.store, listed)
+        if (
+            position
+            and query.video
+            and not query.own_entries
+            and listed.at(query.name, query.photo.time, query.fps) is listed.whole(query.name)
+        ):
+            raise _one_position(query.name)
         if position is None or not (alike := geographic == position.geographic).any():
             return None
         return list(ids[alike][position.metres_to(points[alike]) <= radius].tolist())
 
     return Truth(f"positions within {radius:g} m", correct)
+
+
+def _one_position(video: str) -> InputError:
+    return InputError(
+        f"{video} has one position for all its frames, which would make them all correct; "
+        f"in --positions, {_NAME_FRAMES}."
+    )
 
 
 def _grouped(entries: Sequence[Entry], key: Callable[[Entry], str]) -> dict[str, list[int]]:

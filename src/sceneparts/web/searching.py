@@ -54,7 +54,9 @@ def _entry_photo(
             404, f"The index has no entry {entry}; take an id from a match or the collection."
         )
     if (photo := found.photo) is None:
-        raise HTTPException(404, f"{found.image} is out of reach; connect its drive, or index it again.")
+        raise HTTPException(
+            404, f"{found.image} is out of reach or has changed; connect its drive, or index it again."
+        )
     return photo
 
 

@@ -18,7 +18,7 @@ _ROWS_PER_TASK = 512
 
 
 class Vectors:
-    """Rows of equal width in a temporary file, which the system removes however the process ends."""
+    """TrainingRows of equal width in a temporary file, which the system removes however the process ends."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(prefix="sceneparts-", buffering=0)  # noqa: SIM115 - see close

@@ -65,7 +65,7 @@ def learn_describer(
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class TrainingRows:
     """What the SVMs train on: the photos, then any mirrors. See `cross_validate` for the arrays."""
 
     photos: list[Photo]
@@ -75,7 +75,7 @@ class Rows:
     originals: np.ndarray
 
 
-def training_rows(dataset: Dataset, roles: Roles, settings: ClassifierSettings, seed: int) -> Rows:
+def training_rows(dataset: Dataset, roles: Roles, settings: ClassifierSettings, seed: int) -> TrainingRows:
     count = len(dataset.photos)
     calibrating = _by_class(np.random.default_rng(seed).permutation(roles.calibrating), dataset.labels)
     folds = np.full(count, -1)
@@ -86,7 +86,7 @@ def training_rows(dataset: Dataset, roles: Roles, settings: ClassifierSettings, 
         np.arange(len(photos)) % count
     )  # A mirror is held out with its original, and never scored itself.
     scored = (folds[originals] >= 0) & (np.arange(len(photos)) < count)
-    return Rows(photos, dataset.labels[originals], folds[originals], scored, originals)
+    return TrainingRows(photos, dataset.labels[originals], folds[originals], scored, originals)
 
 
 @contextmanager
@@ -108,7 +108,7 @@ def append_vectors(
 
 
 def solve(
-    vectors: Mapping[str, Vectors], rows: Rows, settings: ClassifierSettings, run: Run
+    vectors: Mapping[str, Vectors], rows: TrainingRows, settings: ClassifierSettings, run: Run
 ) -> tuple[Arrays, Arrays, np.ndarray, Calibration, float]:
     """Weights and means for each encoding, baselines, calibration and C. Shares' weights are averaged."""
     shares = _shares(rows)
@@ -143,7 +143,7 @@ def _by_class(numbers: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return numbers[np.argsort(labels[numbers], kind="stable")]
 
 
-def _shares(rows: Rows) -> list[np.ndarray]:
+def _shares(rows: TrainingRows) -> list[np.ndarray]:
     """Deal each class's photos out in turn. A small class goes whole into every share."""
     count = -(-len(rows.labels) // MOST_ROWS_AT_ONCE)
     photo_count = rows.originals.max() + 1

@@ -20,11 +20,11 @@ from sceneparts.runtime.kernels import kernel
 _COMPARED_AGAIN = 1000
 _SAMPLE, _AXES = 1024, 64
 _RIDGE = 5  # In mean variances. Only axes that vary more than this shrink much.
-_BOOST_PER_DEVIATION = 0.15
+_BOOST_PER_DEVIATION = 0.2
 
 
 class Extremes(SceneRanker):
-    dtype = "i1"
+    dtype, one_view = "i1", (0.972, 0.982)
 
     def __init__(self, depth: int, scene_weight: float) -> None:
         super().__init__(scene_weight)

@@ -50,6 +50,8 @@ class Ranker(ABC):
     shape: tuple[int, ...]
     dtype: str
     stores_parts = False
+    one_view = 0.4, 0.7
+    """The similarities at which two photos begin to be one view, as in a burst, and surely are."""
 
     @abstractmethod
     def summarise(self, descriptors: np.ndarray, cells: np.ndarray, membership: np.ndarray) -> np.ndarray:
@@ -64,6 +66,15 @@ class Ranker(ABC):
     @abstractmethod
     def vectors(self, summaries: np.ndarray) -> np.ndarray:
         """(photos, width) float32 descriptors of whole scenes, to be compared by dot product."""
+
+    def similarities(self, regions: np.ndarray, photos: np.ndarray) -> np.ndarray:
+        """(regions, photos) float32, at most 1."""
+        return self.vectors(regions) @ self.vectors(photos).T
+
+    def alike(self, photos: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """(photos, others) from 0 to 1: how surely each two summaries are of one view."""
+        low, high = self.one_view
+        return np.clip((self.similarities(photos, others) - low) / (high - low), 0, 1)
 
     def boosts(self, query: np.ndarray, blocks: Sequence[np.ndarray], rows: np.ndarray) -> np.ndarray:
         """Factors of at least 1 for the verified scores of the photos in these rising `rows`."""
@@ -91,10 +102,6 @@ class SceneRanker(Ranker):
 
     def __init__(self, scene_weight: float) -> None:
         self._scene_weight = scene_weight
-
-    @abstractmethod
-    def similarities(self, regions: np.ndarray, photos: np.ndarray) -> np.ndarray:
-        """(regions, photos) float32, at most 1."""
 
     def scene_scores(
         self, query: np.ndarray, blocks: Sequence[np.ndarray], allowed: np.ndarray, run: Run

@@ -11,7 +11,7 @@ from sceneparts.matching.shortlist.ranker import SceneRanker
 class WordSigns(SceneRanker):
     """VLAD with each word's residual cut to 64 signs, compared selectively (after Tolias et al. 2013)."""
 
-    dtype = "<i8"
+    dtype, one_view = "<i8", (0.13, 0.25)
 
     def __init__(self, words: np.ndarray, scene_weight: float) -> None:
         super().__init__(scene_weight)

@@ -16,12 +16,13 @@ FIXED = MOTIONS
 """In place of a motion, marks a match of something that stays with the camera."""
 
 _STILL = 9  # In 256ths of the photo. A bonnet shakes.
+_TELLING_REPEATS = 4
 _TOUCHING, _COVERED = 0.1, 0.5
 
 
 class Correspondences(NamedTuple):
     """For each of n matches: the query's code, the (3, n) points in each photo, its cell in the other
-    photo, its weight and motion, the bits between its codes, and whether it is `clear` of anything fixed."""
+    photo, its weight and motion, and whether it is `clear` of anything fixed."""
 
     rows: np.ndarray
     query_points: np.ndarray
@@ -29,7 +30,6 @@ class Correspondences(NamedTuple):
     cells: np.ndarray
     weights: np.ndarray
     motions: np.ndarray
-    distances: np.ndarray
     clear: np.ndarray
 
 
@@ -48,6 +48,7 @@ class QueryCodes:
         self.sample, self.in_sample = local.thinning(spacing)
         self.repeats = local.thinned(spacing).repeats()
         self.variety = float((1 / self.repeats).sum()) / max(len(self.repeats), 1)
+        self._telling = (self.repeats <= _TELLING_REPEATS)[self.in_sample]
         self._rough = byte_planes(local.codes[self.sample]), self.sample, ROUGH
         self._close = byte_planes(local.codes), np.arange(len(local.codes)), CLOSE
 
@@ -55,7 +56,7 @@ class QueryCodes:
         """Match the sample, or `closely` all the codes."""
         ours, theirs = ((photo.codes, photo.frames, photo.aspect) for photo in (self.local, stored))
         return Correspondences(
-            *_correspond(ours, theirs, self._table, *(self._close if closely else self._rough))
+            *_correspond(ours, theirs, self._table, self._telling, *(self._close if closely else self._rough))
         )
 
 
@@ -64,6 +65,7 @@ def _correspond(
     query: tuple[np.ndarray, np.ndarray, float],
     stored: tuple[np.ndarray, np.ndarray, float],
     table: np.ndarray,
+    telling: np.ndarray,
     planes: np.ndarray,
     rows_in_planes: np.ndarray,
     strictness: tuple[float, float, float],
@@ -71,21 +73,21 @@ def _correspond(
     """Match codes, weigh each match by its neighbours, and group those that are not fixed into motions."""
     (query_codes, query_frames, query_aspect), (codes, frames, aspect) = query, stored
     ours, theirs = mutual_matches(planes, codes)
-    distances, cells, still = np.empty_like(ours), np.empty_like(ours), np.full(len(codes), BITS)
+    cells, still = np.empty_like(ours), np.full(len(codes), BITS)
     for n, j in enumerate(theirs):
         ours[n] = i = rows_in_planes[ours[n]]
         row, column = frame_cell(frames, j, SIDE)
-        distances[n], cells[n] = distance(query_codes[i], codes[j]), row * SIDE + column
+        cells[n] = row * SIDE + column
         across, down = (
             np.int32(query_frames[0, i]) - frames[0, j],
             np.int32(query_frames[1, i]) - frames[1, j],
         )
         if across * across + down * down < _STILL * _STILL:
-            still[j] = distances[n]
+            still[j] = distance(query_codes[i], codes[j]) if telling[i] else BITS - 1
     source, target = frame_points(query_frames, query_aspect, ours), frame_points(frames, aspect, theirs)
     weights, mask = (
         match_weights(source, target, strictness),
-        fixed_mask(table, query_codes, codes, frames, aspect, still),
+        fixed_mask(table, query_codes, codes, frames, aspect, still, telling),
     )
     moving, clear, fixed = weights.copy(), np.ones(len(ours), np.bool_), np.zeros(len(ours), np.bool_)
     for n, j in enumerate(theirs):
@@ -97,4 +99,4 @@ def _correspond(
             moving[n] *= not fixed[n] and share <= _COVERED
     motions = group_by_motion(source, target, moving)
     k = np.flatnonzero((motions < MOTIONS) | fixed)
-    return ours[k], source[:, k], target[:, k], cells[k], weights[k], motions[k], distances[k], clear[k]
+    return ours[k], source[:, k], target[:, k], cells[k], weights[k], motions[k], clear[k]

@@ -17,14 +17,14 @@ AT_CHANCE = 0.5
 """Below this confidence the matches show nothing, and are not drawn."""
 
 _MOTION_WEIGHTS = np.array([1, 0.7, 0.5, 1], np.float32)  # Later motions are more often chance.
-_USUAL_OCTAVE, _USUAL_BITS, _PER_BIT = -3.5, 12, 0.04
-_SCORE_RARITY, _STRENGTH_RARITY = 0.6, 1.7
+_USUAL_OCTAVE = -3.5
+_SCORE_RARITY, _STRENGTH_RARITY = 0.7, 1.45
 _FIXED_ALLOWANCE = 4.0
 _ZOOM_PENALTY, _PENALISED_OCTAVES, _MEASURABLE_SCORE = 50.0, 0.3, 10.0
 _CELL_POWER, _FLOOR = 0.7, 0.3
-_BESIDE_SHARE, _UPPER_SHARE, _MOST_OVER_BESIDE = 0.25, 0.2, 2.5
+_BESIDE_SHARE, _UPPER_SHARE, _MOST_OVER_BESIDE = 0.3, 0.2, 2.5
 _USUAL_VARIETY = 0.25  # Photos have more. Pages of text, which match each other all over, have less.
-_EVEN_STRENGTH, _SLOPE = 2.85, 4.0
+_EVEN_STRENGTH, _SLOPE = 3.62, 4.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +45,9 @@ class Evidence:
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """(n,): what each match says for the place. Nothing fixed counts.
-
-        Where patches look exactly alike, a true revisit matches far more, so each counts a little less.
-        """
+        """(n,): what each match says for the place. Nothing fixed counts."""
         found = self.found
-        worth = _worth(found.query_points, found.motions) * np.exp(_PER_BIT * (found.distances - _USUAL_BITS))
+        worth = _worth(found.query_points, found.motions)
         return found.clear * np.sqrt(found.weights) * self.rarity**_STRENGTH_RARITY * worth
 
     @cached_property
@@ -78,6 +75,7 @@ def claimed_from(caution: float) -> float:
 
 @kernel
 def _worth(query_points: np.ndarray, motions: np.ndarray) -> np.ndarray:
+    """Larger patches are fewer, so each counts for more."""
     return _MOTION_WEIGHTS[motions] * np.exp2((query_points[2] - _USUAL_OCTAVE) / 2)
 
 
@@ -97,11 +95,7 @@ def _score(
 @kernel
 def _spread(cells: np.ndarray) -> float:
     """The total weight if it covers the query evenly, and less if it is bunched."""
-    roots = 0.0
-    for y in range(SIDE - 1):
-        for x in range(SIDE - 1):
-            roots += np.sqrt(cells[y, x] + cells[y + 1, x] + cells[y, x + 1] + cells[y + 1, x + 1])
-    return (roots / (SIDE - 1)) ** 2 / 4
+    return (np.sqrt(cells).sum() / SIDE) ** 2
 
 
 @kernel

@@ -36,21 +36,28 @@ def fixed_mask(
     frames: np.ndarray,
     aspect: float,
     still: np.ndarray,
+    telling: np.ndarray,
 ) -> np.ndarray:
     """Where a photo is fixed against the query in `table`, as the running sums that `fixed_share` reads.
 
     `still` has each code's distance from a match that lies near its own place, or `BITS`.
+    Only the query's `telling` codes mark anything: an edge is alike all along, and often at the same place.
     """
     mask, compared, different = np.zeros((_MASK + 1, _MASK + 1), np.int32), 0, 0
+    if not (still <= _SAME_BITS).any():
+        return mask
     for j, code in enumerate(codes):
         (row, column), level, least = frame_cell(frames, j, _TABLE), frames[2, j] // 8, BITS
+        marking = still[j]
         for y in range(max(row - _REACH, 0), min(row + _REACH + 1, _TABLE)):
             for x in range(max(column - _REACH, 0), min(column + _REACH + 1, _TABLE)):
-                if table[level, y, x] >= 0:
-                    least = min(least, distance(query_codes[table[level, y, x]], code))
+                i = table[level, y, x]
+                if i >= 0:
+                    bits = distance(query_codes[i], code)
+                    least, marking = min(least, bits), min(marking, bits if telling[i] else BITS)
         compared += least < BITS
         different += _DIFFERENT_BITS <= least < BITS
-        if min(least, still[j]) <= _SAME_BITS:
+        if marking <= _SAME_BITS:
             top, bottom, left, right = _footprint(frames, aspect, j, _CORE)
             mask[top + 1 : bottom + 1, left + 1 : right + 1] = 1
     if different <= _STILL_CAMERA_DIFFERENCE * compared:

@@ -10,63 +10,44 @@ import numpy as np
 
 from sceneparts.matching.verify.correspondences import Correspondences, QueryCodes
 from sceneparts.matching.verify.spread import SIDE, beside_best_thing, by_cell
-from sceneparts.runtime.kernels import kernel
 
-_IN_THING = 0.1
-_ALIKE = 0.3, 0.6  # Cosines at which two candidates begin to count as one place, and wholly do.
 _SURELY_THE_PLACE = 70.0  # Weight of rough matches.
 _FROM_NEIGHBOURS = 0.5
 _ASSUMED_PLACES, _ASSUMED_RATE = 7.0, 0.005  # What a small index is taken to hold besides.
 _COMMON_RATE = 0.003  # A code that this share of other places match counts half.
-_REPEAT_POWER = 0.6
+_REPEAT_POWER = 0.55
 
 
 class Rarity:
-    """`reference` holds the rough matches of the query's best candidates in the whole index."""
+    """`reference` holds the rough matches of the query's best candidates in the whole index.
 
-    def __init__(self, query: QueryCodes, reference: Sequence[Correspondences]) -> None:
-        self._query = query
-        self._matched, self._patterns = np.zeros((2, len(query.sample), len(reference)), np.float32)
-        elsewhere = np.zeros(len(reference), np.float32)
+    `alike` (reference, reference) says how surely each two of those are one view.
+    """
+
+    def __init__(self, query: QueryCodes, reference: Sequence[Correspondences], alike: np.ndarray) -> None:
+        self._query, matched = query, np.zeros((len(query.sample), len(reference)), np.float32)
         for number, found in enumerate(reference):
-            rows, pattern, support = self._pattern(found)
-            self._matched[rows, number], self._patterns[rows, number] = found.weights, pattern
-            elsewhere[number] = 1 / (1 + (support / _SURELY_THE_PLACE) ** 4)
+            matched[query.in_sample[found.rows], number] = found.weights
         members = ((cells := query.cells[query.sample]) == np.arange(SIDE**2)[:, None]).astype(np.float32)
-        nearby = (members @ self._matched / np.maximum(members.sum(axis=1, keepdims=True), 1))[cells]
-        self._matched += _FROM_NEIGHBOURS * (nearby - self._matched)
-        self._votes = elsewhere / np.maximum(_as_one_place(self._patterns.T @ self._patterns).sum(axis=1), 1)
+        nearby = members @ matched / np.maximum(members.sum(axis=1, keepdims=True), 1)
+        self._matched = matched + _FROM_NEIGHBOURS * (nearby[cells] - matched)
+        elsewhere = 1 / (
+            1 + (np.array([*map(self._support, reference)], np.float32) / _SURELY_THE_PLACE) ** 4
+        )
+        self._votes = elsewhere / np.maximum(alike.sum(axis=1), 1)
 
-    def of(self, found: Correspondences, rough: Correspondences) -> np.ndarray:
-        """(n,) in 0..1 for a candidate's matches. Its `rough` ones say which others show its place."""
-        rows, pattern, _ = self._pattern(rough)
-        votes = self._votes * (1 - _as_one_place(pattern @ self._patterns[rows]))
-        rows = self._query.in_sample[found.rows]
+    def of(self, found: Correspondences, alike: np.ndarray) -> np.ndarray:
+        """(n,) in 0..1 for the matches of a candidate that is so `alike` each of the reference."""
+        votes, rows = self._votes * (1 - alike), self._query.in_sample[found.rows]
         rates = (self._matched[rows] @ votes + _ASSUMED_PLACES * _ASSUMED_RATE) / (
             votes.sum() + _ASSUMED_PLACES
         )
         return _COMMON_RATE / (_COMMON_RATE + rates) / self._query.repeats[rows] ** _REPEAT_POWER
 
-    def _pattern(self, rough: Correspondences) -> tuple[np.ndarray, np.ndarray, float]:
-        rows = self._query.in_sample[rough.rows]
-        weights = rough.weights / np.sqrt(self._query.repeats[rows])
-        return rows, *_pattern(self._query.cells[rough.rows], weights, rough.clear)
-
-
-@kernel
-def _pattern(cells: np.ndarray, weights: np.ndarray, clear: np.ndarray) -> tuple[np.ndarray, float]:
-    """The matches' weights at unit length, and their sum, both nearly without any one thing.
-
-    Two photos that share only a watermark with the query then do not pass for one place.
-    """
-    beside, pattern, support = (beside_best_thing(by_cell(cells, weights * clear)), weights.copy(), 0.0)
-    for n, cell in enumerate(cells):
-        if clear[n] and beside[cell // SIDE, cell % SIDE]:
-            support += weights[n]
-        else:
-            pattern[n] *= _IN_THING
-    return pattern / np.float32(max(np.sqrt((pattern * pattern).sum()), 1e-9)), support
-
-
-def _as_one_place(cosines: np.ndarray) -> np.ndarray:
-    return np.minimum(np.maximum((cosines - _ALIKE[0]) / (_ALIKE[1] - _ALIKE[0]), 0), 1)
+    def _support(self, found: Correspondences) -> float:
+        """Without any one thing, so that a stranger with the same watermark does not pass for the place."""
+        weights = (
+            found.clear * found.weights / np.sqrt(self._query.repeats[self._query.in_sample[found.rows]])
+        )
+        cells = by_cell(self._query.cells[found.rows], weights)
+        return cells[beside_best_thing(cells)].sum()

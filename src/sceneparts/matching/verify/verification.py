@@ -1,6 +1,6 @@
 """One query against its candidates, in two rounds: roughly with a sample of its codes, and closely."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from sceneparts.settings import setting
 
 _CANDIDATES_PER_TASK = 10
 _ROUGH_SCALE, _SCORE_SCALE = 4, 10  # Against the shortlist's score, which is about 1 at best.
-_WORTH_A_CLOSE_LOOK = 1.9  # In rough strength.
+_WORTH_A_CLOSE_LOOK = 2.7  # In rough strength.
 
 
 @dataclass(frozen=True)
@@ -26,38 +26,49 @@ class VerificationOptions:
 
 
 class Verification:
-    """`stored` holds the candidates' codes by id. Those in `reference` show what is common.
+    """`stored` holds the candidates' codes by id. The `reference` among them shows what is common, and
+    `alike` gives each candidate's likeness to each of those.
 
     A candidate's evidence depends on the reference and on nothing else, such as the other candidates.
     """
 
     def __init__(
-        self, query: QueryCodes, stored: Mapping[int, LocalCodes], reference: Iterable[int], run: Run
+        self,
+        query: QueryCodes,
+        stored: Mapping[int, LocalCodes],
+        reference: Sequence[int],
+        alike: np.ndarray,
+        run: Run,
     ) -> None:
         self._query, self._stored, self._close = query, stored, dict[int, Evidence]()
+        self._alike = dict(zip(stored, alike, strict=True))
         rough = dict(zip(stored, _in_batches(self._meet, list(stored), run), strict=True))
-        self._rarity = Rarity(query, [rough[i] for i in reference if i in rough])
-        self.rough = {i: self._weighed(i, found, found) for i, found in rough.items()}
+        among = np.reshape([self._alike[i] for i in reference], (len(reference), len(reference)))
+        self._rarity = Rarity(query, [rough[i] for i in reference], among)
+        self.rough = {i: self._weighed(i, found) for i, found in rough.items()}
 
     def close(self, entry_id: int) -> Evidence:
         if entry_id not in self._close:
-            found = self._query.meet(self._stored[entry_id], closely=True)
-            self._close[entry_id] = self._weighed(entry_id, found, self.rough[entry_id].found)
+            self._close[entry_id] = self._weighed(entry_id, self._meet(entry_id, closely=True))
         return self._close[entry_id]
 
     def evidence(self, entry_id: int) -> Evidence:
         """The close round's, unless the rough one found nothing to go on."""
-        return (
-            self.close(entry_id)
-            if self.rough[entry_id].strength > _WORTH_A_CLOSE_LOOK
-            else self.rough[entry_id]
+        rough = self.rough[entry_id]
+        return self.close(entry_id) if rough.strength > _WORTH_A_CLOSE_LOOK else rough
+
+    def _meet(self, entry_id: int, *, closely: bool = False) -> Correspondences:
+        return self._query.meet(self._stored[entry_id], closely=closely)
+
+    def _weighed(self, entry_id: int, found: Correspondences) -> Evidence:
+        return Evidence(
+            self._query, self._stored[entry_id], found, self._rarity.of(found, self._alike[entry_id])
         )
 
-    def _meet(self, entry_id: int) -> Correspondences:
-        return self._query.meet(self._stored[entry_id], closely=False)
 
-    def _weighed(self, entry_id: int, found: Correspondences, rough: Correspondences) -> Evidence:
-        return Evidence(self._query, self._stored[entry_id], found, self._rarity.of(found, rough))
+def compare(query: QueryCodes, stored: LocalCodes) -> Evidence:
+    """Two photos alone, with no index to say what is common."""
+    return Verification(query, {0: stored}, [], np.zeros((1, 0), np.float32), Run(1)).close(0)
 
 
 def best_scores(verified: Mapping[int, Verification], finalists: int, run: Run) -> np.ndarray:

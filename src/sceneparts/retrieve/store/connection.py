@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from sceneparts.errors import StorageError
-from sceneparts.retrieve.store.schema import FIRST_FORMAT, FORMAT, present_newest
+from sceneparts.retrieve.store.schema import FIRST_FORMAT, FORMAT, add_functions, present_newest
 from sceneparts.storage import (
     INDEX,
     check_format,
@@ -73,6 +73,8 @@ class Database:
                 with self._connection:
                     found = self._connection.execute("PRAGMA user_version").fetchone()[0]
                     check_format(self.path, found, FORMAT)
+                    if found < 1:
+                        raise self.damaged("it has no format")
                     present_newest(self._connection, found, writing)
                     yield self._connection
 
@@ -82,6 +84,7 @@ class Database:
             self._connection = sqlite3.connect(
                 self._uri, timeout=_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False, uri=True
             )
+            add_functions(self._connection)
             self._connection.execute("PRAGMA foreign_keys = ON")
             self._connection.execute("PRAGMA temp_store = MEMORY")
             self._connection.execute("PRAGMA secure_delete = ON")  # Else a removed name stays in the file.
@@ -97,9 +100,10 @@ def create_database(path: Path, meta: Mapping[str, str | bytes]) -> None:
     """Make a whole index appear at once. If another process gets there first, its index stands."""
     with scratch_beside(path) as scratch:
         with _explained(path), closing(sqlite3.connect(scratch, isolation_level=None)) as sql:
+            add_functions(sql)
             sql.executescript(FIRST_FORMAT)
             present_newest(sql, 1, writing=True)
-            sql.executemany("INSERT INTO meta VALUES (?, ?)", meta.items())
+            sql.executemany("INSERT INTO meta VALUES (?, ?, NULL)", meta.items())
             sql.commit()
         target = path.resolve()
         try:
@@ -113,7 +117,7 @@ def create_database(path: Path, meta: Mapping[str, str | bytes]) -> None:
 def _explained(path: Path) -> Iterator[None]:
     try:
         yield
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
         kind = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT").split("_")[1]
         remedy = {
             "BUSY": "wait for the other program that is using it",
@@ -122,4 +126,5 @@ def _explained(path: Path) -> Iterator[None]:
             "READONLY": "make it and its folder writable",
             "CANTOPEN": "check the permissions and free space of its folder",
         }.get(kind, "it is damaged, so restore a copy or index the photos again")
-        raise StorageError(f"Cannot use {path} ({error}); {remedy}.") from error
+        detail = "a row does not match its checksum" if "user-defined" in str(error) else error
+        raise StorageError(f"Cannot use {path} ({detail}); {remedy}.") from error

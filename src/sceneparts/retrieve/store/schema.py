@@ -5,6 +5,8 @@ show it in the newest format, so the code that reads knows only that one.
 """
 
 import sqlite3
+import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sceneparts.storage import INDEX_ID
@@ -50,54 +52,109 @@ class _Migration:
     views: dict[str, str]
 
 
+_FORMAT_2_CHECKED = {
+    "meta": "name, value",
+    "sources": "id, name, relative, digest, size, stamp, fps, complete, given, examined",
+    "entries": "id, source, time, width, height, x, y, geographic, origin, taken",
+    "summaries": "id, kind, data",
+    "details": "id, boxes, codes",
+    "listed": "name, x, y, geographic, digest",
+}
 _GIVEN = "CASE WHEN nearby IS NULL THEN id END"
+_DIGEST = "(SELECT digest FROM {sources} AS named WHERE named.name = surveyed.name)"
 _MIGRATIONS = [
     _Migration(
         [
             "ALTER TABLE sources ADD given INTEGER",
-            "ALTER TABLE sources ADD examined INTEGER",
-            f"UPDATE sources SET given = {_GIVEN}, examined = nearby IS NULL",
+            "ALTER TABLE sources ADD examined TEXT",
+            f"UPDATE sources SET given = {_GIVEN}",
             "ALTER TABLE sources RENAME nearby TO relative",
-            "ALTER TABLE entries ADD taken TEXT",
             "ALTER TABLE entries ADD origin TEXT",
+            "ALTER TABLE entries ADD taken TEXT",
             "ALTER TABLE summaries RENAME TO earlier",
             "CREATE TABLE summaries (id INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE, "
             "kind TEXT NOT NULL, data BLOB NOT NULL, PRIMARY KEY (id, kind))",
             "INSERT INTO summaries SELECT id, 'place', data FROM earlier",
             "DROP TABLE earlier",
+            "ALTER TABLE surveyed ADD digest BLOB",
+            f"UPDATE surveyed SET digest = {_DIGEST.format(sources='sources')}",
             "ALTER TABLE surveyed RENAME TO listed",
+            "CREATE INDEX listed_by_digest ON listed (digest)",
+            *(f"ALTER TABLE {table} ADD checksum INTEGER" for table in _FORMAT_2_CHECKED),
+            *(f"UPDATE {table} SET checksum = seal({of})" for table, of in _FORMAT_2_CHECKED.items()),
         ],
         {
+            "meta": "SELECT *, NULL AS checksum FROM {meta}",
             "sources": "SELECT id, name, nearby AS relative, digest, size, stamp, fps, complete, "
-            f"{_GIVEN} AS given, nearby IS NULL AS examined FROM {{sources}}",
-            "entries": "SELECT *, NULL AS taken, NULL AS origin FROM {entries}",
-            "summaries": "SELECT id, 'place' AS kind, data FROM {summaries}",
-            "listed": "SELECT * FROM {surveyed}",
+            f"{_GIVEN} AS given, NULL AS examined, NULL AS checksum FROM {{sources}}",
+            "entries": "SELECT *, NULL AS origin, NULL AS taken, NULL AS checksum FROM {entries}",
+            "summaries": "SELECT id, 'place' AS kind, data, NULL AS checksum FROM {summaries}",
+            "details": "SELECT *, NULL AS checksum FROM {details}",
+            "listed": f"SELECT *, {_DIGEST} AS digest, NULL AS checksum FROM {{surveyed}} AS surveyed",
         },
     )
 ]
+_CHECKED = _FORMAT_2_CHECKED
 FORMAT = 1 + len(_MIGRATIONS)
+
+
+def intact(table: str, row: str = "") -> str:
+    """A condition that fails the statement if a row does not match its checksum."""
+    return f"intact({_qualified(row or table, f'checksum, {_CHECKED[table]}')})"
+
+
+def add_functions(sql: sqlite3.Connection) -> None:
+    sql.create_function("seal", -1, _seal, deterministic=True)
+    sql.create_function("intact", -1, _intact)
 
 
 def present_newest(sql: sqlite3.Connection, found: int, writing: bool) -> None:
     """Within a transaction on a file of format `found`: migrate it for `writing`, or else view it."""
-    viewed = 0 if writing or found == FORMAT else found
-    if sql.execute("PRAGMA temp.user_version").fetchone() != (viewed,):
-        for (name,) in sql.execute("SELECT name FROM temp.sqlite_master WHERE type = 'view'").fetchall():
-            sql.execute(f"DROP VIEW temp.{name}")
-        for name, rows in _views(sql, viewed).items() if viewed else ():
-            sql.execute(f"CREATE TEMP VIEW {name} AS SELECT * FROM {rows}")
-        sql.execute(f"PRAGMA temp.user_version = {viewed}")
+    if sql.execute("PRAGMA temp.user_version").fetchone() == (FORMAT if writing else found,):
+        return
+    for kind, name in sql.execute("SELECT type, name FROM temp.sqlite_master").fetchall():
+        sql.execute(f"DROP {kind} temp.{name}")
     if writing and found < FORMAT:
         for migration in _MIGRATIONS[found - 1 :]:
             for statement in migration.statements:
                 sql.execute(statement)
-        sql.execute(f"PRAGMA user_version = {FORMAT}")
+        sql.execute(f"PRAGMA user_version = {(found := FORMAT)}")
+    for statement in _sealing_triggers() if found == FORMAT else _views(sql, found):
+        sql.execute(statement)
+    sql.execute(f"PRAGMA temp.user_version = {found}")
 
 
-def _views(sql: sqlite3.Connection, found: int) -> dict[str, str]:
+def _sealing_triggers() -> Iterator[str]:
+    """They are temporary, since only this program has the functions that they call."""
+    for table, columns in _CHECKED.items():
+        key = "name" if columns.startswith("name") else "rowid"
+        sealing = f"UPDATE {table} SET checksum = seal({columns}) WHERE {key} = NEW.{key};"
+        yield f"CREATE TEMP TRIGGER new_{table} AFTER INSERT ON main.{table} BEGIN {sealing} END"
+        if table != "meta":  # Only its count of removals changes, which nothing checks.
+            changing = f"ON main.{table} BEGIN SELECT {intact(table, 'OLD')}; {sealing} END"
+            yield f"CREATE TEMP TRIGGER changed_{table} AFTER UPDATE OF {columns} {changing}"
+
+
+def _views(sql: sqlite3.Connection, found: int) -> list[str]:
     tables = {name: f"main.{name}" for (name,) in sql.execute("SELECT name FROM main.sqlite_master")}
     views: dict[str, str] = {}
     for migration in _MIGRATIONS[found - 1 :]:
         views |= {name: f"({query.format_map(tables | views)})" for name, query in migration.views.items()}
-    return views
+    return [f"CREATE TEMP VIEW {name} AS SELECT * FROM {rows}" for name, rows in views.items()]
+
+
+def _qualified(row: str, columns: str) -> str:
+    return ", ".join(f"{row}.{column}" for column in columns.split(", "))
+
+
+def _seal(*values: object) -> int:
+    checksum = 0
+    for value in values:
+        checksum = zlib.crc32(value if isinstance(value, bytes) else f"{value!a},".encode(), checksum)
+    return checksum
+
+
+def _intact(checksum: int | None, *values: object) -> bool:
+    if checksum is not None and checksum != _seal(*values):
+        raise ValueError
+    return True

@@ -4,12 +4,13 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from sceneparts.errors import UnreadablePhotoError
 from sceneparts.images import Photo, as_photo
 from sceneparts.images.positions import Position
+from sceneparts.images.sidecars import sidecar_state
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +19,7 @@ class Source:
 
     `stamp` changes whenever a file may have. A video has an `fps`, and is not `complete` until its
     last frame is in. `given` orders those that were named one by one or added from Python; a new
-    one's is True. A file is `examined` once its capture has been read.
+    one's is True. `examined` is the state of a file's sidecars when its capture was read, if it has been.
     """
 
     name: str | None
@@ -29,16 +30,15 @@ class Source:
     fps: float | None = None
     complete: bool = True
     given: int | None = None
-    examined: bool = True
+    examined: str | None = None
     id: int = 0
 
     @staticmethod
     def of_file(path: Path, home: Path, fps: float | None = None) -> "Source":
         size, stamp = file_state(path)  # Before the digest, so that an edit during it shows next time.
         name = absolute(path)
-        return Source(
-            name, relative_to(name, home), bytes.fromhex(as_photo(path).digest), size, stamp, fps, fps is None
-        )
+        digest, sidecars = bytes.fromhex(as_photo(path).digest), sidecar_state(path)
+        return Source(name, relative_to(name, home), digest, size, stamp, fps, fps is None, None, sidecars)
 
     @property
     def is_file(self) -> bool:
@@ -51,18 +51,18 @@ class Source:
         return list(dict.fromkeys([absolute(home / self.relative), self.name]))
 
     def location(self, home: Path) -> str:
-        """The likelier of a file's `places`, or an array's key."""
+        """Where the file has moved to with the index, if it lies there; else its name, or an array's key."""
         places = self.places(home)
-        if len(places) < 2:
-            return self.name or ""
-        (size, stamp), (former_size, _) = (file_state(Path(place)) for place in places)
-        if size < 0 or former_size < 0:
-            return places[1] if size < 0 else places[0]
-        # Both exist: the photos were copied with the index, or it now lies beside others of the same names.
+        return places[0] if len(places) > 1 and self.lies_at(places[0]) else self.name or ""
+
+    def lies_at(self, place: str) -> bool:
+        """Whether that file holds this content. It is read only if its stamp leaves that open."""
+        size, stamp = file_state(Path(place))
+        # Moving or copying a file keeps its modification time at best.
+        known = stamp == self.stamp or (place != self.name and stamp.split()[:1] == self.stamp.split()[:1])
         with suppress(UnreadablePhotoError):
-            if size == self.size and _digest(places[0], stamp) == self.digest:
-                return places[0]
-        return places[1]
+            return size == self.size and (known or _digest(place, stamp) == self.digest)
+        return False
 
 
 @dataclass(frozen=True)
@@ -87,8 +87,8 @@ class Entry:
 
     @property
     def available(self) -> bool:
-        """Whether its file is in reach. An array's pixels are not kept, so it never is."""
-        return self.is_file and file_state(Path(self.image))[0] >= 0
+        """Whether its file is in reach and unchanged. An array's pixels are not kept, so it never is."""
+        return self.is_file and self.source.lies_at(self.image)
 
     @property
     def photo(self) -> Photo | None:
@@ -131,3 +131,14 @@ def is_under(name: str, folder: str) -> bool:
 def _digest(name: str, _stamp: str) -> bytes:
     """Remembered for as long as the stamp holds, since all the frames of a video ask for it."""
     return bytes.fromhex(as_photo(name).digest)
+
+
+class RealNames:
+    """Gives paths with the links among their folders followed, asking the system once for each folder."""
+
+    def __init__(self) -> None:
+        self._real = cache(os.path.realpath)
+
+    def __call__(self, name: str) -> str:
+        folder, file = os.path.split(name)
+        return f"{self._real(folder).rstrip(os.sep)}{os.sep}{file}"

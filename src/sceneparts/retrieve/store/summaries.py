@@ -7,10 +7,12 @@ import numpy as np
 
 from sceneparts.matching.shortlist.ranker import Ranker
 from sceneparts.retrieve.store.connection import Database
+from sceneparts.retrieve.store.schema import intact
 
 PLACE = "place"
 """The kind of summary that the shortlist scans."""
 
+_NEWER = f"SELECT id, data FROM summaries WHERE id > ? AND kind = ? AND {intact('summaries')} ORDER BY id"
 _BLOCK_BYTES = 2**22
 
 
@@ -37,14 +39,12 @@ class Summaries:
     def current(self) -> Snapshot:
         """What is committed now, by any process. Ids only rise, so additions are read on their own."""
         with self._database.reading() as sql:
-            (removals,) = sql.execute("SELECT value FROM meta WHERE name = 'removals'").fetchone()
+            (removals,) = sql.execute("SELECT max(value) FROM meta WHERE name = 'removals'").fetchone()
             if removals != self._snapshot.removals:
                 self._snapshot = _EMPTY
             ids, blocks = [self._snapshot.ids], list(self._snapshot.blocks)
             newest = int(ids[0][-1]) if len(ids[0]) else 0
-            cursor = sql.execute(
-                "SELECT id, data FROM summaries WHERE id > ? AND kind = ? ORDER BY id", (newest, self._kind)
-            )
+            cursor = sql.execute(_NEWER, (newest, self._kind))
             full = max(_BLOCK_BYTES // self._row_bytes, 1)
             while rows := cursor.fetchmany(full - (len(blocks[-1]) % full if blocks else 0)):
                 ids.append(np.array([row[0] for row in rows], np.int64))
@@ -52,6 +52,9 @@ class Summaries:
                 if blocks and len(blocks[-1]) < full:
                     block = np.concatenate([blocks.pop(), block])
                 blocks.append(block)
+            added = sql.execute("SELECT count(*) FROM entries WHERE id > ?", (newest,)).fetchone()[0]
+            if added != sum(map(len, ids[1:])):
+                raise self._database.damaged("its photos and their summaries differ in number")
             self._snapshot = Snapshot(np.concatenate(ids), tuple(blocks), removals)
             return self._snapshot
 

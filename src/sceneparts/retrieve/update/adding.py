@@ -10,8 +10,8 @@ from sceneparts.images import Photo
 from sceneparts.images.finding import is_folder
 from sceneparts.images.positions import Position, check_position
 from sceneparts.retrieve.queries import is_whole_video
-from sceneparts.retrieve.store.rows import Store
 from sceneparts.retrieve.store.sources import Source
+from sceneparts.retrieve.store.writing import Store
 from sceneparts.retrieve.update.ingesting import Job, Step
 
 

@@ -15,8 +15,10 @@ from sceneparts.images.positions import Position
 from sceneparts.images.video import frames
 from sceneparts.retrieve.describe import PlaceDescriber, PlaceDescription
 from sceneparts.retrieve.queries import capture_of
-from sceneparts.retrieve.store.rows import Content, Record, Store
+from sceneparts.retrieve.store.rows import Content
 from sceneparts.retrieve.store.sources import Source, absolute
+from sceneparts.retrieve.store.writing import Record, Store
+from sceneparts.retrieve.update.placing import with_earlier_position
 from sceneparts.runtime.execution import Run
 
 _BATCH_ENTRIES = 128
@@ -59,7 +61,11 @@ def ingest(
     groups = iter(lambda: list(islice(looked_up, size)), [])
     described = chain.from_iterable(inner.stream(partial(_describe, describer), groups, portable=True))
     for batch in _batches(run.track(described, "Indexing", total)):
-        ids = iter(store.put([item for item in batch if isinstance(item, Record)]))
+        ids = iter(
+            store.put(
+                [with_earlier_position(r, describer, store, run) for r in batch if isinstance(r, Record)]
+            )
+        )
         for item in batch:
             if isinstance(item, UnreadablePhotoError):
                 yield item
@@ -67,7 +73,7 @@ def ingest(
                 yield entry_id
 
 
-def video_steps(path: Path, fps: float, store: Store) -> Iterator[Step]:
+def video_steps(path: Path, fps: float, named: bool, store: Store) -> Iterator[Step]:
     """A job for each frame that is not in yet, and then the record that the video is complete."""
     try:
         source = Source.of_file(path, store.home, fps)
@@ -77,9 +83,9 @@ def video_steps(path: Path, fps: float, store: Store) -> Iterator[Step]:
             if (old.digest, old.fps) == (source.digest, fps)
         ]
         done = [shown or 0 for old in begun for _, shown in store.frames_of(old)]
-        capture = capture_of(store, absolute(path), path)
+        capture = capture_of(store, absolute(path), path, source.digest)
         for frame in frames(path, fps, after=max(done, default=-math.inf)):
-            yield Job(frame, source, capture=capture.of_frame(frame.time))
+            yield Job(frame, source, named=named, capture=capture.of_frame(frame.time))
         yield Record(replace(source, complete=True), None)
     except UnreadablePhotoError as error:
         yield error
@@ -96,7 +102,9 @@ def _look_up(store: Store, with_codes: bool, step: Step) -> _Undescribed | Recor
     except UnreadablePhotoError as error:
         return error
     content = store.content_like(source.digest) if photo.time is None else None
-    capture = (step.capture or capture_of(store, source.name or "", path)).at(step.position, "given")
+    capture = (step.capture or capture_of(store, source.name or "", path, source.digest)).at(
+        step.position, "given"
+    )
     record = Record(replace(source, given=step.named or None), content, photo.time, capture)
     return record if content and (content.codes or not with_codes) else _Undescribed(photo, record)
 

@@ -1,15 +1,15 @@
 """Comparing an index with the files as they are now: what stays, moves, is redone, or has gone."""
 
 import os
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sceneparts.errors import UnreadablePhotoError
 from sceneparts.images.video import is_video
-from sceneparts.retrieve.store.sources import Source, absolute, file_state, is_under, relative_to
+from sceneparts.retrieve.store.sources import RealNames, Source, absolute, file_state, relative_to
 from sceneparts.runtime.execution import Run
 
 
@@ -21,7 +21,9 @@ class Plan:
     moves: list[tuple[Source, Source]] = field(default_factory=list)
     todo: dict[Path, Source | None] = field(default_factory=dict)
     """Each file with the source that it had, if any."""
-    unclaimed: list[Source] = field(default_factory=list)
+    unclaimed: dict[Source, str] = field(default_factory=dict)
+    """Each source that no listed file holds, with where it belongs."""
+    where: dict[int, str] = field(default_factory=dict)
 
 
 def plan_changes(
@@ -29,9 +31,10 @@ def plan_changes(
 ) -> Plan:
     """Only files whose stamp has changed and whose size matches a stored one are read here."""
     plan, listed = Plan(), {absolute(path): path for path in files}
-    where = {source.id: source.location(home) for source in stored if source.is_file}
+    plan.where = where = _whereabouts([source for source in stored if source.is_file], listed, home)
     free = {source.id: source for source in stored if source.is_file}
-    at = {where[source.id]: source for source in free.values()}
+    # Where two belong at one name, the one that has it already comes last.
+    at = {where[s.id]: s for s in sorted(free.values(), key=lambda source: source.name == where[source.id])}
     sizes = {source.size for source in free.values()}
 
     suspects, holders = [], {}
@@ -72,20 +75,41 @@ def plan_changes(
             # Its entry is replaced by name once the edit has been described, so it must have that name.
             plan.todo[path] = free.pop(edited.id)
             if edited.name != name:
-                plan.moves.append((edited, Source(name, relative_to(name, home), edited.digest)))
-    plan.unclaimed = list(free.values())
+                plan.moves.append((edited, source_at(edited, name, home)))
+    plan.unclaimed = {source: where[source.id] for source in free.values()}
     return plan
 
 
-def deleted_under(folder: str, unclaimed: Sequence[Source], home: Path) -> dict[Source, str]:
-    """The sources that lay under a folder and are known to be gone, with where each one was."""
-    gone = {}
-    for source in unclaimed:
-        places = source.places(home)
-        inside = [place for place in places if is_under(place, folder)]
-        if inside and _is_gone(inside[0]) and file_state(Path(source.location(home)))[0] < 0:
-            gone[source] = inside[0]
-    return gone
+def source_at(source: Source, name: str, home: Path) -> Source:
+    """A source under a name at which its content does not lie."""
+    return replace(source, name=name, relative=relative_to(name, home), stamp="")
+
+
+def _whereabouts(sources: Sequence[Source], listed: Collection[str], home: Path) -> dict[int, str]:
+    """By id, where each file belongs now, spelt as in `listed` if a link leads there.
+
+    One that is neither at its old name nor beside the moved index goes with the majority of those that
+    moved alike: they are found there if the folder is theirs, and differ if it is a stranger's.
+    """
+    where, votes, lost = {}, Counter[tuple[str, str]](), []
+    for source in sources:
+        where[source.id], (moved, *former) = source.location(home), source.places(home)
+        if former and where[source.id] == moved:
+            votes[_shift(former[0], moved)] += 1
+        elif former and not os.path.lexists(former[0]):
+            votes[_shift(former[0], moved)] -= os.path.lexists(moved)
+            lost.append((source.id, former[0], moved))
+    where |= {source_id: moved for source_id, former, moved in lost if votes[_shift(former, moved)] > 0}
+    real = RealNames()
+    spelt = {real(name): name for name in listed} if set(where.values()) - set(listed) else {}
+    return {i: at if at in listed else spelt.get(real(at), at) for i, at in where.items()}
+
+
+def _shift(former: str, moved: str) -> tuple[str, str]:
+    """The two paths without the ending that they share."""
+    while (before := os.path.split(former))[1] == (after := os.path.split(moved))[1] != "":
+        former, moved = before[0], after[0]
+    return former, moved
 
 
 def looks_unplugged(name: str) -> bool:
@@ -114,7 +138,7 @@ def _has_left(source: Source, location: str, name: str, home: Path) -> bool:
     return there is None or there.digest != source.digest
 
 
-def _is_gone(name: str) -> bool:
+def is_gone(name: str) -> bool:
     """Any failure but plain absence proves nothing, and a dead link's photo is only offline."""
     try:
         os.lstat(name)

@@ -1,24 +1,23 @@
 """Making an index follow its collection, without ever losing entries to an unplugged drive."""
 
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from sceneparts.errors import NothingReadableError, UnreadablePhotoError
 from sceneparts.images import Photo, as_photo
-from sceneparts.images.positions import position_in_name
 from sceneparts.images.video import DEFAULT_FPS, check_fps, is_video
 from sceneparts.retrieve.describe import PlaceDescriber
 from sceneparts.retrieve.names import Names, listed_positions
-from sceneparts.retrieve.queries import capture_of, count_known
-from sceneparts.retrieve.store.rows import Store
-from sceneparts.retrieve.store.sources import Source, absolute, is_under
+from sceneparts.retrieve.queries import count_known
+from sceneparts.retrieve.store.sources import RealNames, Source, absolute, is_under
+from sceneparts.retrieve.store.writing import Store
 from sceneparts.retrieve.update.ingesting import Job, Step, ingest, video_steps
 from sceneparts.retrieve.update.listing import Listing
-from sceneparts.retrieve.update.planning import Plan, deleted_under, looks_unplugged, plan_changes
-from sceneparts.runtime.execution import Run, spans
-
-_EXAMINED_AT_ONCE = 1000
+from sceneparts.retrieve.update.placing import apply_table, examine_files, place_renamed
+from sceneparts.retrieve.update.planning import Plan, is_gone, looks_unplugged, plan_changes, source_at
+from sceneparts.runtime.execution import Run
 
 
 @dataclass(frozen=True)
@@ -61,23 +60,22 @@ def synchronise(
 ) -> Changes:
     stored = store.sources()
     plan = plan_changes(listing.files, stored, store.home, options.fps, run)
-    known = [
-        *map(absolute, listing.files),
-        *(source.location(store.home) for source in stored if source.name),
-    ]
-    table = listed_positions(options.positions, Names(known), run) if options.positions else {}
-    gone, missing = _deletions(listing, stored, plan, store.home, options.prune)
+    known = [*map(absolute, listing.files), *(plan.where.get(s.id, s.name) for s in stored if s.name)]
+    table = listed_positions(options.positions, Names(known), run) if options.positions else None
+    gone, missing = _deletions(listing, plan, options.prune)
     if not listing.files and not gone:
         remedy = "connect the drive, or pass --prune to drop their entries" if missing else "check the paths"
         raise listing.empty(remedy)
 
-    renamed = {new.name or "": old.name or "" for old, new in plan.moves if new.name != old.name}
-    store.relink(plan.moves)
-    for name, former in renamed.items():
-        if (position := position_in_name(name)) and position != position_in_name(former):
-            table.setdefault(name, position)
-    if table:
-        store.list_positions(table)
+    renamed = [(old, new) for old, new in plan.moves if new.name != old.name]
+    # Once the others are relinked, nothing would show that the missing ones moved with them.
+    left = [
+        (old, source_at(old, at, store.home))
+        for old, at in plan.unclaimed.items()
+        if at in missing and at != old.name
+    ]
+    store.relink(plan.moves + left)
+    place_renamed(renamed, store)
 
     added = unreadable = 0
     if photos := [as_photo(path) for path in plan.todo]:
@@ -92,22 +90,16 @@ def synchronise(
         if not added and unreadable == len(listing.files):
             raise NothingReadableError
     _fill_in(plan, listing, store, describer_for, run)
+    if table:
+        apply_table(table, store, run)
     store.arrange(absolute(path) for path in listing.files if path in listing.named)
     if missing:
         run.warn(
-            f"Kept the entries of {len(missing)} missing files, such as {missing[0]}, in case their drive is "
-            "unplugged; pass --prune to drop them."
+            f"Kept the entries of {len(missing)} missing files, such as {min(missing)}, in case their drive "
+            "is unplugged; pass --prune to drop them."
         )
     removed = store.delete(gone)
     return Changes(added, len(renamed), removed, len(plan.unchanged), unreadable, len(missing), store.count())
-
-
-def _steps(plan: Plan, listing: Listing, store: Store, fps: float | None) -> Iterator[Step]:
-    for path, old in plan.todo.items():
-        if is_video(path):
-            yield from video_steps(path, fps or (old and old.fps) or DEFAULT_FPS, store)
-        else:
-            yield Job(as_photo(path), named=path in listing.named)
 
 
 def _fill_in(
@@ -118,33 +110,42 @@ def _fill_in(
     run: Run,
 ) -> None:
     """Give unchanged files' entries what only the files can supply, if they lack it."""
-    waiting = [path for path, source in plan.unchanged.items() if not source.examined]
-    captures = run.map(lambda path: capture_of(store, absolute(path), path), waiting, "Reading times")
-    for span in spans(len(waiting), _EXAMINED_AT_ONCE):
-        with store.writing():
-            for path, capture in zip(waiting[span], captures[span], strict=True):
-                store.examine(plan.unchanged[path], capture, path in listing.named)
+    examine_files(plan.unchanged, listing.named, store, run)
     if plan.unchanged and (describer := describer_for([])).settings.verification.codes:
         lacking = store.without_codes()
         if jobs := [Job(as_photo(path)) for path, source in plan.unchanged.items() if source.id in lacking]:
             list(ingest(jobs, len(jobs), describer, store, run))
 
 
-def _deletions(
-    listing: Listing, stored: Sequence[Source], plan: Plan, home: Path, prune: bool
-) -> tuple[list[Source], list[str]]:
+def _steps(plan: Plan, listing: Listing, store: Store, fps: float | None) -> Iterator[Step]:
+    for path, old in plan.todo.items():
+        if is_video(path):
+            yield from video_steps(
+                path, fps or (old and old.fps) or DEFAULT_FPS, path in listing.named, store
+            )
+        else:
+            yield Job(as_photo(path), named=path in listing.named)
+
+
+def _deletions(listing: Listing, plan: Plan, prune: bool) -> tuple[list[Source], set[str]]:
     """The sources to drop, and the names of those that are kept only because `prune` is off."""
-    gone: dict[Source, str] = {}
+    real, twins = RealNames(), set(map(absolute, listing.twins))
+    absent = {source: at for source, at in plan.unclaimed.items() if is_gone(at)}
+
+    def within(folder: str) -> Callable[[str], bool]:
+        target = os.path.realpath(folder)
+        return lambda at: is_under(at, folder) or is_under(real(at), target)
+
+    gone = [source for source, at in plan.unclaimed.items() if at in twins and not source.given]
     kept: dict[Source, str] = {}
-    for folder in listing.folders:
+    for inside in map(within, listing.folders):
         deleted = {
-            source: name
-            for source, name in deleted_under(folder, plan.unclaimed, home).items()
-            if not any(is_under(name, unlisted) for unlisted in listing.unlisted)
+            s: at
+            for s, at in absent.items()
+            if inside(at) and not any(within(f)(at) for f in listing.unlisted)
         }
         if deleted and not prune:
-            held = sum(any(is_under(place, folder) for place in source.places(home)) for source in stored)
-            most = 2 * len(deleted) > held
-            kept |= {source: name for source, name in deleted.items() if most or looks_unplugged(name)}
-        gone |= deleted
-    return [source for source in gone if source not in kept], list(kept.values())
+            most = 2 * len(deleted) > sum(map(inside, plan.where.values()))
+            kept |= {source: at for source, at in deleted.items() if most or looks_unplugged(at)}
+        gone += deleted
+    return [source for source in dict.fromkeys(gone) if source not in kept], set(kept.values())
