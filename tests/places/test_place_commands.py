@@ -20,7 +20,17 @@ def test_the_commands_in_turn(cli, tmp_path):
     assert "broken.jpg" in run("index photos -o a.index").stderr
     found, failed = json.loads(run("search a.index =1+1.jpg photos/broken.jpg --top 2 --format json").stdout)
     best = found["matches"][0]
-    assert list(best) == ["id", "image", "score", "same_place", "time", "position", "available", "parts"]
+    assert list(best) == [
+        "id",
+        "image",
+        "score",
+        "same_place",
+        "time",
+        "position",
+        "available",
+        "parts",
+        "confidence",
+    ]
     assert (Path(best["image"]), list(best["parts"][0])) == (
         tmp_path / "photos" / "1.jpg",
         ["query_box", "box"],

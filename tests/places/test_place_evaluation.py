@@ -1,8 +1,10 @@
+from unittest.mock import ANY
+
 import pytest
 from drawn_places import album, revisit, save, view
 
 from sceneparts.errors import InputError, ScenepartsWarning
-from sceneparts.retrieve.evaluation import evaluate
+from sceneparts.retrieve.evaluation import PlaceEvaluation, QueryOutcome, evaluate
 
 
 def test_measures_follow_their_definitions(town, tmp_path):
@@ -25,8 +27,21 @@ def test_measures_follow_their_definitions(town, tmp_path):
         "same_place_precision": 0.5,
         "same_place_recall": 0.5,
         "same_place_false_rate": 0,
+        "recall_at_full_precision": ANY,
+        "calibration_error": ANY,
+        "precision_recall": ANY,
         "truth": "pairs",
     }
+
+
+def test_claims_are_measured_at_every_confidence():
+    firsts = [([1], 0.95), ([1], 0.85), ([2], 0.85), ([], 0.35), ([1], 0.15)]
+    outcomes = [QueryOutcome(None, ranks, ranks, 9, 1, sure > 0.9, sure) for ranks, sure in firsts]
+    document = PlaceEvaluation(outcomes, "pairs", 0).document()
+    curve = [tuple(point.values()) for point in document["precision_recall"]]
+    assert curve == [(0.95, 1, 1 / 4), (0.85, 2 / 3, 2 / 4), (0.35, 2 / 4, 2 / 4), (0.15, 3 / 5, 3 / 4)]
+    assert document["recall_at_full_precision"] == 1 / 4
+    assert document["calibration_error"] == pytest.approx((0.05 + 0.7 + 0.35 + 0.85) / 5)
 
 
 def test_names_that_match_nothing_are_reported_and_not_scored(town, tmp_path):

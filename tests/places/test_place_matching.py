@@ -1,12 +1,20 @@
 import numpy as np
 import pytest
 
-from sceneparts.matching.hamming import code_signs, mutual_matches, sign_codes, word_similarities
+from sceneparts.matching.hamming import (
+    byte_planes,
+    code_signs,
+    count_alike,
+    mutual_matches,
+    sign_codes,
+    word_similarities,
+)
 from sceneparts.matching.shortlist.bag_of_words import TfIdf
 from sceneparts.matching.shortlist.part_pool import PartPool
 from sceneparts.matching.shortlist.signs import WordSigns
 from sceneparts.matching.verify.codes import LocalCodes
 from sceneparts.matching.verify.motions import MOTIONS, group_by_motion, match_weights
+from sceneparts.matching.verify.spread import beside_best_thing
 from sceneparts.runtime.execution import Run
 
 
@@ -31,14 +39,35 @@ def test_signs_survive_packing(rng):
 @pytest.mark.parametrize(("queries", "stored"), [(300, 101), (40, 200), (1, 1)])
 def test_mutual_matches_equal_their_naive_twin(rng, queries, stored):
     a, b = random_codes(rng, queries), random_codes(rng, stored)
+    a, b = np.r_[a, a[::7], b[:5]], np.r_[b, b[::3]]  # Ties.
     table = distances(a[:, None], b[None])
     expected = [(i, j) for j, i in enumerate(table.argmin(axis=0)) if table[i].argmin() == j]
-    assert list(zip(*mutual_matches(a, b), strict=True)) == expected
+    assert list(zip(*mutual_matches(byte_planes(a), b), strict=True)) == expected
+
+
+def test_counts_of_like_codes_equal_their_naive_twin(rng):
+    codes = random_codes(rng, 90)
+    np.testing.assert_array_equal(
+        count_alike(codes, 27), (distances(codes[:, None], codes) <= 27).sum(axis=1)
+    )
+
+
+def test_the_best_thing_equals_its_naive_twin(rng):
+    cells = rng.random((12, 12)) ** 8
+    shapes = [(6, 6), (3, 12), (4, 9), (9, 4)]
+    most = max(
+        np.lib.stride_tricks.sliding_window_view(cells, shape).sum(axis=(2, 3)).max() for shape in shapes
+    )
+    assert cells[~beside_best_thing(cells)].sum() == pytest.approx(most)
 
 
 def test_nothing_matches_no_codes(rng):
     some, none = random_codes(rng, 5), random_codes(rng, 0)
-    assert len(mutual_matches(some, none)[0]) == len(mutual_matches(none, some)[0]) == 0
+    assert (
+        len(mutual_matches(byte_planes(some), none)[0])
+        == len(mutual_matches(byte_planes(none), some)[0])
+        == 0
+    )
 
 
 def test_word_similarities_equal_their_naive_twin(rng):
@@ -79,10 +108,12 @@ def test_match_weights_equal_their_naive_twin(rng):
                 np.linalg.norm(offset - scale * (source[:2, i] - source[:2, j])),
             )
             agreeing += (
-                apart <= 0.15 and abs(octaves[i] - octaves[j]) <= 0.55 and error < np.hypot(0.03, 0.2 * apart)
+                apart <= 0.15
+                and abs(octaves[i] - octaves[j]) <= 0.55
+                and error < np.hypot(0.03, 0.22 * apart)
             )
-        expected.append(min(agreeing / 6, 1) * (1 if octaves[i] == 0 else 0.6))
-    np.testing.assert_allclose(match_weights(source, target), expected, rtol=1e-5)
+        expected.append(np.clip((agreeing - 1) / 6, 0, 1) * (1 if octaves[i] == 0 else 0.8))
+    np.testing.assert_allclose(match_weights(source, target, (0.03, 1.0, 6.0)), expected, rtol=1e-5)
 
 
 def naive_strongest_vote(source, target, weights):

@@ -60,7 +60,7 @@ def test_a_table_places_entries_and_later_queries_without_describing_again(index
 
     (tmp_path / "photos" / "1.jpg").rename(moved := tmp_path / "photos" / "moved.jpg")
     index.sync(tmp_path / "photos")
-    save(view(9), moved)
+    save(revisit(1), moved)
     index.sync(tmp_path / "photos")
     assert names(index.search(query, within=5)) == ["moved.jpg"]
 

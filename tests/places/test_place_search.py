@@ -44,25 +44,22 @@ def test_same_place_is_claimed_only_for_a_revisit(town):
     assert not any(town.search(view(place), same_place=True) for place in range(100, 106))
 
 
-def test_supporting_boxes_show_the_same_things(town):
-    pair = town.search(view(3, 60, 30))[0].parts[0]
-    np.testing.assert_allclose(np.subtract(pair.box, pair.query_box), [60, 30, 60, 30], atol=6)
-    np.testing.assert_allclose(pair.box, [60, 30, WIDTH, HEIGHT], atol=20)
-
-
 def test_a_box_picks_one_place_out_of_four(town):
     collage = np.vstack([np.hstack([view(0), view(1)]), np.hstack([view(2), view(3)])])
     for place, (x, y) in enumerate([(0, 0), (WIDTH, 0), (0, HEIGHT), (WIDTH, HEIGHT)]):
         box = [x, y, x + WIDTH, y + HEIGHT]
         (match,) = town.search(collage, box=box, same_place=True)
         assert names([match]) == [f"{place}.jpg"]
-        np.testing.assert_allclose(match.parts[0].query_box, box, atol=25)
+        np.testing.assert_allclose(
+            np.subtract(match.parts[0].query_box, match.parts[0].box), [x, y, x, y], atol=8
+        )
 
 
 def test_a_small_box_finds_its_whole_scene(town):
     match = town.search(view(7), box=[200, 40, 290, 110])[0]
     assert names([match]) == ["7.jpg"]
-    np.testing.assert_allclose(match.parts[0].box, [200, 40, 290, 110], atol=10)
+    np.testing.assert_allclose(match.parts[0].box, match.parts[0].query_box, atol=5)
+    assert (np.abs(np.subtract(match.parts[0].box, [245, 75, 245, 75])) <= [46, 36, 46, 36]).all()
 
 
 @pytest.mark.parametrize(

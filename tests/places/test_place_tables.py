@@ -150,10 +150,14 @@ def test_an_unclear_table_is_refused_with_its_cause(tmp_path, text, message):
 def test_names_are_found_however_they_are_spelt(tmp_path):
     day, night, accented = (str(tmp_path / name) for name in ("day/1.jpg", "night/1.jpg", "day/é.jpg"))
     names, table = Names([day, night, accented, "key"]), tmp_path / "table.csv"
+
+    def find(text, table):
+        return names.find_all([text], table)[text]
+
     for text in ("day/1.jpg", "day\\1.jpg", "./DAY/1.JPG", day):
-        assert names.find(text, table) == day
-    assert names.find("1.jpg", tmp_path / "night" / "table.csv") == night
-    assert (names.find("e\u0301.jpg", table), names.find("key", table)) == (accented, "key")
-    assert names.find("dusk/1.jpg", table) is None
+        assert find(text, table) == day
+    assert find("1.jpg", tmp_path / "night" / "table.csv") == night
+    assert (find("e\u0301.jpg", table), find("key", table)) == (accented, "key")
+    assert find("dusk/1.jpg", table) is None
     with pytest.raises(InputError, match="could be"):
-        names.find("1.jpg", table)
+        find("1.jpg", table)

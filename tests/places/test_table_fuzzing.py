@@ -67,8 +67,8 @@ def read_or_refused(table, data, read):
 def test_positions(indexed, data):
     index, photos, table = indexed
     if (found := read_or_refused(table, data, lambda: index.positions_in(table, photos))) is not None:
-        assert set(found) & {photo.name for photo in photos}
-        assert all(isinstance(position, Position) for position in found.values())
+        assert found.names & {photo.name for photo in photos}
+        assert all(isinstance(found.whole(name), Position) for name in found.names)
 
 
 @quick

@@ -13,6 +13,8 @@ from sceneparts.retrieve.store.summaries import Snapshot, Summaries
 from sceneparts.retrieve.store.writing import Store
 from sceneparts.runtime.execution import Run, serial_libraries
 
+_WEAK_SCORE = 100  # Above this, local evidence needs no boost from the shortlist to choose between views.
+
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
@@ -82,7 +84,9 @@ class EntryRanker:
                     {i: verified[i] for i in ids[rows].tolist()}, options.finalists, run
                 )
                 boosts = [ranker.boosts(view.summary, snapshot.blocks, rows) for view in views]
-                scores[rows] *= np.choose(view_of[rows], boosts)
+                scores[rows] *= np.choose(view_of[rows], boosts) ** (
+                    _WEAK_SCORE / (_WEAK_SCORE + scores[rows])
+                )
         order[slots] = rows[np.lexsort((-scores[rows], ~copies[rows]))]
         return Ranking(
             ids[order], np.maximum.accumulate(scores[order][::-1])[::-1], verified, options.caution

@@ -13,7 +13,7 @@ from sceneparts.matching.verify.spread import SIDE, beside_best_thing, by_cell
 
 _SURELY_THE_PLACE = 70.0  # Weight of rough matches.
 _FROM_NEIGHBOURS = 0.5
-_ASSUMED_PLACES, _ASSUMED_RATE = 7.0, 0.005  # What a small index is taken to hold besides.
+_ASSUMED_PLACES, _ASSUMED_RATE = 12.0, 0.006  # What a small index is taken to hold besides.
 _COMMON_RATE = 0.003  # A code that this share of other places match counts half.
 _REPEAT_POWER = 0.55
 

@@ -15,7 +15,7 @@ from sceneparts.settings import setting
 
 _CANDIDATES_PER_TASK = 10
 _ROUGH_SCALE, _SCORE_SCALE = 4, 10  # Against the shortlist's score, which is about 1 at best.
-_WORTH_A_CLOSE_LOOK = 2.7  # In rough strength.
+_WORTH_A_CLOSE_LOOK = 2.0  # In rough strength.
 
 
 @dataclass(frozen=True)
