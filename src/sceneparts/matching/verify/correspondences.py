@@ -17,6 +17,7 @@ FIXED = MOTIONS
 
 _STILL = 9  # In 256ths of the photo. A bonnet shakes.
 _TELLING_REPEATS = 4
+_IDENTICAL_BITS, _ENOUGH_IDENTICAL = 5, 12
 _TOUCHING, _COVERED = 0.1, 0.5
 
 
@@ -90,12 +91,15 @@ def _correspond(
         fixed_mask(table, query_codes, codes, frames, aspect, still, telling),
     )
     moving, clear, fixed = weights.copy(), np.ones(len(ours), np.bool_), np.zeros(len(ours), np.bool_)
+    # No revisit gives the very same pixels, so with those there, whatever else has not moved is suspect.
+    pasted = mask[-1, -1] > 0 and (still <= _IDENTICAL_BITS).sum() >= _ENOUGH_IDENTICAL
     for n, j in enumerate(theirs):
         if weights[n]:
             share = max(
                 fixed_share(mask, query_frames, query_aspect, ours[n]), fixed_share(mask, frames, aspect, j)
             )
-            clear[n], fixed[n] = share <= _TOUCHING, share > _TOUCHING and still[j] < BITS
+            fixed[n] = still[j] < BITS and (pasted or share > _TOUCHING)
+            clear[n] = share <= _TOUCHING and not fixed[n]
             moving[n] *= not fixed[n] and share <= _COVERED
     motions = group_by_motion(source, target, moving)
     k = np.flatnonzero((motions < MOTIONS) | fixed)

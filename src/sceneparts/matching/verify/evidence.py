@@ -21,27 +21,32 @@ _USUAL_OCTAVE = -3.5
 _SCORE_RARITY, _STRENGTH_RARITY = 0.7, 1.45
 _FIXED_ALLOWANCE = 4.0
 _ZOOM_PENALTY, _PENALISED_OCTAVES, _MEASURABLE_SCORE = 200.0, 0.3, 9.0
-_CELL_POWER, _FLOOR = 0.7, 0.3
-_BESIDE_SHARE, _UPPER_SHARE, _MOST_OVER_BESIDE = 0.3, 0.2, 2.5
+_ROUGH_SHARE, _ROUGH_WORTH, _FLOOR = 0.3, 1.6, 0.5
+_BESIDE_SHARE, _UPPER_SHARE, _MOST_OVER_BESIDE = 0.3, 0.2, 2.7
 _USUAL_VARIETY = 0.25  # Photos have more. Pages of text, which match each other all over, have less.
-_EVEN_STRENGTH, _SLOPE = 3.62, 4.5
+_EVEN_STRENGTH, _SLOPE = 2.85, 4.6
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """A candidate's matches, with the `rarity` of each."""
+    """A candidate's matches, with the `rarity` of each.
+
+    The close round's evidence leans a little on the `rough` round's, whose chance errors are others.
+    """
 
     query: QueryCodes
     stored: LocalCodes
     found: Correspondences
     rarity: np.ndarray
+    rough: "Evidence | None" = None
 
     @cached_property
     def score(self) -> float:
         """Favours the view that explains all of the query at its own scale: the nearest of several."""
         found = self.found
         weights = found.weights * self.rarity**_SCORE_RARITY
-        return _score(self.query.cells[found.rows], found.query_points, found.points, weights, found.motions)
+        own = _score(self.query.cells[found.rows], found.query_points, found.points, weights, found.motions)
+        return own + _ROUGH_SHARE * _ROUGH_WORTH * self.rough.score if self.rough else own
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -51,12 +56,17 @@ class Evidence:
         return found.clear * np.sqrt(found.weights) * self.rarity**_STRENGTH_RARITY * worth
 
     @cached_property
+    def cells(self) -> np.ndarray:
+        """(2, SIDE, SIDE): those weights over the query and over the other photo."""
+        own = np.array(
+            [by_cell(cells, self.weights) for cells in (self.query.cells[self.found.rows], self.found.cells)]
+        )
+        return own + _ROUGH_SHARE * (_ROUGH_WORTH * self.rough.cells - own) if self.rough else own
+
+    @cached_property
     def strength(self) -> float:
         """The matches' weight, if it lies in more than one thing and not only on the ground."""
-        ours, theirs = (
-            by_cell(cells, self.weights) ** _CELL_POWER
-            for cells in (self.query.cells[self.found.rows], self.found.cells)
-        )
+        ours, theirs = self.cells
         beside = _FLOOR + max(cells[beside_best_thing(cells)].sum() for cells in (ours, theirs))
         whole, upper = _FLOOR + ours.sum(), _FLOOR + ours[: self.query.upper].sum()
         strength = whole * (beside / whole) ** _BESIDE_SHARE * (upper / whole) ** _UPPER_SHARE
@@ -65,7 +75,7 @@ class Evidence:
     @property
     def confidence(self) -> float:
         """The probability that the two photos show the same place."""
-        return round(1 - 1 / (1 + (self.strength / _EVEN_STRENGTH) ** _SLOPE), 4)
+        return 1 - 1 / (1 + (self.strength / _EVEN_STRENGTH) ** _SLOPE)
 
 
 def claimed_from(caution: float) -> float:

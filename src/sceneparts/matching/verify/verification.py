@@ -1,7 +1,7 @@
 """One query against its candidates, in two rounds: roughly with a sample of its codes, and closely."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from sceneparts.settings import setting
 
 _CANDIDATES_PER_TASK = 10
 _ROUGH_SCALE, _SCORE_SCALE = 4, 10  # Against the shortlist's score, which is about 1 at best.
-_WORTH_A_CLOSE_LOOK = 2.0  # In rough strength.
+_WORTH_A_CLOSE_LOOK = 1.9  # In rough strength.
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,9 @@ class Verification:
 
     def close(self, entry_id: int) -> Evidence:
         if entry_id not in self._close:
-            self._close[entry_id] = self._weighed(entry_id, self._meet(entry_id, closely=True))
+            self._close[entry_id] = replace(
+                self._weighed(entry_id, self._meet(entry_id, closely=True)), rough=self.rough[entry_id]
+            )
         return self._close[entry_id]
 
     def evidence(self, entry_id: int) -> Evidence:
