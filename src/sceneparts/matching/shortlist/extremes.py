@@ -20,7 +20,7 @@ from sceneparts.runtime.kernels import kernel
 _COMPARED_AGAIN = 1000
 _SAMPLE, _AXES = 1024, 64
 _RIDGE = 5  # In mean variances. Only axes that vary more than this shrink much.
-_BOOST_PER_DEVIATION = 0.28
+_BOOST_PER_DEVIATION = 0.12
 
 
 class Extremes(SceneRanker):

@@ -18,7 +18,10 @@ AT_CHANCE = 0.5
 
 _MOTION_WEIGHTS = np.array([1, 0.7, 0.5, 1], np.float32)  # Later motions are more often chance.
 _USUAL_OCTAVE = -3.5
-_SCORE_RARITY, _STRENGTH_RARITY = 0.7, 1.45
+_SCORE_RARITY = np.array(
+    [0.8, 0.8, 0.8, 1.2], np.float32
+)  # By motion. What is fixed and common is an overlay.
+_STRENGTH_RARITY = 1.45
 _FIXED_ALLOWANCE = 4.0
 _ZOOM_PENALTY, _PENALISED_OCTAVES, _MEASURABLE_SCORE = 200.0, 0.3, 9.0
 _ROUGH_SHARE, _ROUGH_WORTH, _FLOOR = 0.3, 1.6, 0.5
@@ -44,7 +47,7 @@ class Evidence:
     def score(self) -> float:
         """Favours the view that explains all of the query at its own scale: the nearest of several."""
         found = self.found
-        weights = found.weights * self.rarity**_SCORE_RARITY
+        weights = found.weights * self.rarity ** _SCORE_RARITY[found.motions]
         own = _score(self.query.cells[found.rows], found.query_points, found.points, weights, found.motions)
         return own + _ROUGH_SHARE * _ROUGH_WORTH * self.rough.score if self.rough else own
 
