@@ -33,7 +33,7 @@ def test_the_commands_in_turn(cli, tmp_path):
     ]
     assert (Path(best["image"]), list(best["parts"][0])) == (
         tmp_path / "photos" / "1.jpg",
-        ["query_box", "box"],
+        ["query_box", "box", "share"],
     )
     assert (failed["matches"], "broken.jpg" in failed["error"]) == ([], True)
 

@@ -16,7 +16,7 @@ def say(message: str) -> None:
 
 
 def emit(form: Format, document: Any, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """PageImage `document` as JSON, or `rows` as CSV or a table."""
+    """Print `document` as JSON, or `rows` as CSV or a table."""
     if form is Format.JSON:
         print(as_json(document, indent=2))
     elif form is Format.CSV:
