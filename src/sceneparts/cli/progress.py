@@ -21,7 +21,7 @@ _SECONDS_BETWEEN_LINES = 15
 
 @contextmanager
 def reporting(jobs: int, device: str = "auto", scheduler: str | None = None) -> Iterator["Run"]:
-    """A `Run` whose progress and warnings reach the user. PageImage results after leaving it."""
+    """A `Run` whose progress and warnings reach the user. Print results after leaving it."""
     from rich import progress
     from rich.console import Console
 
