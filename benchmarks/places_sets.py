@@ -7,13 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from sceneparts import PlaceIndex
+from sceneparts.images.positions import read_positions
 from sceneparts.retrieve.evaluation import PlaceEvaluation, evaluate
 
 TRUTH = {
     "day": "gardens_point/truth_day_left.csv",
     "night": "gardens_point/truth_night_right.csv",
     "streets": "msls_london/truth.csv",
+    "railway": "nordland/truth.csv",
 }
+SINGLE_SETS = ("day", "night", "streets")
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,18 @@ class Bench:
         label = "-".join([folder.parent.name, folder.name, preset, *map(str, (changes or {}).values())])
         index = PlaceIndex(self.work / f"{label}.index", preset, changes)
         index.sync(folder)
+        return index
+
+    def route(self, name: str, side: str) -> list[Path]:
+        """The `queries` or the `database`, in the order of capture."""
+        folder = self.folder(name)
+        if name == "streets":
+            return [folder / file for file, _ in read_positions(folder / "positions.csv") if side in file]
+        return list(self.correct(name)) if side == "queries" else sorted((folder / side).iterdir())
+
+    def route_map(self, name: str, preset: str = "default") -> PlaceIndex:
+        index = PlaceIndex(self.work / f"{self.folder(name).name}-route-{preset}.index", preset)
+        index.sync(self.route(name, "database"))
         return index
 
     def evaluation(self, name: str, index: PlaceIndex) -> PlaceEvaluation:

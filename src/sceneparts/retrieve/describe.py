@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import zip_longest
 from typing import Any
 
@@ -40,8 +41,19 @@ class PlaceDescription:
     boxes: np.ndarray
     codes: LocalCodes | None
     size: tuple[int, int]
+    spacing: float
+    """Of the codes that the index stores."""
     digest: bytes = b""
     """Of the photo, if this is all of it as it was given."""
+
+    @cached_property
+    def prepared(self) -> QueryCodes:
+        assert self.codes is not None
+        return QueryCodes(self.codes, self.spacing, self.boxes[0])
+
+    def thinned(self) -> "PlaceDescription":
+        """As an index stores it."""
+        return replace(self, codes=self.codes and self.codes.thinned(self.spacing))
 
 
 class PlaceDescriber:
@@ -55,7 +67,7 @@ class PlaceDescriber:
         """Describe a few photos on this thread."""
         outcomes = [try_photo(self._decode, photo) for photo in photos]
         described = iter(self._as_stored([outcome for outcome in outcomes if isinstance(outcome, Picture)]))
-        return [self._thinned(next(described)) if isinstance(o, Picture) else o for o in outcomes]
+        return [next(described).thinned() if isinstance(o, Picture) else o for o in outcomes]
 
     def for_query(self, photo: Photo, box: Sequence[float] | None = None) -> PlaceDescription:
         """Describe the photo, or the `box` of it that is given in pixels of the upright original."""
@@ -71,6 +83,10 @@ class PlaceDescriber:
         extra = min(int(-np.log2(window[2:] - window[:2]).sum() + 0.5), _MOST_HALF_OCTAVES)
         return self._described([self._decode(photo, 2**extra)], regions, window, extra)[0]
 
+    def for_frame(self, photo: Photo) -> PlaceDescription:
+        """A query that is quick to make, and that can be stored too."""
+        return self._as_stored([self._decode(photo)])[0]
+
     def for_every_turn(self, photo: Photo) -> list[PlaceDescription]:
         """Queries for the photo as it is and after each quarter turn.
 
@@ -81,22 +97,14 @@ class PlaceDescriber:
             [replace(picture, rgb=np.ascontiguousarray(np.rot90(picture.rgb, turn))) for turn in range(4)]
         )
 
-    def prepared(self, query: PlaceDescription) -> QueryCodes:
-        assert query.codes is not None
-        return QueryCodes(query.codes, self.settings.verification.spacing, query.boxes[0])
-
     def is_blank(self, photo: PlaceDescription) -> bool:
         """Whether it shows too little to overlap with anything."""
         if photo.codes is None:
             return not photo.summary.any()
-        return (1 / photo.codes.thinned(self.settings.verification.spacing).repeats()).sum() < _LEAST_VARIETY
+        return (1 / photo.codes.thinned(photo.spacing).repeats()).sum() < _LEAST_VARIETY
 
     def _as_stored(self, pictures: Sequence[Picture]) -> list[PlaceDescription]:
         return self._described(pictures, self.settings.regions if self.ranker.stores_parts else None)
-
-    def _thinned(self, description: PlaceDescription) -> PlaceDescription:
-        spacing = self.settings.verification.spacing
-        return replace(description, codes=description.codes and description.codes.thinned(spacing))
 
     def _decode(self, photo: Photo, times: int = 1) -> Picture:
         return place_picture(photo, self.settings.features, times)
@@ -125,7 +133,9 @@ class PlaceDescriber:
                 )
                 codes = LocalCodes.of(placed, self.vocabulary.hashing, width / height)
             boxes = np.tile(corner, 2) + boxes * np.tile(extent, 2)
-            described.append(PlaceDescription(summary, boxes, codes, picture.original_size))
+            described.append(
+                PlaceDescription(summary, boxes, codes, picture.original_size, stored.verification.spacing)
+            )
         return described
 
     def _summarised(

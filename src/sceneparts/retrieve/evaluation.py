@@ -1,7 +1,8 @@
 """Measuring an index against ground truth."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,12 @@ import numpy as np
 from sceneparts.errors import NoPositionError
 from sceneparts.images import Photo
 from sceneparts.metrics import calibration_error
+from sceneparts.retrieve.describe import PlaceDescription
 from sceneparts.retrieve.index import PlaceIndex
-from sceneparts.retrieve.queries import Images, Query, for_each_query
-from sceneparts.retrieve.ranking import Allowed
+from sceneparts.retrieve.queries import Images, Query
+from sceneparts.retrieve.ranking import Allowed, Ranking
+from sceneparts.retrieve.routes.aligning import Task, answer_each
 from sceneparts.retrieve.truth import find_truth
-from sceneparts.runtime.execution import Run
 
 RECALL_DEPTHS = (1, 5, 10, 20)
 
@@ -105,44 +107,53 @@ def evaluate(
     radius: float | None = None,
     *,
     fps: float | None = None,
+    sequence: bool = False,
 ) -> PlaceEvaluation:
     """Rank the whole index for each query, leaving out the query's own entry.
 
     The ground truth is a table of `truth` pairs; or positions within `radius` metres, from the
     table `positions`, the index or the files; or else the names of the photos' folders.
+    A `sequence` of queries is taken as a route.
     """
-    photos = index.queries_in(queries)
+    photos = index.queries_in(queries, sequence)
     known = find_truth(
         index, photos, Path(truth) if truth else None, Path(positions) if positions else None, radius
     )
     searcher = index.searcher
 
-    def judge(query: Query, run: Run) -> QueryOutcome:
-        if (correct := known.correct(query)) is None:
+    def prepare(query: Query) -> tuple[PlaceDescription, Allowed]:
+        if known.correct(query) is None:
             raise NoPositionError(
                 f"{query.photo.name} has no position in the units of the indexed photos; "
                 "list it with --positions."
             )
-        description = searcher.describer.for_query(query.photo)
-        ranking = searcher.rank([description], Allowed(query.own_entries), run)
-        hits = np.flatnonzero(np.isin(ranking.ids, correct))
-        best = int(ranking.ids[0]) if len(ranking.ids) else None
-        confidence, claimed = (None, None) if best is None else ranking.verdict(best)
-        return QueryOutcome(
-            query.reference,
-            ranking.ids[hits].tolist(),
-            (hits + 1).tolist(),
-            len(ranking.ids),
-            best,
-            claimed,
-            confidence,
-        )
+        return searcher.describer.for_query(query.photo), Allowed(query.own_entries)
 
-    results = [
-        result for _, result in for_each_query(judge, photos, index.store, index.run, "Evaluating", fps)
-    ]
+    def keep(query: Query, _: PlaceDescription, ranking: Ranking) -> Callable[[Ranking | None], QueryOutcome]:
+        correct = known.correct(query) or []
+        alone = _outcome(query.reference, ranking, correct)
+        return lambda candidates: _led_by(alone, candidates) if candidates else alone
+
+    task = Task("Evaluating", prepare, keep)
+    results = [result for _, result in answer_each(task, photos, searcher, index.run, fps, sequence)]
     outcomes = [result for result in results if isinstance(result, QueryOutcome)]
     return PlaceEvaluation(outcomes, known.kind, len(results) - len(outcomes))
+
+
+def _outcome(photo: Photo, ranking: Ranking, correct: Sequence[int]) -> QueryOutcome:
+    hits = np.flatnonzero(np.isin(ranking.ids, correct))
+    best = int(ranking.ids[0]) if len(ranking.ids) else None
+    confidence, claimed = (None, None) if best is None else ranking.verdict(best)
+    found = ranking.ids[hits].tolist(), (hits + 1).tolist()
+    return QueryOutcome(photo, *found, len(ranking.ids), best, claimed, confidence)
+
+
+def _led_by(alone: QueryOutcome, candidates: Ranking) -> QueryOutcome:
+    """The outcome once a route has ranked the first entries again."""
+    new = _outcome(alone.photo, candidates, alone.correct)
+    rest = slice(len(new.ranks), None)
+    correct, ranks = new.correct + alone.correct[rest], new.ranks + alone.ranks[rest]
+    return replace(new, correct=correct, ranks=ranks, ranked=alone.ranked)
 
 
 def _mean(values: list[Any]) -> float | None:

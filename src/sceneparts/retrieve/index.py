@@ -1,16 +1,17 @@
 """`PlaceIndex`: a file of photos' descriptions that follows a collection and answers queries."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
 from sceneparts.features.learned.dino import Dino
+from sceneparts.geometry import to_pixels
 from sceneparts.images import ImageLike, Photo, as_photo, as_photos
 from sceneparts.images.positions import Position, read_positions
-from sceneparts.retrieve.describe import PlaceDescriber
+from sceneparts.retrieve.describe import PlaceDescriber, PlaceDescription
 from sceneparts.retrieve.frame_names import ByFrame
 from sceneparts.retrieve.names import Names, listed_positions, sources_named
 from sceneparts.retrieve.opening import (
@@ -20,17 +21,13 @@ from sceneparts.retrieve.opening import (
     stored_vocabulary,
     vocabulary_from,
 )
-from sceneparts.retrieve.queries import (
-    Images,
-    Query,
-    as_query,
-    for_each_query,
-    gather,
-    is_whole_video,
-    query_name,
-)
+from sceneparts.retrieve.queries import Images, Query, as_query, check_single, gather, query_name
+from sceneparts.retrieve.ranking import Allowed, Ranking
 from sceneparts.retrieve.results import Match, SearchResult
-from sceneparts.retrieve.routes import routes_of
+from sceneparts.retrieve.routes.aligning import Task, answer_each
+from sceneparts.retrieve.routes.following import Follower
+from sceneparts.retrieve.routes.order import routes_of
+from sceneparts.retrieve.routes.visit import DEFAULT_GAP
 from sceneparts.retrieve.search import Excluded, MatchFilter, Searcher
 from sceneparts.retrieve.store.connection import is_vacant
 from sceneparts.retrieve.store.sources import Entry
@@ -39,7 +36,7 @@ from sceneparts.retrieve.update.adding import jobs_for
 from sceneparts.retrieve.update.ingesting import Job, ingest
 from sceneparts.retrieve.update.listing import Listing
 from sceneparts.retrieve.update.sync import Changes, SyncOptions, synchronise
-from sceneparts.runtime.execution import Run
+from sceneparts.runtime.execution import Run, serial_libraries
 from sceneparts.settings import flatten
 
 PathLike = str | os.PathLike[str]
@@ -110,7 +107,7 @@ class PlaceIndex:
         photos = as_photos(images)
         if not (jobs := jobs_for(photos, keys, positions, self.store)):
             return []
-        outcomes = list(ingest(jobs, len(jobs), self._describer_for(photos), self.store, self.run))
+        outcomes = list(ingest(jobs, len(jobs), self.describer_for(photos), self.store, self.run))
         self.store.arrange(job.name for job in jobs if isinstance(job, Job))
         errors = [outcome for outcome in outcomes if isinstance(outcome, UnreadablePhotoError)]
         if len(errors) == len(outcomes) == 1:
@@ -161,12 +158,14 @@ class PlaceIndex:
         """
         wanted = MatchFilter(top, _several(exclude), skip_recent, box, same_place, within)
         query = as_query(as_photo(image), self.store)
-        if is_whole_video(query.photo):
-            raise InputError(f"{query.photo.name} is a video; give it to search_all().")
+        check_single(query.photo)
         if not self._has_vocabulary():
             return []
         position = position or (query.position(self.store, ByFrame()) if within is not None else None)
-        matches = self.searcher.answer(query, wanted, position, self.run).matches
+        with serial_libraries:
+            description, allowed = self.searcher.prepare(query, wanted, position)
+            ranking = self.searcher.rank([description], allowed, self.run)
+            matches = self.searcher.presenter(description, ranking, wanted)(None)
         if position and within is not None:
             self._warn_of_unplaced(position.geographic)
         return matches
@@ -181,28 +180,45 @@ class PlaceIndex:
         within: float | None = None,
         positions: PathLike | None = None,
         fps: float | None = None,
+        sequence: bool = False,
     ) -> Iterator[SearchResult]:
-        """Search with every image, photo under a folder and video frame. Unreadable ones get an `error`."""
+        """Search with every image, photo under a folder and video frame. Unreadable ones get an `error`.
+
+        A `sequence` is a route, whose frames help to place each other.
+        """
         wanted = MatchFilter(top, box=box, same_place=same_place, within=within)
-        photos = self.queries_in(images)
+        photos = self.queries_in(images, sequence)
         if not self._has_vocabulary():
             yield from map(SearchResult, photos)
             return
         listed, warn_once = self.positions_in(positions, photos), cache(self._warn_of_unplaced)
 
-        def answer(query: Query, run: Run) -> SearchResult:
+        def prepare(query: Query) -> tuple[PlaceDescription, Allowed]:
             position = query.position(self.store, listed) if within is not None else None
-            result = self.searcher.answer(query, wanted, position, run)
+            prepared = self.searcher.prepare(query, wanted, position)
             if position:
                 warn_once(position.geographic)
-            return result
+            return prepared
 
-        for query, result in for_each_query(answer, photos, self.store, self.run, "Searching", fps):
+        def keep(query: Query, seen: PlaceDescription, ranking: Ranking) -> Callable[[Any], SearchResult]:
+            photo, regions = query.reference, to_pixels(seen.boxes[1:], seen.size).tolist()
+            matches = self.searcher.presenter(seen, ranking, wanted, later=sequence)
+            return lambda candidates: SearchResult(photo, matches(candidates), regions)
+
+        task = Task("Searching", prepare, keep)
+        for query, result in answer_each(task, photos, self.searcher, self.run, fps, sequence):
             yield (
                 result
                 if isinstance(result, SearchResult)
                 else SearchResult(query.reference, error=str(result))
             )
+
+    def follow(self, add: bool = False, gap: int = DEFAULT_GAP) -> Follower:
+        """Follow a live camera, whose frames go to the follower's `step`.
+
+        With `add`, each is indexed too, and can be matched by one that returns over `gap` frames later.
+        """
+        return Follower(self, add, gap)
 
     def entries(self, after: int = 0) -> Iterator[Entry]:
         """Every entry with an id above `after`, oldest first."""
@@ -240,8 +256,8 @@ class PlaceIndex:
                 self._searcher = Searcher(self.store, PlaceDescriber(self.settings, vocabulary, backbone))
             return self._searcher
 
-    def queries_in(self, images: Images) -> list[Photo]:
-        return gather(images, lambda _, message: self.run.warn(message))
+    def queries_in(self, images: Images, in_order: bool = False) -> list[Photo]:
+        return gather(images, lambda _, message: self.run.warn(message), in_order=in_order)
 
     def positions_in(self, table: PathLike | None, queries: Sequence[Photo]) -> ByFrame[Position]:
         """A table's positions, by the names of these queries and of the entries."""
@@ -251,7 +267,7 @@ class PlaceIndex:
         return listed_positions(Path(table), Names(names), self.run)
 
     def _sync(self, listing: Listing, options: SyncOptions) -> Changes:
-        return synchronise(listing, self.store, self._describer_for, options, self.run)
+        return synchronise(listing, self.store, self.describer_for, options, self.run)
 
     def _warn_of_unplaced(self, geographic: bool) -> None:
         if unplaced := len(self) - self.store.count_placed(geographic):
@@ -263,7 +279,7 @@ class PlaceIndex:
     def _has_vocabulary(self) -> bool:
         return self._searcher is not None or stored_vocabulary(self.store) is not None
 
-    def _describer_for(self, photos: list[Photo]) -> PlaceDescriber:
+    def describer_for(self, photos: list[Photo]) -> PlaceDescriber:
         if not self._has_vocabulary():
             self.store.set_once(
                 "vocabulary", vocabulary_from(photos, self.settings.stored, self.run).to_bytes()

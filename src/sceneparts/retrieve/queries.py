@@ -15,6 +15,7 @@ from sceneparts.images.finding import Found, OnUnlisted
 from sceneparts.images.positions import Position, position_in_name
 from sceneparts.images.video import DEFAULT_FPS, check_fps, frames, is_video
 from sceneparts.retrieve.frame_names import ByFrame
+from sceneparts.retrieve.routes.order import files_in_order
 from sceneparts.retrieve.store.sources import absolute, relative_to
 from sceneparts.retrieve.store.writing import Store
 from sceneparts.runtime.execution import Run
@@ -76,8 +77,11 @@ def find_media(
     return found
 
 
-def gather(images: Images, on_unlisted: OnUnlisted) -> list[Photo]:
-    """Refer to each image, and to each photo and video under any folder. There must be one."""
+def gather(images: Images, on_unlisted: OnUnlisted, *, in_order: bool = False) -> list[Photo]:
+    """Refer to each image, and to each photo and video under any folder. There must be one.
+
+    `in_order` puts a folder's files in the order of capture.
+    """
     single = (
         isinstance(images, str | os.PathLike)
         or getattr(images, "ndim", 4) < 4
@@ -88,8 +92,10 @@ def gather(images: Images, on_unlisted: OnUnlisted) -> list[Photo]:
     given: Iterable[Any] = [images] if single else images  # type: ignore[assignment]
     for are_paths, group in groupby(given, lambda image: isinstance(image, str | os.PathLike)):
         if are_paths:
-            found = find_media(group, on_unlisted, lambda message: on_unlisted(Path(), message))
-            photos += [as_photo(path) for path in found.files if path not in seen]
+            paths = list(map(Path, group))
+            found = find_media(paths, on_unlisted, lambda message: on_unlisted(Path(), message))
+            files = files_in_order(found.files, paths) if in_order else found.files
+            photos += [as_photo(path) for path in files if path not in seen]
             seen.update(found.files)
         else:
             photos += [as_photo(image, f"image {number}") for number, image in enumerate(group, len(photos))]
@@ -100,7 +106,7 @@ def gather(images: Images, on_unlisted: OnUnlisted) -> list[Photo]:
 
 def as_query(photo: Photo, store: Store) -> Query:
     path = photo.source if isinstance(photo.source, Path) else None
-    return Query(photo, path, _own_frames(photo, store).get(photo.time, ()))
+    return Query(photo, path, own_frames(photo, store).get(photo.time, ()))
 
 
 def for_each_query(
@@ -146,7 +152,7 @@ def _expand(photos: list[Photo], store: Store, fps: float | None = None) -> Iter
         if not (isinstance(photo.source, Path) and is_whole_video(photo)):
             yield as_query(photo, store)
             continue
-        own = _own_frames(photo, store)
+        own = own_frames(photo, store)
         try:
             for frame in frames(photo.source, fps or DEFAULT_FPS):
                 yield Query(frame, photo.source, own.get(frame.time, ()), None, photo, fps or DEFAULT_FPS)
@@ -158,12 +164,17 @@ def is_whole_video(photo: Photo) -> bool:
     return isinstance(photo.source, Path) and photo.time is None and is_video(photo.source)
 
 
+def check_single(photo: Photo, instead: str = "search_all()") -> None:
+    if is_whole_video(photo):
+        raise InputError(f"{photo.name} is a video; give it to {instead}.")
+
+
 def count_known(photos: list[Photo]) -> int | None:
     """How many queries or entries these give, unless that depends on a video's frames."""
     return None if any(map(is_whole_video, photos)) else len(photos)
 
 
-def _own_frames(photo: Photo, store: Store) -> dict[float | None, tuple[int, ...]]:
+def own_frames(photo: Photo, store: Store) -> dict[float | None, tuple[int, ...]]:
     """By time, the entries of this very file under any name for it, but not those of its copies."""
     own: dict[float | None, tuple[int, ...]] = {}
     if isinstance(photo.source, Path):

@@ -1,13 +1,13 @@
 """One query against an index: shortlist every entry, then verify the best."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from sceneparts.matching.shortlist.ranker import gathered
 from sceneparts.matching.verify.evidence import Evidence, claimed_from
-from sceneparts.matching.verify.verification import Verification, best_scores
+from sceneparts.matching.verify.verification import Verification, VerificationOptions, best_scores
 from sceneparts.retrieve.describe import PlaceDescriber, PlaceDescription
 from sceneparts.retrieve.store.summaries import Snapshot, Summaries
 from sceneparts.retrieve.store.writing import Store
@@ -18,12 +18,22 @@ _WEAK_SCORE = 100  # Above this, local evidence needs no boost from the shortlis
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """Every allowed entry, best first and oldest first among equals. `verified` goes by id."""
+    """Every allowed entry, best first and oldest first among equals. `verified` goes by id.
+
+    So do `confidences`, which a route gives in place of the evidence's own.
+    """
 
     ids: np.ndarray
     scores: np.ndarray
     verified: dict[int, Verification] = field(default_factory=dict)
     caution: float = 1
+    confidences: dict[int, float] = field(default_factory=dict)
+
+    def led_by(self, candidates: "Ranking") -> "Ranking":
+        """With its first entries in the order, and with the scores and confidences, of these."""
+        rest = slice(len(candidates.ids), None)
+        scores = np.minimum.accumulate(np.append(candidates.scores, self.scores[rest]))
+        return replace(candidates, ids=np.append(candidates.ids, self.ids[rest]), scores=scores)
 
     def evidence(self, entry_id: int) -> Evidence | None:
         with serial_libraries:
@@ -31,9 +41,10 @@ class Ranking:
 
     def verdict(self, entry_id: int) -> tuple[float, bool] | tuple[None, None]:
         """An entry's confidence and whether it is the same place, if it was verified."""
-        if (evidence := self.evidence(entry_id)) is None:
-            return None, None
-        return evidence.confidence, evidence.confidence >= claimed_from(self.caution)
+        confidence = self.confidences.get(entry_id)
+        if confidence is None and (evidence := self.evidence(entry_id)):
+            confidence = evidence.confidence
+        return (None, None) if confidence is None else (confidence, confidence >= claimed_from(self.caution))
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +61,14 @@ class Allowed:
         return allowed
 
 
+@dataclass(frozen=True, eq=False)
+class Focus:
+    """For a caller that knows where to look: its own `options`, and `expected` ids to verify as well."""
+
+    options: VerificationOptions
+    expected: np.ndarray
+
+
 class EntryRanker:
     """Safe to use from several threads, and while other processes write."""
 
@@ -57,10 +76,12 @@ class EntryRanker:
         self.store, self.describer = store, describer
         self.summaries = Summaries(store, describer.ranker)
 
-    def rank(self, views: Sequence[PlaceDescription], among: Allowed, run: Run) -> Ranking:
+    def rank(
+        self, views: Sequence[PlaceDescription], among: Allowed, run: Run, focus: Focus | None = None
+    ) -> Ranking:
         """Each entry is compared with the view of the query that resembles it most."""
         snapshot, ranker, run = self.summaries.current(), self.describer.ranker, run.quiet()
-        ids, options = snapshot.ids, self.describer.options.verification
+        ids, options = snapshot.ids, focus.options if focus else self.describer.options.verification
         if not (views and (allowed := among.among(ids)).any()):
             return Ranking(np.zeros(0, np.int64), np.zeros(0))
         # What is common is learned from the whole index, so that a filter changes no confidence.
@@ -76,6 +97,11 @@ class EntryRanker:
             everything = np.lexsort((-scores, ~copies))
             order, reference = everything[allowed[everything]], everything[: options.candidates]
             shortlist = order[: options.candidates]
+            if focus:
+                reference, rest = shortlist, order[len(shortlist) :]
+                expected = np.isin(ids[rest], focus.expected)
+                shortlist = np.append(shortlist, rest[expected])
+                order = np.append(shortlist, rest[~expected])
             verified = self._verify(views, snapshot, view_of, shortlist, reference, run)
             slots = np.flatnonzero(np.isin(ids[shortlist], list(verified)))  # One without codes stays put.
             if len(rows := np.sort(shortlist[slots])):
@@ -109,7 +135,6 @@ class EntryRanker:
             own = rows[np.isin(ids[rows], list(stored))]
             summaries, common = gathered(snapshot.blocks, own), np.isin(own, reference)
             alike = self.describer.ranker.alike(summaries, summaries[common])
-            query = self.describer.prepared(views[number])
-            verification = Verification(query, stored, ids[own[common]].tolist(), alike, run)
+            verification = Verification(views[number].prepared, stored, ids[own[common]].tolist(), alike, run)
             verified |= dict.fromkeys(ids[own[np.isin(own, shortlist)]].tolist(), verification)
         return verified

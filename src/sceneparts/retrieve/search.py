@@ -3,8 +3,10 @@
 import math
 import numbers
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -14,16 +16,17 @@ from sceneparts.errors import InputError, NoPositionError
 from sceneparts.geometry import checked_box, to_pixels
 from sceneparts.images import as_photo
 from sceneparts.images.positions import Position, check_position
-from sceneparts.matching.verify.evidence import AT_CHANCE, Evidence
+from sceneparts.matching.verify.evidence import AT_CHANCE
 from sceneparts.matching.verify.parts import matching_parts
 from sceneparts.retrieve.describe import PlaceDescription
 from sceneparts.retrieve.queries import Query, as_query
 from sceneparts.retrieve.ranking import Allowed, EntryRanker, Ranking
-from sceneparts.retrieve.results import Match, PartPair, SearchResult
+from sceneparts.retrieve.results import Match, PartPair
 from sceneparts.retrieve.store.sources import absolute, relative_to
-from sceneparts.runtime.execution import Run, serial_libraries
+from sceneparts.runtime.execution import serial_libraries
 
 Excluded = int | str | os.PathLike[str] | Match
+_Part = tuple[np.ndarray, np.ndarray, float | None]
 
 
 @dataclass(frozen=True)
@@ -49,23 +52,42 @@ class MatchFilter:
 class Searcher(EntryRanker):
     """Turns rankings into matches."""
 
-    def answer(self, query: Query, wanted: MatchFilter, position: Position | None, run: Run) -> SearchResult:
-        if wanted.same_place and not self.describer.options.verification.candidates:
+    def prepare(
+        self, query: Query, wanted: MatchFilter, position: Position | None
+    ) -> tuple[PlaceDescription, Allowed]:
+        if wanted.same_place:
+            self.check_verifies()
+        with serial_libraries:
+            return self.describer.for_query(query.photo, wanted.box), self._allowed(query, wanted, position)
+
+    def presenter(
+        self, query: PlaceDescription, ranking: Ranking, wanted: MatchFilter, *, later: bool = False
+    ) -> Callable[[Ranking | None], list[Match]]:
+        """What gives the matches, once any route has ranked the candidates again.
+
+        For `later`, it holds only the few entries that it may return, and parts in place of evidence.
+        """
+        parts_of: Callable[[int], Sequence[_Part]] = partial(self._parts, query, ranking)
+        size = query.size
+        if later:
+            parts_of = defaultdict(list, {i: parts_of(i) for i in ranking.verified}).__getitem__
+            kept = slice(len(ranking.verified) + wanted.top)
+            ranking = Ranking(ranking.ids[kept].copy(), ranking.scores[kept].copy())
+
+        def matches(candidates: Ranking | None) -> list[Match]:
+            final = ranking.led_by(candidates) if candidates else ranking
+            with serial_libraries:
+                found = self._matches(final, size, parts_of, wanted.same_place)
+                return list(islice(found, min(wanted.top, len(final.ids))))
+
+        return matches
+
+    def check_verifies(self) -> None:
+        if not self.describer.options.verification.candidates:
             raise InputError(
                 "This index verifies no matches, so it cannot tell the same place; "
                 "make one with the default preset."
             )
-        with serial_libraries:
-            description = self.describer.for_query(query.photo, wanted.box)
-            ranking = self.rank([description], self._allowed(query, wanted, position), run)
-            matches = list(
-                islice(
-                    self._matches(description, ranking, wanted.same_place), min(wanted.top, len(ranking.ids))
-                )
-            )
-        return SearchResult(
-            query.reference, matches, to_pixels(description.boxes[1:], description.size).tolist()
-        )
 
     def stored_description(self, entry_id: int) -> PlaceDescription | None:
         """An entry as a query, from the index alone."""
@@ -75,7 +97,11 @@ class Searcher(EntryRanker):
         codes = self.store.read_codes(content.codes) if content.codes else None
         boxes = np.frombuffer(content.boxes, "<f4").reshape(-1, 4)
         return PlaceDescription(
-            ranker.as_query(ranker.from_bytes(content.summary)[0]), boxes, codes, content.size
+            ranker.as_query(ranker.from_bytes(content.summary)[0]),
+            boxes,
+            codes,
+            content.size,
+            self.describer.settings.verification.spacing,
         )
 
     def is_blank(self, entry_id: int) -> bool:
@@ -114,27 +140,31 @@ class Searcher(EntryRanker):
             else:
                 raise InputError(f"Cannot exclude a {type(item).__name__}; give ids, keys, paths or matches.")
 
-    def _matches(self, query: PlaceDescription, ranking: Ranking, only_same_place: bool) -> Iterator[Match]:
-        considered = self.describer.options.verification.candidates if only_same_place else None
+    def _matches(
+        self,
+        ranking: Ranking,
+        size: tuple[int, int],
+        parts_of: Callable[[int], Sequence[_Part]],
+        only_same: bool,
+    ) -> Iterator[Match]:
+        considered = len(ranking.confidences) or self.describer.options.verification.candidates
         for entry_id, score in zip(
-            map(int, ranking.ids[:considered]), map(float, ranking.scores), strict=False
+            map(int, ranking.ids[: considered if only_same else None]),
+            map(float, ranking.scores),
+            strict=False,
         ):
             confidence, same_place = ranking.verdict(entry_id)
             # An entry is missing if another process has just removed it.
-            if (same_place or not only_same_place) and (entry := self.store.entry(entry_id)):
+            if (same_place or not only_same) and (entry := self.store.entry(entry_id)):
                 parts = [
-                    PartPair(
-                        to_pixels(ours, query.size).tolist(), to_pixels(theirs, entry.size).tolist(), share
-                    )
-                    for ours, theirs, share in self._parts(query, ranking.evidence(entry_id), entry_id)
+                    PartPair(to_pixels(ours, size).tolist(), to_pixels(theirs, entry.size).tolist(), share)
+                    for ours, theirs, share in parts_of(entry_id)
                 ]
                 facts = entry.time, entry.position, entry.available
                 yield Match(entry_id, entry.image, score, same_place, *facts, parts, confidence)
 
-    def _parts(
-        self, query: PlaceDescription, evidence: Evidence | None, entry_id: int
-    ) -> Sequence[tuple[np.ndarray, np.ndarray, float | None]]:
-        if evidence:
+    def _parts(self, query: PlaceDescription, ranking: Ranking, entry_id: int) -> Sequence[_Part]:
+        if evidence := ranking.evidence(entry_id):
             regions = query.boxes[1:] if len(query.boxes) > 1 else query.boxes
             return matching_parts(evidence, regions) if evidence.confidence >= AT_CHANCE else []
         ranker = self.describer.ranker

@@ -76,9 +76,13 @@ class Evidence:
         return float(min(strength, _MOST_OVER_BESIDE * beside)) * min(self.query.variety / _USUAL_VARIETY, 1)
 
     @property
+    def odds(self) -> float:
+        return (self.strength / _EVEN_STRENGTH) ** _SLOPE
+
+    @property
     def confidence(self) -> float:
         """The probability that the two photos show the same place."""
-        return 1 - 1 / (1 + (self.strength / _EVEN_STRENGTH) ** _SLOPE)
+        return 1 - 1 / (1 + self.odds)
 
 
 def claimed_from(caution: float) -> float:

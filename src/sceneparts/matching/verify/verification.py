@@ -46,6 +46,16 @@ class Verification:
         among = np.reshape([self._alike[i] for i in reference], (len(reference), len(reference)))
         self._rarity = Rarity(query, [rough[i] for i in reference], among)
         self.rough = {i: self._weighed(i, found) for i, found in rough.items()}
+        self._reference = reference
+
+    @property
+    def usual_score(self) -> float:
+        """The rough score of a middling look-alike."""
+        return float(np.median([self.rough[i].score for i in self._reference] or [0]))
+
+    def so_far(self, entry_id: int) -> Evidence:
+        """The close round's if it has been made, and else the rough one's."""
+        return self._close.get(entry_id) or self.rough[entry_id]
 
     def close(self, entry_id: int) -> Evidence:
         if entry_id not in self._close:
@@ -68,9 +78,13 @@ class Verification:
         )
 
 
+def unaided(query: QueryCodes, stored: Mapping[int, LocalCodes], run: Run) -> Verification:
+    """With no index to say what is common."""
+    return Verification(query, stored, [], np.zeros((len(stored), 0), np.float32), run)
+
+
 def compare(query: QueryCodes, stored: LocalCodes) -> Evidence:
-    """Two photos alone, with no index to say what is common."""
-    return Verification(query, {0: stored}, [], np.zeros((1, 0), np.float32), Run(1)).close(0)
+    return unaided(query, {0: stored}, Run(1)).close(0)
 
 
 def best_scores(verified: Mapping[int, Verification], finalists: int, run: Run) -> np.ndarray:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import cast
 
 from sceneparts.errors import UnreadablePhotoError
-from sceneparts.images import Photo
+from sceneparts.images import Photo, or_raise
 from sceneparts.images.capture import Capture
 from sceneparts.images.positions import Position
 from sceneparts.images.video import frames
@@ -71,6 +72,17 @@ def ingest(
                 yield item
             elif (entry_id := next(ids)) is not None:
                 yield entry_id
+
+
+def ingest_described(
+    step: Step, description: PlaceDescription, describer: PlaceDescriber, store: Store, run: Run
+) -> int:
+    """Commit one photo that has been described already, and return its entry's id."""
+    found = _look_up(store, describer.settings.verification.codes, step)
+    if isinstance(found, _Undescribed):
+        found = _filled(describer, found.record, description.thinned())
+    [entry_id] = store.put([with_earlier_position(or_raise(found), describer, store, run)])
+    return cast(int, entry_id)
 
 
 def video_steps(path: Path, fps: float, named: bool, store: Store) -> Iterator[Step]:

@@ -1,0 +1,1 @@
+"""Search that uses the order of capture: following a camera, aligning two traversals, and loops."""

@@ -1,0 +1,76 @@
+"""Where a video or a folder of frames returns to a place."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sceneparts.errors import UnusablePhotoError
+from sceneparts.images import Photo
+from sceneparts.retrieve.index import PlaceIndex, update_index
+from sceneparts.retrieve.queries import for_each_query, gather, own_frames
+from sceneparts.retrieve.ranking import Allowed
+from sceneparts.retrieve.results import Match
+from sceneparts.retrieve.routes.tracking import Tracker
+from sceneparts.retrieve.routes.visit import DEFAULT_GAP, Visit
+from sceneparts.retrieve.search import MatchFilter
+from sceneparts.retrieve.update.sync import SyncOptions
+from sceneparts.runtime.execution import Run
+from sceneparts.storage import temporary_folder
+
+
+@dataclass(frozen=True)
+class Loop:
+    """A frame, and the earlier one whose place it shows again."""
+
+    photo: Photo
+    match: Match
+
+    def document(self) -> dict[str, Any]:
+        query = {"query": self.photo.name, "query_time": self.photo.time}
+        return query | {name: getattr(self.match, name) for name in ("image", "time", "confidence")}
+
+
+def find_loops(
+    images: Sequence[str | Path],
+    gap: int = DEFAULT_GAP,
+    fps: float | None = None,
+    keep: Path | None = None,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    run: Run | None = None,
+) -> list[Loop]:
+    """Follow the frames as if they were mapped one by one. The map is the index `keep`, if one is given.
+
+    All are indexed first, which shares that work among the cores, and each is hidden until it is passed.
+    """
+    visit, run, paths = Visit(gap), run or Run(), list(map(Path, images))
+    with temporary_folder() as folder:
+        path = keep or folder / "route.index"
+        update_index(path, paths, preset, settings or {}, SyncOptions(fps=fps), run)
+        with PlaceIndex(
+            path, run=replace(run, warn=lambda _: None)
+        ) as index:  # Indexing has named any fault.
+            return _follow(index, gather(paths, lambda *_: None, in_order=True), visit, fps)
+
+
+def _follow(index: PlaceIndex, photos: list[Photo], visit: Visit, fps: float | None) -> list[Loop]:
+    searcher, store, loops = index.searcher, index.store, []
+    tracker, wanted = Tracker(searcher, index.run), MatchFilter(1)
+    ahead = np.array([i for photo in photos for ids in own_frames(photo, store).values() for i in ids])
+    described = for_each_query(
+        lambda query, _: searcher.describer.for_frame(query.photo), photos, store, index.run, "Following", fps
+    )
+    for query, description in described:
+        if isinstance(description, UnusablePhotoError) or not query.own_entries:
+            continue
+        ranking, frame = tracker.step(
+            description, Allowed(np.append(ahead, visit.held_back(description, store)))
+        )
+        best = searcher.presenter(description, ranking, wanted)(frame.ranked())
+        loops += [Loop(query.photo, match) for match in best if match.same_place]
+        ahead = ahead[~np.isin(ahead, query.own_entries)]
+        visit.passed(query.own_entries[0])
+    return loops

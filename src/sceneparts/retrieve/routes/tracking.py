@@ -1,0 +1,120 @@
+"""One frame after another: verify where the camera is expected, and weigh what is found."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sceneparts.matching.shortlist.ranker import gathered
+from sceneparts.retrieve.describe import PlaceDescription
+from sceneparts.retrieve.ranking import Allowed, Focus, Ranking
+from sceneparts.retrieve.routes.belief import NO_MATCH, Belief, Expectation, Sighting
+from sceneparts.retrieve.routes.order import RouteMap
+from sceneparts.retrieve.search import Searcher
+from sceneparts.runtime.execution import Run, serial_libraries
+
+_FEW_CANDIDATES, _FEW_FINALISTS = 20, 2
+_EXPECTED, _LEAST_EXPECTED, _EXPECTED_FINALISTS = 12, 1e-3, 3
+_CLOSE_SCALE, _ROUGH_SCALE = 0.5, 1.04
+_CHANCE_SCALE, _LEAST_USUAL_SCORE = 0.775, 0.01
+_DECISIVE_STRENGTH, _DECISIVE_GAIN = 4.0, 50.0
+_PLAUSIBLE, _RECENT_SHARE = 0.25, 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A frame's candidates, as single search ranks them, with what they say and what was `expected`."""
+
+    candidates: Ranking
+    seen: Sighting
+    expected: Expectation
+
+    def ranked(self) -> Ranking:
+        """The candidates by their probability. Shuffled frames keep single search's order."""
+        ids, scores = self.candidates.ids, self.candidates.scores
+        confidences = dict(zip(ids.tolist(), self.expected.confidences(self.seen).tolist(), strict=True))
+        if not self.expected.shuffled:
+            scores = self.expected.after(self.seen).at(self.seen.slots)
+        order = np.argsort(-scores, kind="stable")
+        return replace(self.candidates, ids=ids[order], scores=scores[order], confidences=confidences)
+
+
+class Tracker:
+    """A `patient` one verifies as many candidates as single search whenever it is unsure."""
+
+    def __init__(self, searcher: Searcher, run: Run, *, patient: bool = False) -> None:
+        searcher.check_verifies()
+        self._searcher, self._run, self._patient = searcher, run.quiet(), patient
+        self.map, self._belief = RouteMap(searcher.store, run.warn), Belief()
+        self._view, self._anchor = 0, np.zeros(0)
+        self._sure, self._recent = False, 0.0
+
+    def step(self, query: PlaceDescription, among: Allowed) -> tuple[Ranking, Frame]:
+        """Single search's ranking, with the expected entries among its candidates, and the frame."""
+        with serial_libraries:
+            still = self._stands_still(query)
+            expected = self._belief.expect(self._view)
+            ranking = self._searcher.rank([query], among, self._run, self._focus(expected))
+            count = np.flatnonzero(np.isin(ranking.ids, list(ranking.verified))).max(initial=-1) + 1
+            candidates = Ranking(
+                ranking.ids[:count].copy(), ranking.scores[:count].copy(), {}, ranking.caution
+            )
+            frame = Frame(candidates, self._sighting(ranking, candidates.ids, expected, still), expected)
+            self._belief.update(expected, frame.seen, len(self.map.ids))
+        self._sure = bool(frame.seen.claimed.any())
+        self._recent += _RECENT_SHARE * (1 - 1 / (1 + frame.seen.odds.max(initial=0)) - self._recent)
+        return ranking, frame
+
+    def _stands_still(self, query: PlaceDescription) -> bool:
+        ranker = self._searcher.describer.ranker
+        summary = ranker.from_bytes(bytearray(ranker.to_bytes(query.summary)))
+        if len(self._anchor) and ranker.alike(summary, self._anchor).item() == 1:
+            return True
+        self._view, self._anchor = self._view + 1, summary
+        return False
+
+    def _focus(self, expected: Expectation) -> Focus:
+        options = self._searcher.describer.options.verification
+        # Frames that are on the map but in no order leave nothing to go on.
+        jumping = expected.shuffled and (self._patient or self._recent > _PLAUSIBLE)
+        if not (jumping or (self._patient and not self._sure)):
+            options = replace(
+                options,
+                candidates=min(options.candidates, _FEW_CANDIDATES),
+                finalists=min(options.finalists, _FEW_FINALISTS),
+            )
+        return Focus(options, self.map.ids_at(expected.likeliest(_EXPECTED, _LEAST_EXPECTED)))
+
+    def _sighting(self, ranking: Ranking, ids: np.ndarray, expected: Expectation, still: bool) -> Sighting:
+        slots, listed = self.map.slots_of(ids.tolist()), ids.tolist()
+        if not ranking.verified:
+            return Sighting(slots, np.zeros(0), np.zeros(0), self._view)
+        verification = next(iter(ranking.verified.values()))
+        chance = _CHANCE_SCALE * max(verification.usual_score, _LEAST_USUAL_SCORE) ** 0.5
+
+        def measured() -> np.ndarray:
+            """(3, candidates): each one's likelihood by its score, its strength and its odds."""
+            values = np.zeros((3, len(listed)))
+            for row, entry_id in enumerate(listed):
+                if entry_id in ranking.verified:
+                    found = verification.so_far(entry_id)
+                    score = found.score * (_CLOSE_SCALE if found.rough else _ROUGH_SCALE)
+                    values[:, row] = (score / chance) ** 3, found.strength, found.odds
+            return values
+
+        promising = ids[np.argsort(-expected.of(slots) * (NO_MATCH + measured()[0]))[:_EXPECTED_FINALISTS]]
+        self._run.map(verification.close, [i for i in promising.tolist() if i in ranking.verified])
+        by_score, strengths, odds = measured()
+        decisive = 1 - 1 / (1 + (strengths / _DECISIVE_STRENGTH) ** 6)
+        likelihoods = (NO_MATCH + by_score) * (1 + _DECISIVE_GAIN * decisive)
+        if still:  # The map may have stood here too. Then speed tells its frames apart, and noise must not.
+            alike = self._alike(ids, ids[likelihoods.argmax()]) ** 3
+            likelihoods *= (likelihoods.max() / likelihoods) ** alike
+        return Sighting(slots, likelihoods, odds, self._view)
+
+    def _alike(self, ids: np.ndarray, other: int) -> np.ndarray:
+        snapshot = self._searcher.summaries.current()
+        rows = np.flatnonzero(np.isin(snapshot.ids, ids))
+        summaries, own = gathered(snapshot.blocks, rows), snapshot.ids[rows]
+        alike = self._searcher.describer.ranker.alike(summaries[own == other], summaries).sum(axis=0)
+        by_id = dict(zip(own.tolist(), alike.tolist(), strict=True))
+        return np.array([by_id.get(entry_id, 0) for entry_id in ids.tolist()])
