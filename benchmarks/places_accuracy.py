@@ -3,7 +3,7 @@
 from itertools import product
 
 import numpy as np
-from places_sets import TRUTH, Bench, percent
+from places_sets import SINGLE_SETS, Bench, percent
 
 from sceneparts import PlaceIndex
 from sceneparts.images.positions import read_positions
@@ -13,7 +13,7 @@ UNVERIFIED = {"verification.candidates": 0}
 NO_PARTS = {"regions.count": 0}
 
 
-def accuracy(bench: Bench, sets=tuple(TRUTH), presets=("default", "deep")) -> dict:
+def accuracy(bench: Bench, sets=SINGLE_SETS, presets=("default", "deep")) -> dict:
     """The presets' values were chosen on the first half of each set of queries."""
     results = {}
     for preset, name in product(presets, sets):
@@ -28,7 +28,7 @@ def accuracy(bench: Bench, sets=tuple(TRUTH), presets=("default", "deep")) -> di
     return results
 
 
-def paper(bench: Bench, sets=tuple(TRUTH), methods=("psd", "vlad", "bow")) -> dict:
+def paper(bench: Bench, sets=SINGLE_SETS, methods=("psd", "vlad", "bow")) -> dict:
     results = {}
     for name in sets:
         for method in methods:
@@ -37,7 +37,7 @@ def paper(bench: Bench, sets=tuple(TRUTH), methods=("psd", "vlad", "bow")) -> di
     return results
 
 
-def ablation(bench: Bench, sets=tuple(TRUTH)) -> dict:
+def ablation(bench: Bench, sets=SINGLE_SETS) -> dict:
     """Add one stage at a time. The first row has keypoints, with a vocabulary learned for them."""
     keypoints = {"features.kind": "keypoints", "vocabulary.source": "learned", **UNVERIFIED}
     rows = {

@@ -1,6 +1,7 @@
 """How long indexing and searching take, and whole jobs beside their peers."""
 
 import json
+import shutil
 import tempfile
 import time
 from pathlib import Path
@@ -32,19 +33,6 @@ def speed(bench: Bench) -> dict:
             results["indexing 640 × 480, ms per photo"] = round(
                 1000 * seconds(index.sync, scratch) / len(walk), 1
             )
-
-        frames = [np.asarray(Image.open(Path(scratch, path.name))) for path in walk]
-        with PlaceIndex(Path(scratch, "loop.index")) as index:
-
-            def step(frame):
-                index.search(frame, top=1, skip_recent=10, same_place=True)
-                index.add([frame])
-
-            timings = [seconds(step, frame) for frame in frames + frames[:100]]
-        results["loop closure, frames per second"] = {
-            "first 200": round(1 / np.mean(timings[:200]), 1),
-            "after 200": round(1 / np.mean(timings[200:]), 1),
-        }
     return results
 
 
@@ -63,5 +51,34 @@ def jobs(bench: Bench, ours=("default", "quick", "deep"), peers=("sift", "dense"
         results[f"peer {peer}"] = {
             "recall_at_1": found["verified"]["recall_at_1"],
             "seconds": found["seconds"],
+        }
+    return results
+
+
+def following(bench: Bench, loops=("follow", "follow and add", "search and add")) -> dict:
+    """Steps of a 640 × 480 camera among 10,000 entries: 100 frames along the campus, and 50 off the map."""
+    paths = bench.route("day", "queries")[:100] + bench.route("streets", "queries")[:50]
+    frames = [np.asarray(Image.open(path).convert("RGB").resize((640, 480))) for path in paths]
+    with PlaceIndex(bench.work / "following.index") as index:
+        others = [
+            path for name in ("scene15", "places50") for path in sorted((bench.data / name).rglob("*.jpg"))
+        ]
+        index.add(bench.route("day", "database") + others if not len(index) else [])
+        mirrored = others[: 10_000 - len(index)]
+        index.add([np.asarray(Image.open(path).convert("RGB"))[:, ::-1] for path in mirrored])
+    results = {}
+    for name in loops:
+        with PlaceIndex(shutil.copy(index.path, bench.work / "drive.index")) as drive:
+
+            def search_and_add(frame, drive=drive):
+                drive.search(frame, top=1, skip_recent=10, same_place=True)
+                drive.add([frame])
+
+            step = drive.follow(add="add" in name).step if "follow" in name else search_and_add
+            first, *rest = [seconds(step, frame) for frame in frames]
+        results[name] = {
+            "frames_a_second": round(1 / np.mean(rest), 1),
+            "99th_percentile_ms": round(1000 * np.quantile(rest, 0.99)),
+            "first_step_s": round(first, 2),
         }
     return results

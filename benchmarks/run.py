@@ -10,9 +10,10 @@ from pathlib import Path
 from interfaces import interfaces
 from kernels import kernels
 from places_accuracy import ablation, accuracy, paper, same_kind, same_place
+from places_routes import locating, loop_closure, off_the_map, routes, shuffled_routes
 from places_scale import compression, deep_scale, memory, scale
 from places_sets import Bench
-from places_speed import jobs, speed
+from places_speed import following, jobs, speed
 from places_trust import (
     far_claims,
     matching_parts,
@@ -52,6 +53,12 @@ MEASUREMENTS = {
         more_evidence,
         matching_parts,
         views,
+        routes,
+        shuffled_routes,
+        off_the_map,
+        loop_closure,
+        locating,
+        following,
         speed,
         jobs,
         scale,

@@ -1,8 +1,9 @@
 """The commands of place search."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
@@ -20,19 +21,40 @@ from sceneparts.cli.options import (
 )
 from sceneparts.cli.output import emit, say
 from sceneparts.cli.progress import reporting, write_report
-from sceneparts.errors import UnusablePhotoError
+from sceneparts.errors import InputError, UnusablePhotoError
 
 if TYPE_CHECKING:
+    from sceneparts.images.tracks import Track
     from sceneparts.retrieve.index import PlaceIndex
     from sceneparts.retrieve.results import SearchResult
     from sceneparts.runtime.execution import Run
 
+Result = TypeVar("Result")
 Index = Annotated[Path, typer.Argument(metavar="INDEX", help="A file made by `sceneparts index`.")]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")]
 Top = Annotated[int, typer.Option("--top", min=1, metavar="N", help="Matches for each photo.")]
 Positions = Annotated[
     Path | None,
-    typer.Option("--positions", metavar="CSV", help="A table of file,latitude,longitude or file,east,north."),
+    typer.Option(
+        "--positions",
+        metavar="CSV|GPX",
+        help="A table of file,latitude,longitude or file,east,north; or a track with times.",
+    ),
+]
+Zone = Annotated[
+    str | None,
+    typer.Option(
+        "--clock-zone", metavar="ZONE", help="For a track: the camera's zone, as Europe/Paris or +02:00."
+    ),
+]
+Offset = Annotated[
+    float | None,
+    typer.Option(
+        "--clock-offset", metavar="SECONDS", help="For a track: how far the camera's clock is ahead."
+    ),
+]
+Sequence = Annotated[
+    bool, typer.Option("--sequence", help="The queries are a route; let their order help to place them.")
 ]
 Fps = Annotated[
     float | None,
@@ -54,6 +76,8 @@ def index(
         typer.Option("--method", metavar="psd|vlad|bow", help="Salient parts (the default), or a baseline."),
     ] = None,
     positions: Positions = None,
+    zone: Zone = None,
+    offset: Offset = None,
     fps: Fps = None,
     prune: Annotated[
         bool, typer.Option("--prune", help="Drop missing photos even if they may only be offline.")
@@ -74,7 +98,12 @@ def index(
     settings = requested_changes(parse_changes(changes), method, seed)
     with reporting(jobs, device, scheduler) as run:
         document = update_index(
-            output, images, preset, settings, SyncOptions(positions, fps, prune), run
+            output,
+            images,
+            preset,
+            settings,
+            SyncOptions(positions_from(positions, zone, offset), fps, prune),
+            run,
         ).document()
     emit(form, document, list(document), [list(document.values())])
 
@@ -94,6 +123,7 @@ def search(
     path: Index,
     images: Images,
     top: Top = 5,
+    sequence: Sequence = False,
     box: Annotated[
         str | None, typer.Option("--box", metavar="X0,Y0,X1,Y1", help="Search for this region, in pixels.")
     ] = None,
@@ -105,6 +135,8 @@ def search(
         typer.Option("--within", metavar="METRES", help="Keep only matches this near the query."),
     ] = None,
     positions: Positions = None,
+    zone: Zone = None,
+    offset: Offset = None,
     fps: Fps = None,
     report: Report = None,
     changes: Changes = None,
@@ -116,19 +148,27 @@ def search(
     from sceneparts.geometry import checked_box
 
     corners = None if box is None else checked_box(box).tolist()
-    results, failure = [], None
+    known = positions_from(positions, zone, offset)
     with reporting(jobs, device) as run, open_index(path, run, changes) as places:
-        try:
-            for result in places.search_all(
-                images, top, box=corners, same_place=same_place, within=within, positions=positions, fps=fps
-            ):
-                results.append(result)
-        except UnusablePhotoError as error:  # No query was usable, but each keeps its entry.
-            failure = error
+        filters: dict[str, Any] = {
+            "box": corners,
+            "same_place": same_place,
+            "within": within,
+            "positions": known,
+        }
+        results, failure = until_none_usable(
+            places.search_all(images, top, fps=fps, sequence=sequence, **filters)
+        )
     emit(form, [result.document() for result in results], *_match_rows(results, form))
     if failure:
         raise failure
-    write_report(report, path, jobs, lambda sections, run: [sections.searches(results, run, corners)])
+
+    def page(sections: Any, run: "Run") -> list[Any]:
+        with open_index(path, run) as places:
+            aligned = [sections.alignment(results, places.routes())] if sequence else []
+        return [*aligned, sections.searches(results, run, corners)]
+
+    write_report(report, path, jobs, page)
 
 
 def pairs(
@@ -161,33 +201,60 @@ def export(path: Index, output: Output, root: Root = None) -> None:
     say(f"Descriptors written to {output}: {count}.")
 
 
+def positions_from(path: Path | None, zone: str | None, offset: float | None) -> "Path | Track | None":
+    from sceneparts.images.tracks import Track, track_or_table
+
+    if zone is None and offset is None:
+        return None if path is None else track_or_table(path)
+    if path is None:
+        raise InputError("A clock's zone and offset are for a track; give one with --positions.")
+    return Track(path, zone, offset or 0)
+
+
 def open_index(path: Path, run: "Run | None" = None, changes: list[str] | None = None) -> "PlaceIndex":
     from sceneparts.retrieve.index import PlaceIndex
 
     return PlaceIndex(path, run=run, create=False).tune(parse_changes(changes))
 
 
+def until_none_usable(results: Iterable[Result]) -> tuple[list[Result], UnusablePhotoError | None]:
+    """Even if no query was usable, each keeps its entry."""
+    found: list[Result] = []
+    try:
+        found.extend(results)
+    except UnusablePhotoError as error:
+        return found, error
+    return found, None
+
+
+def with_coordinates(document: dict[str, Any]) -> dict[str, Any]:
+    return document | (document["position"] or {})
+
+
+def tabulated(
+    rows: list[dict[str, Any]], header: list[str], form: Format
+) -> tuple[list[str], list[list[Any]]]:
+    """A table for people has short paths, and leaves out columns that say nothing."""
+    if form is Format.TABLE:
+        here, rows = f"{Path.cwd()}{os.sep}", [dict(row) for row in rows]
+        for row in rows:
+            row |= {name: f"{row[name]:.6f}" for name in ("latitude", "longitude") if name in row}
+            row["image"] = row.get("image", "" if row.get("error") else "(no match)").removeprefix(here)
+        header = [name for name in header if any(row.get(name) is not None for row in rows)]
+    return header, [[row.get(name) for name in header] for row in rows]
+
+
 def _match_rows(results: "list[SearchResult]", form: Format) -> tuple[list[str], list[list[Any]]]:
-    """A row for each match, and for each query without one. A table leaves out columns that say nothing."""
+    """A row for each match, and for each query without one."""
     rows: list[dict[str, Any]] = []
     for result in results:
         query = {"query": result.query, "query_time": result.photo.time, "error": result.error}
-        rows += [
-            {
-                **query,
-                **match.document(),
-                "rank": rank,
-                **(match.position.document() if match.position else {}),
-            }
-            for rank, match in enumerate(result.matches, 1)
-        ] or [query]
+        ranked = enumerate(result.matches, 1)
+        rows += [{**query, **with_coordinates(match.document()), "rank": rank} for rank, match in ranked] or [
+            query
+        ]
     header = ["query", "query_time", "rank", "image", "time", "score", "same_place", "available"]
     header += ["latitude", "longitude", "east", "north", "error", "confidence"]
     if form is Format.TABLE:
         header.insert(header.index("same_place"), header.pop())
-        here = f"{Path.cwd()}{os.sep}"
-        for row in rows:
-            row |= {name: f"{row[name]:.6f}" for name in ("latitude", "longitude") if name in row}
-            row["image"] = row.get("image", "" if row["error"] else "(no match)").removeprefix(here)
-        header = [name for name in header if any(row.get(name) is not None for row in rows)]
-    return header, [[row.get(name) for name in header] for row in rows]
+    return tabulated(rows, header, form)

@@ -28,6 +28,9 @@ def evaluate(
         Path | None, typer.Option("--truth", metavar="CSV", help="A table of correct query,database pairs.")
     ] = None,
     positions: places.Positions = None,
+    zone: places.Zone = None,
+    offset: places.Offset = None,
+    sequence: places.Sequence = False,
     radius: Annotated[
         float | None,
         typer.Option("--radius", metavar="METRES", help="A photo this near the query is correct."),
@@ -47,7 +50,8 @@ def evaluate(
 
         with places.open_index(path, None, changes) as index:
             with reporting(jobs, device) as index.run:
-                ranked = evaluate(index, images, truth, positions, radius, fps=fps)
+                known = places.positions_from(positions, zone, offset)
+                ranked = evaluate(index, images, truth, known, radius, fps=fps, sequence=sequence)
             document = ranked.document()
             emit(
                 form,
@@ -56,12 +60,21 @@ def evaluate(
                 [row for row in document.items() if not isinstance(row[1], list | None)],
             )
             write_report(
-                report, path, jobs, lambda sections, run: [sections.place_evaluation(ranked, index, run)]
+                report,
+                path,
+                jobs,
+                lambda sections, run: [
+                    *([sections.judged_alignment(ranked, index.routes())] if sequence else []),
+                    sections.place_evaluation(ranked, index, run),
+                ],
             )
         return
     for_an_index = {
         "--truth": truth,
         "--positions": positions,
+        "--clock-zone": zone,
+        "--clock-offset": offset,
+        "--sequence": sequence or None,
         "--radius": radius,
         "--fps": fps,
         "--set": changes,

@@ -8,28 +8,25 @@ import numpy as np
 
 from sceneparts.errors import InputError
 from sceneparts.images.coordinates import read_coordinates
-from sceneparts.tables import read_table
+from sceneparts.tables import Headers, Table, read_table
 
 EARTH_RADIUS = 6_371_009.0
-_NAME = (
+NAME = (
     "sourcefile",  # ExifTool's path, which it gives beside the bare file name.
     *("file", "filename", "path", "filepath", "image", "imagename", "imagepath", "photo", "name", "key"),
 )
-_HEADERS = (
+_AXES = (
+    {"x": ("longitude", "lon", "lng", "long", "gpslongitude"), "y": ("latitude", "lat", "gpslatitude")},
     {
-        "name": _NAME,
-        "x": ("longitude", "lon", "lng", "long", "gpslongitude"),
-        "y": ("latitude", "lat", "gpslatitude"),
-    },
-    {
-        "name": _NAME,
         "x": ("east", "easting", "utmeast", "utmeasting", "x"),
         "y": ("north", "northing", "utmnorth", "utmnorthing", "y"),
     },
 )
+_EXAMPLE = "file,latitude,longitude or file,east,north, or time in place of file"
+_ESTIMATES = {"sources": ("sources",), "radius": ("radius",)}
 _SIDE = ("ref", "hemisphere", "hem", "direction", "dir")
 _HEMISPHERES = {
-    f"{axis} side": (letters, *(name + side for name in _HEADERS[0][axis] for side in _SIDE))
+    f"{axis} side": (letters, *(name + side for name in _AXES[0][axis] for side in _SIDE))
     for axis, letters in (("x", "ew"), ("y", "ns"))
 }
 
@@ -73,6 +70,18 @@ class Position:
     def document(self) -> dict[str, float]:
         return {name: float(value) for name, value in asdict(self).items() if value is not None}
 
+    def steps_to(self, points: np.ndarray) -> np.ndarray:
+        """(n, 2) differences in `xy`, the short way round the date line."""
+        steps = points - self.xy
+        if self.geographic:
+            steps[:, 0] = (steps[:, 0] + 180) % 360 - 180
+        return steps
+
+    def towards(self, points: np.ndarray, shares: np.ndarray) -> "Position":
+        """Moved by these `shares` of the way to each of the `points`."""
+        x, y = (self.xy + shares @ self.steps_to(points)).tolist()
+        return Position.at(math.remainder(x, 360) if self.geographic else x, y, self.geographic)
+
     def metres_to(self, points: np.ndarray) -> np.ndarray:
         """Distances to (n, 2) points that are `xy` of the same kind. Degrees use the haversine formula."""
         if not self.geographic:
@@ -93,20 +102,38 @@ def position_in_name(name: str) -> Position | None:
 
 def read_positions(path: Path) -> list[tuple[str, Position]]:
     """Each name in a table with its position. Rows with both coordinates blank are skipped."""
-    table = read_table(path, _HEADERS, "file,latitude,longitude or file,east,north", _HEMISPHERES)
+    table = position_table(path, {"name": NAME})
+    return [(table.columns["name"][row], position) for row, position in placed_rows(table, "name")]
+
+
+def position_table(path: Path, *keys: Headers, optional: Headers | None = None) -> Table:
+    """A table with coordinates, and the first of the `keys` columns that it has."""
+    headers = [{**key, **axes} for key in keys for axes in _AXES]
+    return read_table(path, headers, _EXAMPLE, {**_HEMISPHERES, **_ESTIMATES, **(optional or {})})
+
+
+def placed_rows(table: Table, key: str) -> list[tuple[int, Position]]:
+    if _ESTIMATES.keys() <= table.columns.keys():
+        raise only_estimates(table.path)
     xs, ys, geographic = read_coordinates(table)
-    from_cameras = table.title("x") == "gpslongitude"
+    from_cameras = table.title("x") == "gpslongitude" or (geographic and key == "time")
     found = []
-    for row, (name, x, y) in enumerate(zip(table.columns["name"], xs, ys, strict=True)):
+    for row, (name, x, y) in enumerate(zip(table.columns[key], xs, ys, strict=True)):
         if (x is None and y is None) or (from_cameras and x == y == 0):
             continue
         if not name or x is None or y is None:
-            raise table.fault(row, "lacks a name or a coordinate; fill it in or delete the row")
+            raise table.fault(row, f"lacks a {key} or a coordinate; fill it in or delete the row")
         try:
-            found.append((name, Position.at(x, y, geographic)))
+            found.append((row, Position.at(x, y, geographic)))
         except InputError as error:
             raise table.fault(row, f"is no position: {str(error).lower().rstrip('.')}") from error
     return found
+
+
+def only_estimates(path: Path) -> InputError:
+    return InputError(
+        f"{path} holds estimates from locate, whose errors would add up; give measured positions."
+    )
 
 
 def check_position(position: object) -> None:

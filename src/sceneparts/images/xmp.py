@@ -11,6 +11,21 @@ _RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
 _EXIF = "{http://ns.adobe.com/exif/1.0/}"
 _PHOTOSHOP = "{http://ns.adobe.com/photoshop/1.0/}"
 _ESTIMATED = "{urn:sceneparts}Estimated"
+_ESTIMATE = """<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
+<x:xmpmeta xmlns:x="adobe:ns:meta/">
+ <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+  <rdf:Description rdf:about="" xmlns:exif="http://ns.adobe.com/exif/1.0/"
+    xmlns:sceneparts="urn:sceneparts">
+   <exif:GPSVersionID>2.3.0.0</exif:GPSVersionID>
+   <exif:GPSLatitude>{}</exif:GPSLatitude>
+   <exif:GPSLongitude>{}</exif:GPSLongitude>
+   <exif:GPSHPositioningError>{}/10</exif:GPSHPositioningError>
+   <sceneparts:Estimated>True</sceneparts:Estimated>
+  </rdf:Description>
+ </rdf:RDF>
+</x:xmpmeta>
+<?xpacket end="w"?>
+"""
 
 
 class Xmp:
@@ -50,3 +65,14 @@ class Xmp:
         """XMP parts degrees, minutes and seconds with commas: 33,27.5S."""
         name = f"{_EXIF}GPS{axis}"
         return degrees(self._values[name].replace(",", " "), axis.lower(), self._values.get(f"{name}Ref", ""))
+
+
+def estimate_packet(position: Position, radius: float) -> str:
+    """A whole sidecar for a position in degrees that may be `radius` metres off."""
+
+    def angle(value: float, sides: str) -> str:
+        whole, minutes = divmod(round(abs(value) * 60, 6), 60)
+        return f"{whole:.0f},{minutes:.6f}{sides[value < 0]}"
+
+    longitude, latitude = position.xy
+    return _ESTIMATE.format(angle(latitude, "NS"), angle(longitude, "EW"), round(10 * radius))

@@ -72,7 +72,7 @@ def probabilities(axes: Axes, explanation: Explanation) -> None:
     axes.bar_label(bars, [percent(item.probability) for item in ranked], padding=3, fontsize=8, **_PLAIN)
     axes.set_yticks(range(len(ranked)), [printable(str(item.label)) for item in ranked], **_PLAIN)
     axes.set(xlim=(0, 1.35), ylim=(LABELS_SHOWN - 0.5, -0.5), xticks=[])
-    _tidy(axes, "Probability")
+    tidy(axes, "Probability")
     axes.spines["bottom"].set_visible(False)
 
 
@@ -80,7 +80,7 @@ def entropy_curve(axes: Axes, curve: np.ndarray, most: float, title: str) -> Non
     axes.plot(*curve.T, color=ACCENT)
     axes.axhline(most, color=MUTED, linestyle=":", linewidth=0.8)
     axes.set(ylim=(-0.08 * most, 1.08 * most), xticks=[], yticks=[])
-    _tidy(axes, title)
+    tidy(axes, title)
 
 
 def confusion(axes: Axes, evaluation: Evaluation) -> None:
@@ -91,7 +91,7 @@ def confusion(axes: Axes, evaluation: Evaluation) -> None:
         for row, column in np.argwhere(counts):
             colour = "white" if shares[row, column] > 0.4 else INK
             axes.text(column, row, str(counts[row, column]), ha="center", va="center", size=8, color=colour)
-    _tidy(axes, "Confusion", "taken for", "true class")
+    tidy(axes, "Confusion", "taken for", "true class")
     size = min(8, 300 / len(names))
     axes.set_xticks(range(len(names)), names, rotation=90, fontsize=size, **_PLAIN)
     axes.set_yticks(range(len(names)), names, fontsize=size, **_PLAIN)
@@ -105,7 +105,7 @@ def recall_curve(axes: Axes, evaluation: PlaceEvaluation) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="y", color="#e3e6ec")
-    _tidy(axes, "Recall at N", "matches looked at (N)", "queries with a correct one")
+    tidy(axes, "Recall at N", "matches looked at (N)", "queries with a correct one")
 
 
 def precision_recall(axes: Axes, evaluation: PlaceEvaluation) -> None:
@@ -116,7 +116,7 @@ def precision_recall(axes: Axes, evaluation: PlaceEvaluation) -> None:
     axes.set(xlim=(0, 1.03), ylim=(0, 1.03))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
-    _tidy(
+    tidy(
         axes,
         "Claims as the confidence falls; the dot is same_place",
         "revisits claimed",
@@ -131,7 +131,7 @@ def ranks(axes: Axes, evaluation: PlaceEvaluation) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.yaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_minor_formatter("")
-    _tidy(axes, "Rank of the first correct photo", "query, in the order given", "rank")
+    tidy(axes, "Rank of the first correct photo", "query, in the order given", "rank")
 
 
 def as_uri(chart: Callable[[Axes, Any], None], result: object) -> str:
@@ -142,7 +142,7 @@ def as_uri(chart: Callable[[Axes, Any], None], result: object) -> str:
     return data_uri(buffer.getvalue(), "image/png")
 
 
-def _tidy(axes: Axes, title: str, across: str = "", up: str = "") -> None:
+def tidy(axes: Axes, title: str, across: str = "", up: str = "") -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color("#c5cad4")
     axes.tick_params(which="both", labelsize=8, length=0, colors=MUTED)

@@ -2,20 +2,29 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from sceneparts.classify.evaluation import Evaluation
 from sceneparts.classify.model import Answer, Explanation
 from sceneparts.images import Photo
+from sceneparts.images.positions import Position
 from sceneparts.parts.bank import PartBank
-from sceneparts.report import charts, part_views, place_views, scene_views
+from sceneparts.report import charts, part_views, place_views, route_charts, scene_views
 from sceneparts.report.canvas import Box
 from sceneparts.report.page import Section
 from sceneparts.report.page_images import PagePhotos
+from sceneparts.report.route_charts import Aligned
 from sceneparts.retrieve.evaluation import PlaceEvaluation
 from sceneparts.retrieve.index import PlaceIndex
+from sceneparts.retrieve.locating import Location
 from sceneparts.retrieve.results import SearchResult
+from sceneparts.retrieve.routes.loops import Loop
+from sceneparts.retrieve.store.sources import Entry
 from sceneparts.runtime.execution import Run
+
+_LOCATIONS_SHOWN = 500
 
 
 def parts(bank: PartBank, run: Run, labels: Iterable[Any] | None = None) -> Section:
@@ -88,3 +97,57 @@ def place_evaluation(measured: PlaceEvaluation, index: PlaceIndex, run: Run | No
         "pictures": PagePhotos((photo for miss in misses for photo in miss.photos), run or index.run),
     }
     return Section("How well it finds places", "place_evaluation.html", values)
+
+
+def alignment(results: Sequence[SearchResult], routes: Sequence[Sequence[Entry]]) -> Section:
+    slots = _slots(routes)
+    firsts = [(number, match) for number, result in enumerate(results) for match in result.matches[:1]]
+    frames = [Aligned(n, slots[m.id], bool(m.same_place)) for n, m in firsts if m.id in slots]
+    return _alignment(frames, len(results))
+
+
+def judged_alignment(measured: PlaceEvaluation, routes: Sequence[Sequence[Entry]]) -> Section:
+    slots = _slots(routes)
+    frames = [
+        Aligned(number, slots[o.best], bool(o.claimed), [slots[i] for i in o.correct if i in slots])
+        for number, o in enumerate(measured.outcomes)
+        if o.best is not None and o.best in slots
+    ]
+    return _alignment(frames, len(measured.outcomes))
+
+
+def loops(found: Sequence[Loop], run: Run) -> list[Section]:
+    values = {
+        "figures": {"Frames that close a loop": len(found)},
+        "chart": found and charts.as_uri(route_charts.loops, found),
+        "lead": "A line of dots is a stretch that was travelled again. It falls if that was the other way.",
+    }
+    pairs = searches([SearchResult(loop.photo, [loop.match]) for loop in found], run)
+    return [Section("Loops", "route.html", values), *[pairs] * bool(found)]
+
+
+def locations(found: Sequence[Location], known: Sequence[Position], run: Run) -> Section:
+    located, shown = sum(bool(location.position) for location in found), found[:_LOCATIONS_SHOWN]
+    values = {
+        "figures": {"Located": located, "Unknown": len(found) - located},
+        "chart": located and charts.as_uri(route_charts.positions, (found, known)),
+        "locations": shown,
+        "left_out": len(found) - len(shown),
+        "pictures": PagePhotos(
+            (location.photo for location in shown if isinstance(location.photo.source, Path)), run
+        ),
+    }
+    return Section("Where was it taken?", "locations.html", values)
+
+
+def _slots(routes: Sequence[Sequence[Entry]]) -> dict[int, int]:
+    return {entry.id: slot for slot, entry in enumerate(chain.from_iterable(routes))}
+
+
+def _alignment(frames: Sequence[Aligned], count: int) -> Section:
+    values = {
+        "figures": {"Frames": count, "On the map for sure": sum(frame.claimed for frame in frames)},
+        "chart": charts.as_uri(route_charts.alignment, frames),
+        "lead": "A rising line follows a route and a falling one goes against it. A flat one stands still.",
+    }
+    return Section("How the two routes align", "route.html", values)

@@ -10,6 +10,7 @@ import numpy as np
 
 from sceneparts.errors import NoPositionError
 from sceneparts.images import Photo
+from sceneparts.images.tracks import PositionSource
 from sceneparts.metrics import calibration_error
 from sceneparts.retrieve.describe import PlaceDescription
 from sceneparts.retrieve.index import PlaceIndex
@@ -103,7 +104,7 @@ def evaluate(
     index: PlaceIndex,
     queries: Images,
     truth: str | os.PathLike[str] | None = None,
-    positions: str | os.PathLike[str] | None = None,
+    positions: PositionSource | None = None,
     radius: float | None = None,
     *,
     fps: float | None = None,
@@ -116,9 +117,7 @@ def evaluate(
     A `sequence` of queries is taken as a route.
     """
     photos = index.queries_in(queries, sequence)
-    known = find_truth(
-        index, photos, Path(truth) if truth else None, Path(positions) if positions else None, radius
-    )
+    known = find_truth(index, photos, Path(truth) if truth else None, positions or None, radius)
     searcher = index.searcher
 
     def prepare(query: Query) -> tuple[PlaceDescription, Allowed]:

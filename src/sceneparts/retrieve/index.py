@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -11,8 +12,11 @@ from sceneparts.features.learned.dino import Dino
 from sceneparts.geometry import to_pixels
 from sceneparts.images import ImageLike, Photo, as_photo, as_photos
 from sceneparts.images.positions import Position, read_positions
+from sceneparts.images.tracks import PositionSource, Track, track_or_table
 from sceneparts.retrieve.describe import PlaceDescriber, PlaceDescription
 from sceneparts.retrieve.frame_names import ByFrame
+from sceneparts.retrieve.geotagging import on_track, shots_of_entries, shots_of_files
+from sceneparts.retrieve.locating import Location, Locator
 from sceneparts.retrieve.names import Names, listed_positions, sources_named
 from sceneparts.retrieve.opening import (
     create_index,
@@ -122,7 +126,7 @@ class PlaceIndex:
         self,
         paths: PathLike | Iterable[PathLike],
         *,
-        positions: PathLike | None = None,
+        positions: PositionSource | None = None,
         fps: float | None = None,
         prune: bool = False,
     ) -> Changes:
@@ -131,7 +135,7 @@ class PlaceIndex:
         Entries are dropped only under folders among `paths`. Dropping more than half of a folder's,
         or those of a subfolder that is now empty, needs `prune`.
         """
-        options = SyncOptions(None if positions is None else Path(positions), fps, prune)
+        options = SyncOptions(None if positions is None else track_or_table(positions), fps, prune)
         return self._sync(Listing.of(_several(paths), self.run), options)
 
     def remove(self, images: PathLike | Iterable[PathLike]) -> int:
@@ -178,7 +182,7 @@ class PlaceIndex:
         box: Sequence[float] | None = None,
         same_place: bool = False,
         within: float | None = None,
-        positions: PathLike | None = None,
+        positions: PositionSource | None = None,
         fps: float | None = None,
         sequence: bool = False,
     ) -> Iterator[SearchResult]:
@@ -220,6 +224,22 @@ class PlaceIndex:
         """
         return Follower(self, add, gap)
 
+    def locate(self, image: ImageLike) -> Location:
+        """Estimate where a photo was taken. Its own position, if it has one, plays no part."""
+        check_single(photo := as_photo(image), "locate_all()")
+        [location] = Locator(self.searcher, self.run).locate([photo], None, sequence=False)
+        return location
+
+    def locate_all(
+        self, images: Images | None = None, *, fps: float | None = None, sequence: bool = False
+    ) -> Iterator[Location]:
+        """Locate every image, photo under a folder and video frame; or else the entries with no position."""
+        locator = Locator(self.searcher, self.run)
+        if images is not None:
+            return locator.locate(self.queries_in(images, sequence), fps, sequence)
+        entries = [e for route in self.routes() for e in route] if sequence else self.entries()
+        return locator.locate_entries([entry for entry in entries if not entry.position], sequence)
+
     def entries(self, after: int = 0) -> Iterator[Entry]:
         """Every entry with an id above `after`, oldest first."""
         return self.store.entries(after)
@@ -259,12 +279,16 @@ class PlaceIndex:
     def queries_in(self, images: Images, in_order: bool = False) -> list[Photo]:
         return gather(images, lambda _, message: self.run.warn(message), in_order=in_order)
 
-    def positions_in(self, table: PathLike | None, queries: Sequence[Photo]) -> ByFrame[Position]:
-        """A table's positions, by the names of these queries and of the entries."""
-        if table is None:
+    def positions_in(self, source: PositionSource | None, queries: Sequence[Photo]) -> ByFrame[Position]:
+        """A table's or a track's positions, by the names of these queries and of the entries."""
+        if source is None:
             return ByFrame()
+        if isinstance(source := track_or_table(source), Track):
+            files = (photo.source for photo in queries if isinstance(photo.source, Path))
+            unplaced = shots_of_entries(e for e in self.entries() if e.taken and not e.position)
+            return on_track(source, unplaced | shots_of_files(files, self.run), self.run)
         names = [*map(query_name, queries), *(entry.image for entry in self.entries())]
-        return listed_positions(Path(table), Names(names), self.run)
+        return listed_positions(source, Names(names), self.run)
 
     def _sync(self, listing: Listing, options: SyncOptions) -> Changes:
         return synchronise(listing, self.store, self.describer_for, options, self.run)
@@ -300,7 +324,9 @@ def update_index(
     if is_vacant(path):
         if not listing.files:
             raise listing.empty("check the paths")
-        if options.positions:
+        if isinstance(options.positions, Track):
+            on_track(options.positions, shots_of_files(listing.files, run), replace(run, warn=lambda _: None))
+        elif options.positions:
             read_positions(options.positions)
         create_index(path, preset, changes, as_photos(listing.files), run)
     with PlaceIndex(path, preset, changes, run=run) as index:

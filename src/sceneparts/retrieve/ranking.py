@@ -13,6 +13,7 @@ from sceneparts.retrieve.store.summaries import Snapshot, Summaries
 from sceneparts.retrieve.store.writing import Store
 from sceneparts.runtime.execution import Run, serial_libraries
 
+_FEW_CANDIDATES, _FEW_FINALISTS = 20, 2
 _WEAK_SCORE = 100  # Above this, local evidence needs no boost from the shortlist to choose between views.
 
 
@@ -28,6 +29,12 @@ class Ranking:
     verified: dict[int, Verification] = field(default_factory=dict)
     caution: float = 1
     confidences: dict[int, float] = field(default_factory=dict)
+
+    def first(self, count: int) -> "Ranking":
+        """Its best entries, with their confidences in place of the evidence, which is large."""
+        ids, scores = self.ids[:count].copy(), self.scores[:count].copy()
+        confidences = {i: found for i in ids.tolist() if (found := self.verdict(i)[0]) is not None}
+        return Ranking(ids, scores, {}, self.caution, confidences)
 
     def led_by(self, candidates: "Ranking") -> "Ranking":
         """With its first entries in the order, and with the scores and confidences, of these."""
@@ -66,7 +73,12 @@ class Focus:
     """For a caller that knows where to look: its own `options`, and `expected` ids to verify as well."""
 
     options: VerificationOptions
-    expected: np.ndarray
+    expected: Sequence[int] | np.ndarray = ()
+
+    @staticmethod
+    def narrow(usual: VerificationOptions) -> "Focus":
+        candidates, finalists = min(usual.candidates, _FEW_CANDIDATES), min(usual.finalists, _FEW_FINALISTS)
+        return Focus(replace(usual, candidates=candidates, finalists=finalists))
 
 
 class EntryRanker:

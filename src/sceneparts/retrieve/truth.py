@@ -9,6 +9,7 @@ import numpy as np
 
 from sceneparts.errors import InputError
 from sceneparts.images import Photo
+from sceneparts.images.tracks import PositionSource
 from sceneparts.retrieve.frame_names import ByFrame, frame_name, split_frame
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.names import Names, existing_file, report_names
@@ -38,7 +39,7 @@ def find_truth(
     index: PlaceIndex,
     queries: Sequence[Photo],
     pairs: Path | None,
-    positions: Path | None,
+    positions: PositionSource | None,
     radius: float | None,
 ) -> Truth:
     """Use what is given. With nothing given, use folders if they are places, or else positions."""
@@ -90,7 +91,11 @@ def _from_pairs(path: Path, queries: Sequence[Photo], entries: Sequence[Entry], 
 
 
 def _from_positions(
-    index: PlaceIndex, queries: Sequence[Photo], entries: Sequence[Entry], table: Path | None, radius: float
+    index: PlaceIndex,
+    queries: Sequence[Photo],
+    entries: Sequence[Entry],
+    table: PositionSource | None,
+    radius: float,
 ) -> Truth:
     check_metres(radius)
     listed = index.positions_in(table, queries)

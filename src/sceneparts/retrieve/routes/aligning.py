@@ -72,7 +72,7 @@ def _aligned(
 def _with_hindsight(frames: list[Frame], slots: int) -> list[Frame]:
     belief, smoothed = Belief(backwards=True), []
     for frame in reversed(frames):
-        expected = belief.expect(frame.seen.view)
-        belief.update(expected, frame.seen, slots)
-        smoothed.append(replace(frame, expected=frame.expected.joined(expected)))
+        outlook = belief.expect(frame.seen.view)
+        belief.update(outlook, frame.seen, slots)
+        smoothed.append(replace(frame, outlook=frame.outlook.joined(outlook)))
     return smoothed[::-1]

@@ -4,16 +4,16 @@ It learns the camera's speed and direction as a histogram of steps, and whether 
 says anything at all. Only the likeliest slots are kept, so a step costs the same on any map.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit
 
 from sceneparts.matching.verify.evidence import CLAIMED
 
-NO_MATCH = 0.03
-"""The likelihood of an entry that matches nothing, where a place off the map has 1."""
-
+# The likelihood of an entry that matches nothing, where a place off the map has 1.
+_NO_MATCH, _NO_MATCH_WHEN_COASTING = 0.03, 1.0
 _STEPS = np.arange(-16, 17)
 _USUAL_STEPS = np.exp(-abs(_STEPS - 0.3) / 2) * np.where(_STEPS < 0, 0.6, 1)
 _USUAL_STEPS /= _USUAL_STEPS.sum()
@@ -32,7 +32,8 @@ _SUPPORT, _AGAINST = 60.0, 0.7
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
-    """What one frame says by itself: the `likelihoods` of its candidates, and the `odds` of their confidence.
+    """What one frame says by itself: what its candidates' matches add to their `likelihoods`, and the
+    `odds` of their confidence.
 
     Frames of a camera that stands still have the same `view`.
     """
@@ -45,6 +46,12 @@ class Sighting:
     @property
     def claimed(self) -> np.ndarray:
         return self.odds >= CLAIMED / (1 - CLAIMED)
+
+    @cached_property
+    def alone(self) -> "Masses":
+        """Where it puts the camera, without the other frames."""
+        weights = (_NO_MATCH + self.likelihoods) ** _SHARPNESS
+        return Masses.summed(self.slots, weights / (weights.sum() + _ELSEWHERE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +92,7 @@ class Expectation:
 
     masses: Masses
     trust: float
+    no_match: float
 
     @property
     def shuffled(self) -> bool:
@@ -102,13 +110,17 @@ class Expectation:
         ours, theirs = self.masses, other.masses
         slots, lost = np.union1d(ours.slots, theirs.slots), ours.lost * theirs.lost
         values = self.of(slots) * other.of(slots) / _ARRIVAL - lost * _ARRIVAL
-        return Expectation(Masses(slots, values / (values.sum() + lost)), self.trust + other.trust)
+        return replace(
+            self, masses=Masses(slots, values / (values.sum() + lost)), trust=self.trust + other.trust
+        )
 
     def after(self, seen: Sighting) -> Masses:
         """Bayes' rule."""
         masses = self.masses
         unseen = ~np.isin(masses.slots, seen.slots)
-        values = np.append(self.of(seen.slots) * seen.likelihoods, NO_MATCH * masses.values[unseen])
+        values = np.append(
+            self.of(seen.slots) * (self.no_match + seen.likelihoods), self.no_match * masses.values[unseen]
+        )
         return Masses.summed(
             np.append(seen.slots, masses.slots[unseen]), values / (values.sum() + masses.lost)
         )
@@ -126,10 +138,42 @@ class Expectation:
         return own + expit(self.trust) * (supported * np.minimum(agreeing, 1) - own)
 
 
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """A `strict` expectation, which takes a frame that matches nothing to be off the map, makes the claims.
+
+    A `coasting` one drives on, as through a tunnel. It ranks the entries when the strict one is lost.
+    """
+
+    strict: Expectation
+    coasting: Expectation
+
+    def joined(self, other: "Outlook") -> "Outlook":
+        return Outlook(self.strict.joined(other.strict), self.coasting.joined(other.coasting))
+
+    def probabilities(self, seen: Sighting) -> np.ndarray:
+        strict = self.strict.after(seen)
+        return strict.at(seen.slots) + strict.lost * self.coasting.after(seen).at(seen.slots)
+
+
 class Belief:
     """Call `expect` and then `update` for each frame. One that goes `backwards` gets the last frame first."""
 
     def __init__(self, *, backwards: bool = False) -> None:
+        self._strict, self._coasting = (_Filter(n, backwards) for n in (_NO_MATCH, _NO_MATCH_WHEN_COASTING))
+
+    def expect(self, view: int) -> Outlook:
+        return Outlook(self._strict.expect(view), self._coasting.expect(view))
+
+    def update(self, outlook: Outlook, seen: Sighting, slots: int) -> None:
+        """`slots` is the size of the map."""
+        self._strict.update(outlook.strict, seen, slots)
+        self._coasting.update(outlook.coasting, seen, slots)
+
+
+class _Filter:
+    def __init__(self, no_match: float, backwards: bool) -> None:
+        self._no_match = no_match
         self._usual = self._steps = _USUAL_STEPS[::-1] if backwards else _USUAL_STEPS
         self._masses = self._alone = _NOWHERE
         self._trust, self._view, self._most = _FIRST_TRUST, -1, 0.0
@@ -140,10 +184,9 @@ class Belief:
         if view != self._view:
             self._view, self._most = view, values.sum()
         self._masses = Masses(slots, values * min(self._most / max(values.sum(), 1e-12), 1))
-        return Expectation(self._masses.moved(self._motion()), self._trust)
+        return Expectation(self._masses.moved(self._motion()), self._trust, self._no_match)
 
     def update(self, expected: Expectation, seen: Sighting, slots: int) -> None:
-        """`slots` is the size of the map."""
         posterior = expected.after(seen)
         self._learn_steps(expected, posterior)
         self._learn_trust(seen, slots)
@@ -166,8 +209,7 @@ class Belief:
 
     def _learn_trust(self, seen: Sighting, slots: int) -> None:
         """Do this frame and the last, each by itself, point to neighbouring slots?"""
-        weights = seen.likelihoods**_SHARPNESS
-        earlier, self._alone = self._alone, Masses.summed(seen.slots, weights / (weights.sum() + _ELSEWHERE))
+        earlier, self._alone = self._alone, seen.alone
         meeting = earlier.values @ self._alone.at(earlier.slots[:, None] + _STEPS) @ self._usual
         both_found = (1 - earlier.lost) * (1 - self._alone.lost)
         gain = 1 + _CONTINUING * (min(slots, _MOST_SURPRISE) * meeting - both_found)

@@ -39,7 +39,7 @@ class Follower:
         A frame that raises an error is as if it had not been given.
         """
         index, photo, wanted = self._index, as_photo(frame), MatchFilter(top, same_place=same_place)
-        check_single(photo)
+        check_single(photo, "the loops command, or give its frames one by one")
         jobs = jobs_for([photo], [key], [position], index.store) if self._add else []
         with serial_libraries:
             description = (index.describer_for([photo]) if jobs else index.searcher.describer).for_frame(

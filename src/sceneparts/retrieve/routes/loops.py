@@ -23,10 +23,14 @@ from sceneparts.storage import temporary_folder
 
 @dataclass(frozen=True)
 class Loop:
-    """A frame, and the earlier one whose place it shows again."""
+    """A frame, and the earlier one whose place it shows again.
+
+    `frames` holds the number of each along the route. An entry that the index held before has none.
+    """
 
     photo: Photo
     match: Match
+    frames: tuple[int, int | None]
 
     def document(self) -> dict[str, Any]:
         query = {"query": self.photo.name, "query_time": self.photo.time}
@@ -63,14 +67,18 @@ def _follow(index: PlaceIndex, photos: list[Photo], visit: Visit, fps: float | N
     described = for_each_query(
         lambda query, _: searcher.describer.for_frame(query.photo), photos, store, index.run, "Following", fps
     )
-    for query, description in described:
+    numbers: dict[int, int] = {}
+    for number, (query, description) in enumerate(described):
         if isinstance(description, UnusablePhotoError) or not query.own_entries:
             continue
         ranking, frame = tracker.step(
             description, Allowed(np.append(ahead, visit.held_back(description, store)))
         )
         best = searcher.presenter(description, ranking, wanted)(frame.ranked())
-        loops += [Loop(query.photo, match) for match in best if match.same_place]
+        loops += [
+            Loop(query.photo, match, (number, numbers.get(match.id))) for match in best if match.same_place
+        ]
         ahead = ahead[~np.isin(ahead, query.own_entries)]
+        numbers[query.own_entries[0]] = number
         visit.passed(query.own_entries[0])
     return loops

@@ -7,33 +7,35 @@ import numpy as np
 from sceneparts.matching.shortlist.ranker import gathered
 from sceneparts.retrieve.describe import PlaceDescription
 from sceneparts.retrieve.ranking import Allowed, Focus, Ranking
-from sceneparts.retrieve.routes.belief import NO_MATCH, Belief, Expectation, Sighting
+from sceneparts.retrieve.routes.belief import Belief, Outlook, Sighting
 from sceneparts.retrieve.routes.order import RouteMap
 from sceneparts.retrieve.search import Searcher
 from sceneparts.runtime.execution import Run, serial_libraries
 
-_FEW_CANDIDATES, _FEW_FINALISTS = 20, 2
 _EXPECTED, _LEAST_EXPECTED, _EXPECTED_FINALISTS = 12, 1e-3, 3
 _CLOSE_SCALE, _ROUGH_SCALE = 0.5, 1.04
 _CHANCE_SCALE, _LEAST_USUAL_SCORE = 0.775, 0.01
 _DECISIVE_STRENGTH, _DECISIVE_GAIN = 4.0, 50.0
-_PLAUSIBLE, _RECENT_SHARE = 0.25, 0.1
+_PLAUSIBLE, _RECENT_SHARE = 0.5, 0.1
+_BEYOND_NOISE = 1e5  # In likelihood.
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """A frame's candidates, as single search ranks them, with what they say and what was `expected`."""
+    """A frame's candidates, as single search ranks them, with what they and the other frames say."""
 
     candidates: Ranking
     seen: Sighting
-    expected: Expectation
+    outlook: Outlook
 
     def ranked(self) -> Ranking:
         """The candidates by their probability. Shuffled frames keep single search's order."""
         ids, scores = self.candidates.ids, self.candidates.scores
-        confidences = dict(zip(ids.tolist(), self.expected.confidences(self.seen).tolist(), strict=True))
-        if not self.expected.shuffled:
-            scores = self.expected.after(self.seen).at(self.seen.slots)
+        confidences = dict(
+            zip(ids.tolist(), self.outlook.strict.confidences(self.seen).tolist(), strict=True)
+        )
+        if not self.outlook.strict.shuffled:
+            scores = self.outlook.probabilities(self.seen)
         order = np.argsort(-scores, kind="stable")
         return replace(self.candidates, ids=ids[order], scores=scores[order], confidences=confidences)
 
@@ -45,23 +47,23 @@ class Tracker:
         searcher.check_verifies()
         self._searcher, self._run, self._patient = searcher, run.quiet(), patient
         self.map, self._belief = RouteMap(searcher.store, run.warn), Belief()
-        self._view, self._anchor = 0, np.zeros(0)
+        self._view, self._anchor, self._in_view = 0, np.zeros(0), dict[int, float]()
         self._sure, self._recent = False, 0.0
 
     def step(self, query: PlaceDescription, among: Allowed) -> tuple[Ranking, Frame]:
         """Single search's ranking, with the expected entries among its candidates, and the frame."""
         with serial_libraries:
             still = self._stands_still(query)
-            expected = self._belief.expect(self._view)
-            ranking = self._searcher.rank([query], among, self._run, self._focus(expected))
+            outlook = self._belief.expect(self._view)
+            ranking = self._searcher.rank([query], among, self._run, self._focus(outlook))
             count = np.flatnonzero(np.isin(ranking.ids, list(ranking.verified))).max(initial=-1) + 1
             candidates = Ranking(
                 ranking.ids[:count].copy(), ranking.scores[:count].copy(), {}, ranking.caution
             )
-            frame = Frame(candidates, self._sighting(ranking, candidates.ids, expected, still), expected)
-            self._belief.update(expected, frame.seen, len(self.map.ids))
+            frame = Frame(candidates, self._sighting(ranking, candidates.ids, outlook, still), outlook)
+            self._belief.update(outlook, frame.seen, len(self.map.ids))
         self._sure = bool(frame.seen.claimed.any())
-        self._recent += _RECENT_SHARE * (1 - 1 / (1 + frame.seen.odds.max(initial=0)) - self._recent)
+        self._recent += _RECENT_SHARE * (1 - frame.seen.alone.lost - self._recent)
         return ranking, frame
 
     def _stands_still(self, query: PlaceDescription) -> bool:
@@ -69,22 +71,19 @@ class Tracker:
         summary = ranker.from_bytes(bytearray(ranker.to_bytes(query.summary)))
         if len(self._anchor) and ranker.alike(summary, self._anchor).item() == 1:
             return True
-        self._view, self._anchor = self._view + 1, summary
+        self._view, self._anchor, self._in_view = self._view + 1, summary, {}
         return False
 
-    def _focus(self, expected: Expectation) -> Focus:
+    def _focus(self, outlook: Outlook) -> Focus:
         options = self._searcher.describer.options.verification
         # Frames that are on the map but in no order leave nothing to go on.
-        jumping = expected.shuffled and (self._patient or self._recent > _PLAUSIBLE)
-        if not (jumping or (self._patient and not self._sure)):
-            options = replace(
-                options,
-                candidates=min(options.candidates, _FEW_CANDIDATES),
-                finalists=min(options.finalists, _FEW_FINALISTS),
-            )
-        return Focus(options, self.map.ids_at(expected.likeliest(_EXPECTED, _LEAST_EXPECTED)))
+        jumping = outlook.strict.shuffled and (self._patient or self._recent > _PLAUSIBLE)
+        focus = Focus(options) if jumping or (self._patient and not self._sure) else Focus.narrow(options)
+        return replace(
+            focus, expected=self.map.ids_at(outlook.coasting.likeliest(_EXPECTED, _LEAST_EXPECTED))
+        )
 
-    def _sighting(self, ranking: Ranking, ids: np.ndarray, expected: Expectation, still: bool) -> Sighting:
+    def _sighting(self, ranking: Ranking, ids: np.ndarray, outlook: Outlook, still: bool) -> Sighting:
         slots, listed = self.map.slots_of(ids.tolist()), ids.tolist()
         if not ranking.verified:
             return Sighting(slots, np.zeros(0), np.zeros(0), self._view)
@@ -101,15 +100,25 @@ class Tracker:
                     values[:, row] = (score / chance) ** 3, found.strength, found.odds
             return values
 
-        promising = ids[np.argsort(-expected.of(slots) * (NO_MATCH + measured()[0]))[:_EXPECTED_FINALISTS]]
+        promising = ids[np.argsort(-outlook.coasting.of(slots) * measured()[0])[:_EXPECTED_FINALISTS]]
         self._run.map(verification.close, [i for i in promising.tolist() if i in ranking.verified])
         by_score, strengths, odds = measured()
         decisive = 1 - 1 / (1 + (strengths / _DECISIVE_STRENGTH) ** 6)
-        likelihoods = (NO_MATCH + by_score) * (1 + _DECISIVE_GAIN * decisive)
-        if still:  # The map may have stood here too. Then speed tells its frames apart, and noise must not.
-            alike = self._alike(ids, ids[likelihoods.argmax()]) ** 3
-            likelihoods *= (likelihoods.max() / likelihoods) ** alike
+        likelihoods = by_score * (1 + _DECISIVE_GAIN * decisive)
+        if still:
+            likelihoods = self._pooled(ids, likelihoods)
+        for entry_id, likelihood in zip(listed, likelihoods.tolist(), strict=True):
+            self._in_view[entry_id] = max(self._in_view.get(entry_id, 0), likelihood)
         return Sighting(slots, likelihoods, odds, self._view)
+
+    def _pooled(self, ids: np.ndarray, likelihoods: np.ndarray) -> np.ndarray:
+        """The map may have stood still here too. Then speed tells its frames apart, and noise must not."""
+        best = likelihoods.max()
+        noise = 1 / (1 + best / _BEYOND_NOISE)
+        alike = noise * self._alike(ids, ids[likelihoods.argmax()]) ** 3
+        earlier = np.array([self._in_view.get(entry_id, 0) for entry_id in ids.tolist()])
+        pooled = likelihoods ** (1 - alike) * best**alike
+        return pooled ** (1 - noise) * np.maximum(pooled, np.minimum(earlier, best)) ** noise
 
     def _alike(self, ids: np.ndarray, other: int) -> np.ndarray:
         snapshot = self._searcher.summaries.current()

@@ -138,6 +138,10 @@ class Rows(Database):
         rows = np.array(self._all(query, position.geographic, y - reach, y + reach)).reshape(-1, 3)
         return rows[position.metres_to(rows[:, 1:]) <= metres, 0].astype(np.int64)
 
+    def placed(self) -> np.ndarray:
+        """The ids of the entries that have a position."""
+        return np.array(self._all("SELECT id FROM entries WHERE geographic NOTNULL"), np.int64).reshape(-1)
+
     def count_placed(self, geographic: bool) -> int:
         return self._all("SELECT count(*) FROM entries WHERE geographic = ?", geographic)[0][0]
 

@@ -24,7 +24,7 @@ from sceneparts.runtime.execution import Run, spans
 from sceneparts.text import name_some
 
 _AT_ONCE = 1000
-_FROM_THE_USER = ("table", "given", None)  # Format 1 did not say.
+_FROM_THE_USER = ("table", "track", "given", None)  # Format 1 did not say.
 
 
 def apply_table(table: ByFrame[Position], store: Store, run: Run) -> None:
@@ -41,13 +41,20 @@ def apply_table(table: ByFrame[Position], store: Store, run: Run) -> None:
                     if digest:
                         store.list_position(name, digest, position)
                 for source in _sources_at(name, store):
-                    found = {i: table.at(name, time, source.fps) for i, time in store.frames_of(source)}
-                    store.place({i: at for i, at in found.items() if at}, "table")
+                    _place_frames(source, name, table, "table", store)
     if outdated:
         run.warn(
             f"The rows for {name_some(outdated)} were left out, since the photos that they described "
             "have been renamed and keep their positions; correct the table."
         )
+
+
+def apply_track(track: ByFrame[Position], files: Iterable[Path], store: Store) -> None:
+    sources = [source for path in files for source in _sources_at(absolute(path), store)]
+    for span in spans(len(sources), _AT_ONCE):
+        with store.writing():
+            for source in sources[span]:
+                _place_frames(source, source.location(store.home), track, "track", store)
 
 
 def place_renamed(moves: Iterable[tuple[Source, Source]], store: Store) -> None:
@@ -103,6 +110,11 @@ def _merged(entry: Entry, found: Capture, has_sidecar: bool) -> Capture:
     if entry.position == found.position or not stays:
         return found
     return found.at(entry.position, entry.origin or "given")
+
+
+def _place_frames(source: Source, name: str, known: ByFrame[Position], origin: str, store: Store) -> None:
+    found = {entry_id: known.at(name, time, source.fps) for entry_id, time in store.frames_of(source)}
+    store.place({entry_id: at for entry_id, at in found.items() if at}, origin)
 
 
 def _sources_at(name: str, store: Store) -> list[Source]:

@@ -7,24 +7,26 @@ from pathlib import Path
 
 from sceneparts.errors import NothingReadableError, UnreadablePhotoError
 from sceneparts.images import Photo, as_photo
+from sceneparts.images.tracks import Track
 from sceneparts.images.video import DEFAULT_FPS, check_fps, is_video
 from sceneparts.retrieve.describe import PlaceDescriber
+from sceneparts.retrieve.geotagging import on_track, shots_of_files
 from sceneparts.retrieve.names import Names, listed_positions
 from sceneparts.retrieve.queries import count_known
 from sceneparts.retrieve.store.sources import RealNames, Source, absolute, is_under
 from sceneparts.retrieve.store.writing import Store
 from sceneparts.retrieve.update.ingesting import Job, Step, ingest, video_steps
 from sceneparts.retrieve.update.listing import Listing
-from sceneparts.retrieve.update.placing import apply_table, examine_files, place_renamed
+from sceneparts.retrieve.update.placing import apply_table, apply_track, examine_files, place_renamed
 from sceneparts.retrieve.update.planning import Plan, is_gone, looks_unplugged, plan_changes, source_at
 from sceneparts.runtime.execution import Run
 
 
 @dataclass(frozen=True)
 class SyncOptions:
-    """A table of positions, the frames to take from a second of video, and whether to drop offline files."""
+    """A table or a track, the frames to take from a second of video, and whether to drop offline files."""
 
-    positions: Path | None = None
+    positions: Path | Track | None = None
     fps: float | None = None
     prune: bool = False
 
@@ -61,7 +63,11 @@ def synchronise(
     stored = store.sources()
     plan = plan_changes(listing.files, stored, store.home, options.fps, run)
     known = [*map(absolute, listing.files), *(plan.where.get(s.id, s.name) for s in stored if s.name)]
-    table = listed_positions(options.positions, Names(known), run) if options.positions else None
+    positions = options.positions
+    table = listed_positions(positions, Names(known), run) if isinstance(positions, Path) else None
+    track = (
+        on_track(positions, shots_of_files(listing.files, run), run) if isinstance(positions, Track) else None
+    )
     gone, missing = _deletions(listing, plan, options.prune)
     if not listing.files and not gone:
         remedy = "connect the drive, or pass --prune to drop their entries" if missing else "check the paths"
@@ -92,6 +98,8 @@ def synchronise(
     _fill_in(plan, listing, store, describer_for, run)
     if table:
         apply_table(table, store, run)
+    if track:
+        apply_track(track, listing.files, store)
     store.arrange(absolute(path) for path in listing.files if path in listing.named)
     if missing:
         run.warn(
