@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         VladEncoder,
     )
     from sceneparts.images.positions import Position
+    from sceneparts.images.tracks import Track
     from sceneparts.retrieve.describe import salient_parts
     from sceneparts.retrieve.index import PlaceIndex
 
@@ -23,9 +24,10 @@ _HOMES = dict.fromkeys(__all__, "classify.estimators")
 _HOMES |= {
     "PlaceIndex": "retrieve.index",
     "Position": "images.positions",
+    "Track": "images.tracks",
     "salient_parts": "retrieve.describe",
 }
-__all__ += ["PlaceIndex", "Position", "ScenepartsError", "salient_parts"]
+__all__ += ["PlaceIndex", "Position", "ScenepartsError", "Track", "salient_parts"]
 
 
 def __getattr__(name: str) -> Any:

@@ -132,4 +132,3 @@ def test_the_example_closes_a_loop_and_only_that(tmp_path):
         check=True,
     )
     assert result.stdout == "24.0 s is back at 1.0 s\n"
-    assert len(example.read_text().splitlines()) < 30

@@ -128,7 +128,7 @@ def _table_fixes(path: Path) -> list[Fix]:
             f"{path} has no times, so a clock means nothing to it; leave out the zone and offset."
         )
     rows, counted = placed_rows(table, "time"), not any(":" in text for text in table.columns["time"])
-    times = [_unix(table, n or 0) for n in table.numbers(["time"])[0]] if counted else []
+    times = [_unix(table, n or 0.0) for n in table.numbers(["time"])[0]] if counted else []
     fixes = [(times[row] if counted else _written(table, row), position) for row, position in rows]
     kinds = [(type(time), getattr(time, "tzinfo", None) is None) for time, _ in fixes]
     for (row, _), kind in zip(rows, kinds, strict=True):

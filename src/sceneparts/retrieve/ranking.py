@@ -29,6 +29,8 @@ class Ranking:
     verified: dict[int, Verification] = field(default_factory=dict)
     caution: float = 1
     confidences: dict[int, float] = field(default_factory=dict)
+    finished: bool = False
+    """Asking for evidence verifies nothing further."""
 
     def first(self, count: int) -> "Ranking":
         """Its best entries, with their confidences in place of the evidence, which is large."""
@@ -43,8 +45,10 @@ class Ranking:
         return replace(candidates, ids=np.append(candidates.ids, self.ids[rest]), scores=scores)
 
     def evidence(self, entry_id: int) -> Evidence | None:
+        if (verification := self.verified.get(entry_id)) is None:
+            return None
         with serial_libraries:
-            return self.verified[entry_id].evidence(entry_id) if entry_id in self.verified else None
+            return (verification.so_far if self.finished else verification.evidence)(entry_id)
 
     def verdict(self, entry_id: int) -> tuple[float, bool] | tuple[None, None]:
         """An entry's confidence and whether it is the same place, if it was verified."""
@@ -76,8 +80,8 @@ class Focus:
     expected: Sequence[int] | np.ndarray = ()
 
     @staticmethod
-    def narrow(usual: VerificationOptions) -> "Focus":
-        candidates, finalists = min(usual.candidates, _FEW_CANDIDATES), min(usual.finalists, _FEW_FINALISTS)
+    def narrow(usual: VerificationOptions, most: int = _FEW_CANDIDATES) -> "Focus":
+        candidates, finalists = min(usual.candidates, most), min(usual.finalists, _FEW_FINALISTS)
         return Focus(replace(usual, candidates=candidates, finalists=finalists))
 
 
@@ -110,7 +114,8 @@ class EntryRanker:
             order, reference = everything[allowed[everything]], everything[: options.candidates]
             shortlist = order[: options.candidates]
             if focus:
-                reference, rest = shortlist, order[len(shortlist) :]
+                # A camera's own last frames may fill a short reference, and they are all one place.
+                reference, rest = np.union1d(reference, shortlist), order[len(shortlist) :]
                 expected = np.isin(ids[rest], focus.expected)
                 shortlist = np.append(shortlist, rest[expected])
                 order = np.append(shortlist, rest[~expected])

@@ -3,6 +3,7 @@
 import math
 import numbers
 import re
+import sys
 import threading
 import warnings
 from collections import deque
@@ -11,14 +12,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Any, TypeVar
 
 import cv2
 import joblib
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from sceneparts.errors import ScenepartsWarning, SettingsError
 from sceneparts.runtime.cache import Cache
@@ -60,12 +61,18 @@ class ProcessWide:
                 self._undo.close()
 
 
+@lru_cache(maxsize=1)
+def _thread_pools(_modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, and only an import brings another."""
+    return ThreadpoolController()
+
+
 @contextmanager
 def _limit_library_threads() -> Iterator[None]:
     before = cv2.getNumThreads()
     cv2.setNumThreads(1)
     try:
-        with threadpool_limits(1, user_api="blas"):
+        with _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"):
             yield
     finally:
         cv2.setNumThreads(before)

@@ -37,6 +37,9 @@ class Extremes(SceneRanker):
     def similarities(self, regions: np.ndarray, photos: np.ndarray) -> np.ndarray:
         return _cosines(regions, photos)
 
+    def likeness(self, regions: np.ndarray, photos: np.ndarray) -> np.ndarray:
+        return 1 / (1.001 - self.similarities(regions, photos))  # Any two photos have a cosine near 1.
+
     def scene_scores(
         self, query: np.ndarray, blocks: Sequence[np.ndarray], allowed: np.ndarray, run: Run
     ) -> np.ndarray:

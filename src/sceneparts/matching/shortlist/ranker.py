@@ -71,6 +71,10 @@ class Ranker(ABC):
         """(regions, photos) float32, at most 1."""
         return self.vectors(regions) @ self.vectors(photos).T
 
+    def likeness(self, regions: np.ndarray, photos: np.ndarray) -> np.ndarray:
+        """Similarities on a scale where ratios mean something."""
+        return self.similarities(regions, photos).clip(0)
+
     def alike(self, photos: np.ndarray, others: np.ndarray) -> np.ndarray:
         """(photos, others) from 0 to 1: how surely each two summaries are of one view."""
         low, high = self.one_view

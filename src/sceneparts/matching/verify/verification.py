@@ -78,13 +78,9 @@ class Verification:
         )
 
 
-def unaided(query: QueryCodes, stored: Mapping[int, LocalCodes], run: Run) -> Verification:
-    """With no index to say what is common."""
-    return Verification(query, stored, [], np.zeros((len(stored), 0), np.float32), run)
-
-
 def compare(query: QueryCodes, stored: LocalCodes) -> Evidence:
-    return unaided(query, {0: stored}, Run(1)).close(0)
+    """Two photos alone, with no index to say what is common."""
+    return Verification(query, {0: stored}, [], np.zeros((1, 0), np.float32), Run(1)).close(0)
 
 
 def best_scores(verified: Mapping[int, Verification], finalists: int, run: Run) -> np.ndarray:
@@ -98,5 +94,6 @@ def best_scores(verified: Mapping[int, Verification], finalists: int, run: Run) 
 
 
 def _in_batches(function: Callable[[int], Any], ids: Sequence[int], run: Run) -> list[Any]:
-    batches = run.map(lambda span: list(map(function, ids[span])), spans(len(ids), _CANDIDATES_PER_TASK))
+    size = min(_CANDIDATES_PER_TASK, len(ids) // (2 * run.workers) or 1)
+    batches = run.map(lambda span: list(map(function, ids[span])), spans(len(ids), size))
     return [result for batch in batches for result in batch]

@@ -4,7 +4,7 @@ It learns the camera's speed and direction as a histogram of steps, and whether 
 says anything at all. Only the likeliest slots are kept, so a step costs the same on any map.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +28,7 @@ _SHARPNESS, _ELSEWHERE, _CONTINUING, _MOST_SURPRISE = 1.3, 110.0, 0.7, 1000
 
 _NEAR = 2  # Slots.
 _SUPPORT, _AGAINST = 60.0, 0.7
+_LEAST_FOOTING, _FOOTING_DECAY = 0.25, 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +89,15 @@ _NOWHERE = Masses(np.zeros(0, np.int64), np.zeros(0))
 
 @dataclass(frozen=True, eq=False)
 class Expectation:
-    """Where the other frames put this one. `trust` is the log odds that their order means something."""
+    """Where the other frames put this one. `trust` is the log odds that their order means something.
+
+    `footing`, up to 1, is how surely a recent one matched by itself. Two look-alike corridors give a
+    chain of weak matches, which must not add up to a claim.
+    """
 
     masses: Masses
     trust: float
+    footing: float
     no_match: float
 
     @property
@@ -110,9 +116,8 @@ class Expectation:
         ours, theirs = self.masses, other.masses
         slots, lost = np.union1d(ours.slots, theirs.slots), ours.lost * theirs.lost
         values = self.of(slots) * other.of(slots) / _ARRIVAL - lost * _ARRIVAL
-        return replace(
-            self, masses=Masses(slots, values / (values.sum() + lost)), trust=self.trust + other.trust
-        )
+        masses = Masses(slots, values / (values.sum() + lost))
+        return Expectation(masses, self.trust + other.trust, max(self.footing, other.footing), self.no_match)
 
     def after(self, seen: Sighting) -> Masses:
         """Bayes' rule."""
@@ -130,7 +135,9 @@ class Expectation:
 
         Another candidate that is sure too is no rival: the map may hold a place twice.
         """
-        support = 1 - _AGAINST * (1 - self.masses.lost) + _SUPPORT * self.masses.around(seen.slots)
+        support = (
+            1 - _AGAINST * (1 - self.masses.lost) + _SUPPORT * self.footing * self.masses.around(seen.slots)
+        )
         supported, posterior = _probability(seen.odds * support), self.after(seen)
         apart = abs(seen.slots[:, None] - seen.slots) > _NEAR
         agreeing = posterior.around(seen.slots) + apart @ (posterior.at(seen.slots) * supported)
@@ -177,6 +184,7 @@ class _Filter:
         self._usual = self._steps = _USUAL_STEPS[::-1] if backwards else _USUAL_STEPS
         self._masses = self._alone = _NOWHERE
         self._trust, self._view, self._most = _FIRST_TRUST, -1, 0.0
+        self._footing = _LEAST_FOOTING
 
     def expect(self, view: int) -> Expectation:
         # One view seen many times is seen once: it cannot add up to a place on the map.
@@ -184,12 +192,14 @@ class _Filter:
         if view != self._view:
             self._view, self._most = view, values.sum()
         self._masses = Masses(slots, values * min(self._most / max(values.sum(), 1e-12), 1))
-        return Expectation(self._masses.moved(self._motion()), self._trust, self._no_match)
+        return Expectation(self._masses.moved(self._motion()), self._trust, self._footing, self._no_match)
 
     def update(self, expected: Expectation, seen: Sighting, slots: int) -> None:
         posterior = expected.after(seen)
         self._learn_steps(expected, posterior)
         self._learn_trust(seen, slots)
+        firm = float(posterior.at(seen.slots) @ _probability(seen.odds) ** 2)
+        self._footing = max(firm, _FOOTING_DECAY * self._footing * (1 - posterior.lost), _LEAST_FOOTING)
         if (claimed := seen.slots[seen.claimed]).size:
             # Where routes cross, the camera may go on along any of them.
             shared = np.full(len(claimed), _JUNCTION * (1 - posterior.lost) / len(claimed))

@@ -48,7 +48,7 @@ class Follower:
             self._tracker = self._tracker or Tracker(index.searcher, index.run)
             barred = [
                 *as_query(photo, index.store).own_entries,
-                *self._visit.held_back(description, index.store),
+                *self._visit.held_back(description, index.searcher),
             ]
             ranking, seen = self._tracker.step(description, Allowed(barred))
             matches = index.searcher.presenter(description, ranking, wanted)(seen.ranked())

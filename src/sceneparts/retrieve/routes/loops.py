@@ -72,7 +72,7 @@ def _follow(index: PlaceIndex, photos: list[Photo], visit: Visit, fps: float | N
         if isinstance(description, UnusablePhotoError) or not query.own_entries:
             continue
         ranking, frame = tracker.step(
-            description, Allowed(np.append(ahead, visit.held_back(description, store)))
+            description, Allowed(np.append(ahead, visit.held_back(description, searcher)))
         )
         best = searcher.presenter(description, ranking, wanted)(frame.ranked())
         loops += [

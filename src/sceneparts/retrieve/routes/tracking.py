@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sceneparts.matching.shortlist.ranker import gathered
 from sceneparts.retrieve.describe import PlaceDescription
 from sceneparts.retrieve.ranking import Allowed, Focus, Ranking
 from sceneparts.retrieve.routes.belief import Belief, Outlook, Sighting
@@ -12,6 +11,7 @@ from sceneparts.retrieve.routes.order import RouteMap
 from sceneparts.retrieve.search import Searcher
 from sceneparts.runtime.execution import Run, serial_libraries
 
+_CANDIDATES_WHEN_SURE = 10
 _EXPECTED, _LEAST_EXPECTED, _EXPECTED_FINALISTS = 12, 1e-3, 3
 _CLOSE_SCALE, _ROUGH_SCALE = 0.5, 1.04
 _CHANCE_SCALE, _LEAST_USUAL_SCORE = 0.775, 0.01
@@ -64,7 +64,7 @@ class Tracker:
             self._belief.update(outlook, frame.seen, len(self.map.ids))
         self._sure = bool(frame.seen.claimed.any())
         self._recent += _RECENT_SHARE * (1 - frame.seen.alone.lost - self._recent)
-        return ranking, frame
+        return replace(ranking, finished=True), frame
 
     def _stands_still(self, query: PlaceDescription) -> bool:
         ranker = self._searcher.describer.ranker
@@ -78,7 +78,12 @@ class Tracker:
         options = self._searcher.describer.options.verification
         # Frames that are on the map but in no order leave nothing to go on.
         jumping = outlook.strict.shuffled and (self._patient or self._recent > _PLAUSIBLE)
-        focus = Focus(options) if jumping or (self._patient and not self._sure) else Focus.narrow(options)
+        if jumping or (self._patient and not self._sure):
+            focus = Focus(options)
+        elif self._sure and not self._patient:
+            focus = Focus.narrow(options, _CANDIDATES_WHEN_SURE)
+        else:
+            focus = Focus.narrow(options)
         return replace(
             focus, expected=self.map.ids_at(outlook.coasting.likeliest(_EXPECTED, _LEAST_EXPECTED))
         )
@@ -115,15 +120,11 @@ class Tracker:
         """The map may have stood still here too. Then speed tells its frames apart, and noise must not."""
         best = likelihoods.max()
         noise = 1 / (1 + best / _BEYOND_NOISE)
-        alike = noise * self._alike(ids, ids[likelihoods.argmax()]) ** 3
+        summaries = self._searcher.summaries.current().of(ids)
+        alike = (
+            noise
+            * self._searcher.describer.ranker.alike(summaries[[likelihoods.argmax()]], summaries)[0] ** 3
+        )
         earlier = np.array([self._in_view.get(entry_id, 0) for entry_id in ids.tolist()])
         pooled = likelihoods ** (1 - alike) * best**alike
         return pooled ** (1 - noise) * np.maximum(pooled, np.minimum(earlier, best)) ** noise
-
-    def _alike(self, ids: np.ndarray, other: int) -> np.ndarray:
-        snapshot = self._searcher.summaries.current()
-        rows = np.flatnonzero(np.isin(snapshot.ids, ids))
-        summaries, own = gathered(snapshot.blocks, rows), snapshot.ids[rows]
-        alike = self._searcher.describer.ranker.alike(summaries[own == other], summaries).sum(axis=0)
-        by_id = dict(zip(own.tolist(), alike.tolist(), strict=True))
-        return np.array([by_id.get(entry_id, 0) for entry_id in ids.tolist()])

@@ -1,46 +1,40 @@
 """Which of a camera's own frames it may close a loop with: those of places that it has since left."""
 
-from collections import deque
+from array import array
 
 import numpy as np
+from scipy.ndimage import median_filter
 
-from sceneparts.matching.verify.evidence import AT_CHANCE
-from sceneparts.matching.verify.verification import unaided
 from sceneparts.retrieve.describe import PlaceDescription
-from sceneparts.retrieve.search import check_count
-from sceneparts.retrieve.store.writing import Store
-from sceneparts.runtime.execution import Run
+from sceneparts.retrieve.search import Searcher, check_count
 
 DEFAULT_GAP = 10
 
+_RISE = 1.35
+_FIRST_LOOK = 64  # Frames.
+
 
 class Visit:
-    """Standing still, or driving towards a far hill, is not a return. So a frame is held back until it is
-    more than `gap` frames old and has gone out of view."""
+    """Standing still, or driving towards a far hill, is not a return. Looking back from the present
+    frame, earlier ones grow less like it. They are held back until that likeness rises again."""
 
     def __init__(self, gap: int) -> None:
         check_count("gap", gap, 0)
-        self._gap, self._now = gap, 0
-        self._in_view = deque[tuple[int, int]]()  # Each frame's number, and its entry's id.
-        self._left = deque[tuple[int, int]]()  # The number at which each is due, and the id.
+        self._gap, self._passed = gap, array("q")
 
-    def held_back(self, query: PlaceDescription, store: Store) -> np.ndarray:
+    def held_back(self, query: PlaceDescription, searcher: Searcher) -> np.ndarray:
         """The ids that the next frame may not match."""
-        count = len(self._in_view)
-        for place in sorted({0, count // 4, count // 2}) if count else ():
-            entry_id = self._in_view[place - count][1]
-            found = unaided(query.prepared, store.codes([entry_id]), Run(1)).rough.get(entry_id)
-            if found and found.confidence >= AT_CHANCE:
+        ranker, snapshot, count = searcher.describer.ranker, searcher.summaries.current(), _FIRST_LOOK
+        while len(snapshot.ids) and (ids := self._passed[: -count - 1 : -1]):
+            likeness = ranker.likeness(query.summary[:1], snapshot.of(np.array(ids)))[0]
+            # One blurred or covered frame is no departure.
+            lowest = np.minimum.accumulate(median_filter(likeness, 3, mode="nearest"))
+            rises = np.flatnonzero(likeness[1:] > _RISE * lowest[:-1]) + 1
+            if len(rises) or count >= len(self._passed):
+                count = rises.min(initial=len(ids))
                 break
-            while len(self._in_view) >= count - place:
-                number, entry_id = self._in_view.popleft()
-                # A place fades slowly, so it must stay away for as long as it stayed in view.
-                away = self._now + min(self._now - number - 1, self._gap)
-                self._left.append((max(number + self._gap + 1, away), entry_id))
-        while self._left and self._left[0][0] <= self._now:
-            self._left.popleft()
-        return np.array([entry_id for _, entry_id in (*self._left, *self._in_view)], np.int64)
+            count *= 4
+        return np.array(self._passed[: -max(count, self._gap) - 1 : -1], np.int64)
 
     def passed(self, entry_id: int) -> None:
-        self._in_view.append((self._now, entry_id))
-        self._now += 1
+        self._passed.append(entry_id)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sceneparts.matching.shortlist.ranker import Ranker
+from sceneparts.matching.shortlist.ranker import Ranker, gathered
 from sceneparts.retrieve.store.connection import Database
 from sceneparts.retrieve.store.schema import intact
 
@@ -23,6 +23,13 @@ class Snapshot:
     ids: np.ndarray
     blocks: tuple[np.ndarray, ...]
     removals: int
+
+    def of(self, ids: np.ndarray) -> np.ndarray:
+        """These entries' summaries, in the order given. One that has been removed gets a neighbour's."""
+        rows, places = np.unique(
+            np.searchsorted(self.ids, ids).clip(max=len(self.ids) - 1), return_inverse=True
+        )
+        return gathered(self.blocks, rows)[places]
 
 
 _EMPTY = Snapshot(np.zeros(0, np.int64), (), -1)
