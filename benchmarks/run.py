@@ -10,6 +10,7 @@ from pathlib import Path
 from interfaces import interfaces
 from kernels import kernels
 from places_accuracy import ablation, accuracy, paper, same_kind, same_place
+from places_angles import any_angle, drone_pairs, quarter_turns
 from places_routes import locating, loop_closure, off_the_map, routes, shuffled_routes
 from places_scale import compression, deep_scale, memory, scale
 from places_sets import Bench
@@ -53,6 +54,9 @@ MEASUREMENTS = {
         more_evidence,
         matching_parts,
         views,
+        quarter_turns,
+        any_angle,
+        drone_pairs,
         routes,
         shuffled_routes,
         off_the_map,

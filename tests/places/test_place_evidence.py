@@ -130,3 +130,8 @@ def test_a_blank_photo_finds_its_copy_first_and_has_no_pairs(index, tmp_path):
         with pytest.warns(ScenepartsWarning, match="too little"):
             assert write_pairs(index, tmp_path / "pairs.txt", queries) == count
         assert ".png" not in (tmp_path / "pairs.txt").read_text()
+
+
+@pytest.mark.parametrize("pixels", range(6, 16))
+def test_a_nudged_camera_is_not_taken_for_an_overlay(town, pixels):
+    assert town.search(view(3, pixels), 1)[0].same_place

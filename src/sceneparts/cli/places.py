@@ -180,6 +180,10 @@ def pairs(
     ] = None,
     top: Top = 20,
     root: Root = None,
+    frames: Annotated[
+        Path | None,
+        typer.Option("--frames", metavar="FOLDER", help="Save the video frames that it names here."),
+    ] = None,
     changes: Changes = None,
     jobs: Jobs = -1,
     device: Device = "auto",
@@ -188,7 +192,7 @@ def pairs(
     from sceneparts.retrieve.pairs import write_pairs
 
     with reporting(jobs, device) as run, open_index(path, run, changes) as places:
-        count = write_pairs(places, output, queries or None, top, root)
+        count = write_pairs(places, output, queries or None, top, root, frames)
     say(f"Pairs written to {output}: {count}.")
 
 

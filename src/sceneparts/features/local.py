@@ -25,6 +25,7 @@ class FeatureSettings:
     )
     pixels: int = setting(667_000, "Size at which a photo is described.", least=1024, most=4_000_000)
     enlarge: bool = setting(False, "Scale smaller photos up to that size.")
+    any_angle: bool = setting(False, "Search and pair at every angle, not only at quarter turns.")
     root: bool = setting(False, "Use RootSIFT.")
     keypoints: int = setting(2000, "Most keypoints in a photo.", least=1, most=50_000)
     scales: int = setting(4, "Dense grids, each √2 coarser than the last.", least=1, most=12)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
 from typing import Any
@@ -16,6 +16,7 @@ from sceneparts.features.learned.dino import Dino
 from sceneparts.features.local import local_features, place_picture
 from sceneparts.geometry import checked_box, to_pixels
 from sceneparts.images import ImageLike, Photo, Picture, as_photo, resize, try_photo
+from sceneparts.images.turning import UPRIGHT, turned
 from sceneparts.matching.shortlist.bag_of_words import TfIdf
 from sceneparts.matching.shortlist.extremes import Extremes
 from sceneparts.matching.shortlist.part_pool import PartPool
@@ -26,10 +27,11 @@ from sceneparts.matching.verify.correspondences import QueryCodes
 from sceneparts.regions.saliency import Regions, RegionSettings, discover_parts, labels_at
 from sceneparts.retrieve.settings import PlaceSettings, place_settings
 from sceneparts.retrieve.vocabulary import Vocabulary
-from sceneparts.runtime.execution import serial_libraries
+from sceneparts.runtime.execution import Run, serial_libraries
 
 WHOLE = np.array([0, 0, 1, 1], np.float32)
 _LEAST_VARIETY = 100  # Different looks among its codes.
+_ANGLE_STEP = 30  # Verification holds to half of this either way.
 _MOST_HALF_OCTAVES = 2  # A boxed region is enlarged at most twofold.
 
 
@@ -45,6 +47,9 @@ class PlaceDescription:
     """Of the codes that the index stores."""
     digest: bytes = b""
     """Of the photo, if this is all of it as it was given."""
+    picture: Picture | None = None
+    """Likewise, for trying other angles."""
+    turn_back: np.ndarray = field(default_factory=lambda: UPRIGHT)
 
     @cached_property
     def prepared(self) -> QueryCodes:
@@ -77,6 +82,7 @@ class PlaceDescriber:
             return replace(
                 self._described([picture], regions)[0],
                 digest=bytes.fromhex(photo.digest) if photo.time is None else b"",
+                picture=picture,
             )
         window = _window(box, photo, picture.original_size)
         # Finer scales find close-ups of the region, while the usual ones still find its whole scene.
@@ -88,14 +94,19 @@ class PlaceDescriber:
         return self._as_stored([self._decode(photo)])[0]
 
     def for_every_turn(self, photo: Photo) -> list[PlaceDescription]:
-        """Queries for the photo as it is and after each quarter turn.
-
-        They have no parts unless the index does, since fused ranks could not tell which turn fits.
-        """
+        """Queries for the photo as it is, and at the other angles."""
         picture = self._decode(photo)
-        return self._as_stored(
-            [replace(picture, rgb=np.ascontiguousarray(np.rot90(picture.rgb, turn))) for turn in range(4)]
-        )
+        return [*self._as_stored([picture]), *self.at_other_angles(picture, Run(1))]
+
+    def at_other_angles(self, picture: Picture, run: Run) -> list[PlaceDescription]:
+        """They have no parts unless the index does, since fused ranks could not tell which angle fits."""
+
+        def view(degrees: int) -> PlaceDescription:
+            other, back = turned(picture, degrees)
+            return replace(self._as_stored([other])[0], turn_back=back)
+
+        step = _ANGLE_STEP if self.settings.features.any_angle else 90
+        return run.map(view, range(step, 360, step))
 
     def is_blank(self, photo: PlaceDescription) -> bool:
         """Whether it shows too little to overlap with anything."""

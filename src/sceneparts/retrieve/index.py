@@ -168,7 +168,7 @@ class PlaceIndex:
         position = position or (query.position(self.store, ByFrame()) if within is not None else None)
         with serial_libraries:
             description, allowed = self.searcher.prepare(query, wanted, position)
-            ranking = self.searcher.rank([description], allowed, self.run)
+            ranking = self.searcher.rank_at_any_turn(description, allowed, self.run, top)
             matches = self.searcher.presenter(description, ranking, wanted)(None)
         if position and within is not None:
             self._warn_of_unplaced(position.geographic)
@@ -209,7 +209,7 @@ class PlaceIndex:
             matches = self.searcher.presenter(seen, ranking, wanted, later=sequence)
             return lambda candidates: SearchResult(photo, matches(candidates), regions)
 
-        task = Task("Searching", prepare, keep)
+        task = Task("Searching", prepare, keep, top)
         for query, result in answer_each(task, photos, self.searcher, self.run, fps, sequence):
             yield (
                 result

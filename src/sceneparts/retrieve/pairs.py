@@ -1,19 +1,22 @@
 """Choosing the pairs of photos that a reconstruction should match, in COLMAP's and hloc's format."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from itertools import compress, filterfalse, islice
 from pathlib import Path
 
 import numpy as np
 
-from sceneparts.errors import InputError
-from sceneparts.images import Photo
+from sceneparts.errors import InputError, UnreadablePhotoError
+from sceneparts.images import Photo, as_photo
 from sceneparts.images.kinds import PHOTO_SUFFIXES
+from sceneparts.retrieve.frame_files import frame_file, write_frames
+from sceneparts.retrieve.frame_names import ByFrame
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.names import check_utf8, names_from_root
-from sceneparts.retrieve.neighbours import NeighbourGraph
+from sceneparts.retrieve.neighbours import EntryPositions, NeighbourGraph
 from sceneparts.retrieve.queries import Images, Query, for_each_query, is_whole_video, query_name
 from sceneparts.retrieve.ranking import Allowed
 from sceneparts.retrieve.search import check_count
@@ -31,12 +34,20 @@ def write_pairs(
     queries: Images | None = None,
     top: int = 20,
     root: str | os.PathLike[str] | None = None,
+    frames: str | os.PathLike[str] | None = None,
 ) -> int:
-    """Pair each query, or else each indexed photo, with its `top` matches. Returns the number of pairs."""
+    """Pair each query, or else each indexed photo, with its `top` matches. Returns the number of pairs.
+
+    Video frames are saved as photos in the folder `frames`.
+    """
     check_count("top", top, 1)
     file = Path(path)
     entries, photos = list(index.entries()), [] if queries is None else index.queries_in(queries)
-    names = _names_in(file, entries, photos, Path(root) if root else None)
+    folder = Path(frames) if frames else None
+    files = {entry.id: _file_of(entry, folder, file) for entry in entries}
+    if folder:
+        photos = [p for q in photos for p in (write_frames(q, None, folder) if is_whole_video(q) else [q])]
+    names = _names_in(file, files.values(), photos, Path(root) if root else None)
     check_replaceable(file, "a list of pairs", partial(_holds_pairs, set(names.values())))
     if len(entries) < (1 if photos else 2):
         raise InputError(f"{index.path} holds too few photos to pair; index more.")
@@ -44,14 +55,46 @@ def write_pairs(
     seen: set[tuple[str, ...]] = set()
     with replacing(file) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as lines:
         for query, match in (
-            _query_pairs(index, photos, entries, top) if photos else _own_pairs(index, entries, top)
+            _query_pairs(index, photos, entries, files, top)
+            if photos
+            else _own_pairs(index, entries, files, top)
         ):
             pair = names[query], names[match]
             # hloc looks a query's matches up by the first column, so there a reversed pair is no repeat.
             if pair[0] != pair[1] and pair not in seen and (photos or pair[::-1] not in seen):
                 seen.add(pair)
                 lines.write(" ".join(pair) + "\n")
+        named = {name for pair in seen for name in pair}
+        if folder:
+            _write_named(
+                [e for e in entries if e.time is not None and names[files[e.id]] in named], files, folder
+            )
     return len(seen)
+
+
+def _file_of(entry: Entry, folder: Path | None, output: Path) -> str:
+    if not entry.is_file or (entry.time is not None and folder is None):
+        raise _no_photo(entry.image, output)
+    if entry.time is None or folder is None:
+        return entry.image
+    if not entry.available:
+        raise InputError(
+            f"{entry.image} is offline or changed, so its frames cannot be saved; index it again."
+        )
+    return frame_file(folder, entry.image, entry.source.digest, entry.time)
+
+
+def _write_named(entries: Sequence[Entry], files: Mapping[int, str], folder: Path) -> None:
+    for video, fps in {entry.image: entry.source.fps for entry in entries}.items():
+        # A cut video raises after its last good frame, and indexing has said so.
+        with suppress(UnreadablePhotoError):
+            write_frames(as_photo(video), fps, folder, (files[e.id] for e in entries if e.image == video))
+
+
+def _no_photo(name: str, output: Path) -> InputError:
+    return InputError(
+        f"{output} can name only photo files, and {name} is not one; for video, give a --frames folder."
+    )
 
 
 def _holds_pairs(names: Collection[str], path: Path) -> bool:
@@ -67,18 +110,13 @@ def _holds_pairs(names: Collection[str], path: Path) -> bool:
 
 
 def _names_in(
-    file: Path, entries: Sequence[Entry], photos: Sequence[Photo], root: Path | None
+    file: Path, indexed: Iterable[str], photos: Sequence[Photo], root: Path | None
 ) -> dict[str, str]:
     """How `file` spells each photo's path. One that its format cannot hold is refused."""
-    unnameable = [entry.image for entry in entries if entry.time is not None or not entry.is_file]
-    unnameable += [
-        photo.name for photo in photos if is_whole_video(photo) or not isinstance(photo.source, Path)
-    ]
-    if unnameable:
-        raise InputError(
-            f"{file} can name only photo files, and {unnameable[0]} is not one; save its frames as photos."
-        )
-    names = names_from_root([*(entry.image for entry in entries), *map(query_name, photos)], root)
+    for photo in photos:
+        if is_whole_video(photo) or not isinstance(photo.source, Path):
+            raise _no_photo(photo.name, file)
+    names = names_from_root([*indexed, *map(query_name, photos)], root)
     for name in names.values():
         check_utf8(name, file)
         # Both readers split lines at white space, and COLMAP skips one that starts with #.
@@ -91,9 +129,9 @@ def _names_in(
 
 
 def _query_pairs(
-    index: PlaceIndex, photos: list[Photo], entries: Sequence[Entry], top: int
+    index: PlaceIndex, photos: list[Photo], entries: Sequence[Entry], images: Mapping[int, str], top: int
 ) -> Iterator[tuple[str, str]]:
-    searcher, images = index.searcher, {entry.id: entry.image for entry in entries}
+    searcher, positions = index.searcher, EntryPositions(entries)
     listed, is_blank = np.array(list(images)), cache(searcher.is_blank)
 
     def best(query: Query, run: Run) -> list[int]:
@@ -103,7 +141,8 @@ def _query_pairs(
                 f"{query.photo.name} shows too little to overlap with another photo, so it has no pairs."
             )
             return []
-        ranked = map(int, searcher.rank(views, Allowed(query.own_entries, listed), run).ids)
+        allowed, at = Allowed(query.own_entries, listed), query.position(index.store, ByFrame())
+        ranked = map(int, positions.rank(searcher, views, allowed, at, top, run).ids)
         return list(islice(filterfalse(is_blank, ranked), top))
 
     for query, ids in for_each_query(best, photos, index.store, index.run, "Pairing"):
@@ -111,7 +150,9 @@ def _query_pairs(
             yield from ((query.name, images[entry_id]) for entry_id in ids)
 
 
-def _own_pairs(index: PlaceIndex, entries: Sequence[Entry], top: int) -> Iterator[tuple[str, str]]:
+def _own_pairs(
+    index: PlaceIndex, entries: Sequence[Entry], images: Mapping[int, str], top: int
+) -> Iterator[tuple[str, str]]:
     blank = index.run.map(lambda entry: index.searcher.is_blank(entry.id), entries)
     if names := [entry.image for entry in compress(entries, blank)]:
         index.run.warn(
@@ -119,4 +160,4 @@ def _own_pairs(index: PlaceIndex, entries: Sequence[Entry], top: int) -> Iterato
         )
     entries = [entry for entry, left_out in zip(entries, blank, strict=True) if not left_out]
     graph = NeighbourGraph(index.searcher, entries, top, index.run)
-    return ((entries[row].image, entries[other].image) for row, other in graph.connected_pairs())
+    return ((images[entries[row].id], images[entries[other].id]) for row, other in graph.connected_pairs())

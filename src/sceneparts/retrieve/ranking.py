@@ -14,6 +14,8 @@ from sceneparts.retrieve.store.writing import Store
 from sceneparts.runtime.execution import Run, serial_libraries
 
 _FEW_CANDIDATES, _FEW_FINALISTS = 20, 2
+_CANDIDATES_FOR_TURNS = 15
+_TURN_ODDS = 3  # Three more turns are three more chances to be wrong.
 _WEAK_SCORE = 100  # Above this, local evidence needs no boost from the shortlist to choose between views.
 
 
@@ -29,8 +31,15 @@ class Ranking:
     verified: dict[int, Verification] = field(default_factory=dict)
     caution: float = 1
     confidences: dict[int, float] = field(default_factory=dict)
+    views: dict[int, PlaceDescription] = field(default_factory=dict)
+    """The view of the query that each entry was verified against."""
     finished: bool = False
     """Asking for evidence verifies nothing further."""
+
+    @property
+    def best_odds(self) -> float:
+        evidence = self.evidence(int(self.ids[0])) if len(self.ids) else None
+        return evidence.odds if evidence else 0
 
     def first(self, count: int) -> "Ranking":
         """Its best entries, with their confidences in place of the evidence, which is large."""
@@ -92,6 +101,29 @@ class EntryRanker:
         self.store, self.describer = store, describer
         self.summaries = Summaries(store, describer.ranker)
 
+    def rank_at_any_turn(self, query: PlaceDescription, among: Allowed, run: Run, top: int = 1) -> Ranking:
+        """Upright, and unless that finds the place, at the other angles too.
+
+        An index for any angle has no usual one, so there each of the `top` matches must be found.
+        """
+        upright, any_angle = self.rank([query], among, run), self.describer.settings.features.any_angle
+        wanted = upright.ids[: top if any_angle else 1].tolist()
+        if query.picture is None or all(upright.verdict(i)[1] for i in wanted):
+            return upright
+        if not (any_angle or upright.verified):  # Nothing could show that a turn is better.
+            return upright
+        others = self.describer.at_other_angles(query.picture, run.quiet())
+        if any_angle:
+            regions = slice(None if self.describer.ranker.stores_parts else 1)  # As the other views have.
+            return self.rank([replace(query, summary=query.summary[regions]), *others], among, run)
+        focus = Focus.narrow(self.describer.options.verification, _CANDIDATES_FOR_TURNS)
+        glimpse, needed = self.rank(others, among, run, focus), _TURN_ODDS * max(upright.best_odds, 1)
+        if glimpse.best_odds < needed:
+            return upright
+        # A short look cannot tell what is common, so it only says which turn deserves a full one.
+        turned = self.rank([glimpse.views[int(glimpse.ids[0])]], among, run)
+        return turned if turned.best_odds >= needed else upright
+
     def rank(
         self, views: Sequence[PlaceDescription], among: Allowed, run: Run, focus: Focus | None = None
     ) -> Ranking:
@@ -131,9 +163,9 @@ class EntryRanker:
                     _WEAK_SCORE / (_WEAK_SCORE + scores[rows])
                 )
         order[slots] = rows[np.lexsort((-scores[rows], ~copies[rows]))]
-        return Ranking(
-            ids[order], np.maximum.accumulate(scores[order][::-1])[::-1], verified, options.caution
-        )
+        falling = np.maximum.accumulate(scores[order][::-1])[::-1]
+        seen_from = {int(ids[row]): views[view_of[row]] for row in rows}
+        return Ranking(ids[order], falling, verified, options.caution, views=seen_from)
 
     def _verify(
         self,

@@ -16,6 +16,7 @@ from sceneparts.errors import InputError, NoPositionError
 from sceneparts.geometry import checked_box, to_pixels
 from sceneparts.images import as_photo
 from sceneparts.images.positions import Position, check_position
+from sceneparts.images.turning import box_turned_back
 from sceneparts.matching.verify.evidence import AT_CHANCE
 from sceneparts.matching.verify.parts import matching_parts
 from sceneparts.retrieve.describe import PlaceDescription
@@ -165,8 +166,10 @@ class Searcher(EntryRanker):
 
     def _parts(self, query: PlaceDescription, ranking: Ranking, entry_id: int) -> Sequence[_Part]:
         if evidence := ranking.evidence(entry_id):
-            regions = query.boxes[1:] if len(query.boxes) > 1 else query.boxes
-            return matching_parts(evidence, regions) if evidence.confidence >= AT_CHANCE else []
+            view = ranking.views[entry_id]
+            regions = view.boxes[1:] if len(view.boxes) > 1 else view.boxes
+            parts = matching_parts(evidence, regions) if evidence.confidence >= AT_CHANCE else []
+            return [(box_turned_back(ours, view.turn_back), theirs, share) for ours, theirs, share in parts]
         ranker = self.describer.ranker
         if not ranker.stores_parts or (stored := self.stored_description(entry_id)) is None:
             return []

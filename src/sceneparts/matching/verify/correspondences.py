@@ -7,7 +7,7 @@ import numpy as np
 from sceneparts.geometry import grid_cells
 from sceneparts.matching.hamming import BITS, byte_planes, distance, mutual_matches
 from sceneparts.matching.verify.codes import LocalCodes, frame_cell, frame_points
-from sceneparts.matching.verify.fixed import fixed_mask, fixed_share, place_table
+from sceneparts.matching.verify.fixed import SAME_BITS, fixed_mask, fixed_share, place_table
 from sceneparts.matching.verify.motions import CLOSE, MOTIONS, ROUGH, group_by_motion, match_weights
 from sceneparts.matching.verify.spread import SIDE
 from sceneparts.runtime.kernels import kernel
@@ -75,6 +75,7 @@ def _correspond(
     (query_codes, query_frames, query_aspect), (codes, frames, aspect) = query, stored
     ours, theirs = mutual_matches(planes, codes)
     cells, still = np.empty_like(ours), np.full(len(codes), BITS)
+    drift = np.zeros(3)  # Summed across and down, and the count.
     for n, j in enumerate(theirs):
         ours[n] = i = rows_in_planes[ours[n]]
         row, column = frame_cell(frames, j, SIDE)
@@ -85,10 +86,12 @@ def _correspond(
         )
         if across * across + down * down < _STILL * _STILL:
             still[j] = distance(query_codes[i], codes[j]) if telling[i] else BITS - 1
+            if still[j] <= SAME_BITS:
+                drift[0], drift[1], drift[2] = drift[0] + across, drift[1] + down, drift[2] + 1
     source, target = frame_points(query_frames, query_aspect, ours), frame_points(frames, aspect, theirs)
     weights, mask = (
         match_weights(source, target, strictness),
-        fixed_mask(table, query_codes, codes, frames, aspect, still, telling),
+        fixed_mask(table, query_codes, codes, frames, aspect, still, telling, drift[:2] / max(drift[2], 1)),
     )
     moving, clear, fixed = weights.copy(), np.ones(len(ours), np.bool_), np.zeros(len(ours), np.bool_)
     # No revisit gives the very same pixels, so with those there, whatever else has not moved is suspect.

@@ -12,7 +12,7 @@ from sceneparts.runtime.kernels import kernel
 
 _TABLE, _REACH = 128, 2
 _LEVELS = 32
-_SAME_BITS, _DIFFERENT_BITS = 10, 25
+SAME_BITS, _DIFFERENT_BITS = 10, 25
 _STILL_CAMERA_DIFFERENCE = 0.15
 _MASK = 64
 _CORE = 0.5  # Of a patch's side. Its edges count for little in its code.
@@ -37,18 +37,21 @@ def fixed_mask(
     aspect: float,
     still: np.ndarray,
     telling: np.ndarray,
+    drift: np.ndarray,
 ) -> np.ndarray:
     """Where a photo is fixed against the query in `table`, as the running sums that `fixed_share` reads.
 
-    `still` has each code's distance from a match that lies near its own place, or `BITS`.
+    `still` has each code's distance from a match that lies near its own place, or `BITS`. Those
+    lie `drift` 256ths apart on average, so that a nudged camera or a light crop still counts as unmoved.
     Only the query's `telling` codes mark anything: an edge is alike all along, and often at the same place.
     """
     mask, compared, different = np.zeros((_MASK + 1, _MASK + 1), np.int32), 0, 0
-    if not (still <= _SAME_BITS).any():
+    if not (still <= SAME_BITS).any():
         return mask
+    across, down = round(drift[0] * _TABLE / 256), round(drift[1] * _TABLE / 256)
     for j, code in enumerate(codes):
         (row, column), level, least = frame_cell(frames, j, _TABLE), frames[2, j] // 8, BITS
-        marking = still[j]
+        row, column, marking = row + down, column + across, still[j]
         for y in range(max(row - _REACH, 0), min(row + _REACH + 1, _TABLE)):
             for x in range(max(column - _REACH, 0), min(column + _REACH + 1, _TABLE)):
                 i = table[level, y, x]
@@ -57,7 +60,7 @@ def fixed_mask(
                     least, marking = min(least, bits), min(marking, bits if telling[i] else BITS)
         compared += least < BITS
         different += _DIFFERENT_BITS <= least < BITS
-        if marking <= _SAME_BITS:
+        if marking <= SAME_BITS:
             top, bottom, left, right = _footprint(frames, aspect, j, _CORE)
             mask[top + 1 : bottom + 1, left + 1 : right + 1] = 1
     if different <= _STILL_CAMERA_DIFFERENCE * compared:

@@ -29,6 +29,7 @@ class Task(Generic[Result]):
     stage: str
     prepare: Callable[[Query], tuple[PlaceDescription, Allowed]]
     keep: Callable[[Query, PlaceDescription, Ranking], Callable[[Ranking | None], Result]]
+    top: int = 1
 
 
 def answer_each(
@@ -38,7 +39,9 @@ def answer_each(
 
     def alone(query: Query, run: Run) -> Result:
         description, allowed = task.prepare(query)
-        return task.keep(query, description, searcher.rank([description], allowed, run))(None)
+        return task.keep(query, description, searcher.rank_at_any_turn(description, allowed, run, task.top))(
+            None
+        )
 
     if sequence:
         return _aligned(task, photos, searcher, run, fps)

@@ -1,0 +1,33 @@
+"""A picture at another angle, and the way back from it."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from sceneparts.images.decode import Picture
+
+UPRIGHT = np.eye(3)
+_QUARTER_BACK = np.array([[0, -1, 1], [1, 0, 0], [0, 0, 1]])
+
+
+def turned(picture: Picture, degrees: int) -> tuple[Picture, np.ndarray]:
+    """Turned anticlockwise, and the (3, 3) matrix that takes fractions of that to fractions of the original.
+
+    Between quarter turns it loses its corners, since a larger canvas would make everything look smaller.
+    """
+    rgb, back, quarters = picture.rgb, UPRIGHT, round(degrees / 90)
+    if tilt := degrees - 90 * quarters:
+        height, width = rgb.shape[:2]
+        forward = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), tilt, 1)
+        rgb = cv2.warpAffine(rgb, forward, (width, height), borderMode=cv2.BORDER_REPLICATE)
+        pixels = np.array([[width, 0, -0.5], [0, height, -0.5], [0, 0, 1]])
+        back = np.linalg.inv(np.vstack([forward, UPRIGHT[2]]) @ pixels) @ pixels
+    back = back @ np.linalg.matrix_power(_QUARTER_BACK, quarters % 4)
+    return replace(picture, rgb=np.ascontiguousarray(np.rot90(rgb, quarters))), back
+
+
+def box_turned_back(box: np.ndarray, back: np.ndarray) -> np.ndarray:
+    """The upright box round a turned picture's."""
+    corners = box[[[0, 1], [2, 1], [0, 3], [2, 3]]] @ back[:2, :2].T + back[:2, 2]
+    return np.concatenate([corners.min(axis=0), corners.max(axis=0)])
