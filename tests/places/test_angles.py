@@ -7,6 +7,7 @@ from PIL import Image
 
 from sceneparts import PlaceIndex, Position
 from sceneparts.errors import InputError
+from sceneparts.features.dense import dense_features, quarter_turned
 from sceneparts.images import Picture
 from sceneparts.images.turning import box_turned_back, turned
 from sceneparts.retrieve.describe import PlaceDescriber
@@ -18,16 +19,27 @@ def pairs_of(index, path, **options):
     return {frozenset(line.split()) for line in path.read_text().splitlines()}
 
 
-@pytest.mark.parametrize("degrees", range(0, 360, 30))
-def test_a_point_turns_back_to_where_it_was(degrees):
+@pytest.mark.parametrize("quarters", range(4))
+@pytest.mark.parametrize("tilt", [0, -30, 30])
+def test_a_point_turns_back_to_where_it_was(tilt, quarters):
     pixels = np.zeros((HEIGHT, WIDTH, 3), np.uint8)
     pixels[90:94, 200:204] = 255
-    picture, back = turned(Picture(pixels, (WIDTH, HEIGHT)), degrees)
+    picture, back = turned(Picture(pixels, (WIDTH, HEIGHT)), tilt, quarters)
     rows, columns = np.indices(picture.grey.shape) + 0.5
     x, y = (np.average(axis, weights=picture.grey) for axis in (columns / rows.shape[1], rows / len(rows)))
     assert box_turned_back(np.array([x, y, x, y]), back)[:2] * (WIDTH, HEIGHT) == pytest.approx(
         [202, 92], abs=0.1
     )
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_turning_features_equals_describing_the_turned_picture(turns):
+    grey = view(0)[:49, :69, 0] / np.float32(255)  # The grid then lies evenly between the edges.
+    ours = quarter_turned(dense_features(grey, [1], 5, 6), turns)
+    naive = dense_features(np.ascontiguousarray(np.rot90(grey, turns)), [1], 5, 6)
+    ours = ours[np.lexsort(ours.centres.T.round(4))]
+    assert ours.centres == pytest.approx(naive.centres, abs=1e-6)
+    assert np.abs(ours.descriptors - naive.descriptors).max() < 0.01
 
 
 @pytest.mark.parametrize("turns", [1, 2, 3])
@@ -44,7 +56,7 @@ def test_a_quarter_turn_is_found_with_its_parts_in_place(town, turns):
 
 def test_an_upright_match_tries_no_turn_and_a_stranger_gets_no_claim(town, monkeypatch):
     assert not town.search(np.rot90(view(50)), same_place=True)
-    monkeypatch.delattr(PlaceDescriber, "at_other_angles")
+    monkeypatch.delattr(PlaceDescriber, "at_every_angle")
     assert town.search(view(3, 10))[0].same_place
 
 

@@ -186,3 +186,15 @@ def _normalise(raw: np.ndarray, min_contrast: np.float32, root: bool, descriptor
     scale = np.float32(1) / np.sqrt(energy)
     for k in range(len(raw)):
         descriptor[k] *= scale
+
+
+def quarter_turned(features: LocalFeatures, quarters: int) -> LocalFeatures:
+    """The dense features of the picture turned anticlockwise, which are the same values in other places."""
+    places = np.arange(_DEPTH).reshape(_BINS, _BINS, _DIRECTIONS)
+    places = np.roll(np.rot90(places, quarters), -quarters * _DIRECTIONS // 4, axis=2)
+    x, y = features.centres.T
+    for _ in range(quarters):
+        x, y = y, 1 - x
+    return LocalFeatures(
+        features.descriptors.take(places.ravel(), axis=1), np.stack([x, y], 1), features.sizes
+    )

@@ -11,19 +11,19 @@ UPRIGHT = np.eye(3)
 _QUARTER_BACK = np.array([[0, -1, 1], [1, 0, 0], [0, 0, 1]])
 
 
-def turned(picture: Picture, degrees: int) -> tuple[Picture, np.ndarray]:
-    """Turned anticlockwise, and the (3, 3) matrix that takes fractions of that to fractions of the original.
+def turned(picture: Picture, tilt: float, quarters: int, zoom: float = 1) -> tuple[Picture, np.ndarray]:
+    """Turned anticlockwise, and the (3, 3) matrix that takes fractions of that to those of the original.
 
-    Between quarter turns it loses its corners, since a larger canvas would make everything look smaller.
+    A `tilt`, in degrees, loses the corners, since a larger canvas would make everything look smaller.
     """
-    rgb, back, quarters = picture.rgb, UPRIGHT, round(degrees / 90)
-    if tilt := degrees - 90 * quarters:
+    rgb, back = picture.rgb, UPRIGHT
+    if tilt or zoom != 1:
         height, width = rgb.shape[:2]
-        forward = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), tilt, 1)
+        forward = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), tilt, zoom)
         rgb = cv2.warpAffine(rgb, forward, (width, height), borderMode=cv2.BORDER_REPLICATE)
         pixels = np.array([[width, 0, -0.5], [0, height, -0.5], [0, 0, 1]])
         back = np.linalg.inv(np.vstack([forward, UPRIGHT[2]]) @ pixels) @ pixels
-    back = back @ np.linalg.matrix_power(_QUARTER_BACK, quarters % 4)
+    back = back @ np.linalg.matrix_power(_QUARTER_BACK, quarters)
     return replace(picture, rgb=np.ascontiguousarray(np.rot90(rgb, quarters))), back
 
 

@@ -4,13 +4,14 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
 
 from sceneparts.errors import BoxOutsidePhotoError, UnreadablePhotoError
 from sceneparts.features import LocalFeatures
+from sceneparts.features.dense import quarter_turned
 from sceneparts.features.learned.backbone import Backbone
 from sceneparts.features.learned.dino import Dino
 from sceneparts.features.local import local_features, place_picture
@@ -31,7 +32,7 @@ from sceneparts.runtime.execution import Run, serial_libraries
 
 WHOLE = np.array([0, 0, 1, 1], np.float32)
 _LEAST_VARIETY = 100  # Different looks among its codes.
-_ANGLE_STEP = 30  # Verification holds to half of this either way.
+_TILTS = (0, -30, 30)  # Degrees. Verification holds to 15 either way.
 _MOST_HALF_OCTAVES = 2  # A boxed region is enlarged at most twofold.
 
 
@@ -94,19 +95,26 @@ class PlaceDescriber:
         return self._as_stored([self._decode(photo)])[0]
 
     def for_every_turn(self, photo: Photo) -> list[PlaceDescription]:
-        """Queries for the photo as it is, and at the other angles."""
-        picture = self._decode(photo)
-        return [*self._as_stored([picture]), *self.at_other_angles(picture, Run(1))]
+        return self.at_every_angle(self._decode(photo), Run(1))
 
-    def at_other_angles(self, picture: Picture, run: Run) -> list[PlaceDescription]:
-        """They have no parts unless the index does, since fused ranks could not tell which angle fits."""
+    def at_every_angle(
+        self, picture: Picture, run: Run, first: int = 0, zoom: float = 1
+    ) -> list[PlaceDescription]:
+        """Upright first, unless `first` is 1. They have no parts unless the index does, since fused ranks
+        could not tell which angle fits."""
+        settings = self.settings.features
 
-        def view(degrees: int) -> PlaceDescription:
-            other, back = turned(picture, degrees)
-            return replace(self._as_stored([other])[0], turn_back=back)
+        def quarter_turns(tilt: int) -> list[PlaceDescription]:
+            quarters = range(0 if tilt else first, 4)
+            pictures, backs = zip(*(turned(picture, tilt, n, zoom) for n in quarters), strict=True)
+            known = []
+            if settings.kind == "dense":
+                features = local_features(turned(picture, tilt, 0, zoom)[0], None, settings)
+                known = [quarter_turned(features, n) for n in quarters]
+            views = self._as_stored(pictures, known)
+            return [replace(view, turn_back=back) for view, back in zip(views, backs, strict=True)]
 
-        step = _ANGLE_STEP if self.settings.features.any_angle else 90
-        return run.map(view, range(step, 360, step))
+        return list(chain.from_iterable(run.map(quarter_turns, _TILTS if settings.any_angle else [0])))
 
     def is_blank(self, photo: PlaceDescription) -> bool:
         """Whether it shows too little to overlap with anything."""
@@ -114,8 +122,12 @@ class PlaceDescriber:
             return not photo.summary.any()
         return (1 / photo.codes.thinned(photo.spacing).repeats()).sum() < _LEAST_VARIETY
 
-    def _as_stored(self, pictures: Sequence[Picture]) -> list[PlaceDescription]:
-        return self._described(pictures, self.settings.regions if self.ranker.stores_parts else None)
+    def _as_stored(
+        self, pictures: Sequence[Picture], known: Sequence[LocalFeatures] = ()
+    ) -> list[PlaceDescription]:
+        return self._described(
+            pictures, self.settings.regions if self.ranker.stores_parts else None, known=known
+        )
 
     def _decode(self, photo: Photo, times: int = 1) -> Picture:
         return place_picture(photo, self.settings.features, times)
@@ -126,12 +138,14 @@ class PlaceDescriber:
         regions: RegionSettings | None,
         window: np.ndarray = WHOLE,
         extra_scales: int = 0,
+        known: Sequence[LocalFeatures] = (),
     ) -> list[PlaceDescription]:
+        """`known` holds the pictures' local features, if the caller has them."""
         crops, stored, described = [_cropped(picture, window) for picture in pictures], self.settings, []
         tokens = self.backbone.tokens([crop for crop, _ in crops]) if stored.uses_backbone else []
         settings = replace(stored.features, scales=stored.features.scales + extra_scales)
-        for picture, (crop, covered), own in zip_longest(pictures, crops, tokens):
-            features = local_features(crop, own, settings)
+        for picture, (crop, covered), own, ready in zip_longest(pictures, crops, tokens, known):
+            features = local_features(crop, own, settings) if ready is None else ready
             features = replace(features, descriptors=self.vocabulary.embed(features.descriptors))
             pooled = own.local() if stored.shortlist.features == "dino" else features
             summary, boxes = self._summarised(crop, pooled, regions)

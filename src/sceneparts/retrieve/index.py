@@ -13,6 +13,7 @@ from sceneparts.geometry import to_pixels
 from sceneparts.images import ImageLike, Photo, as_photo, as_photos
 from sceneparts.images.positions import Position, read_positions
 from sceneparts.images.tracks import PositionSource, Track, track_or_table
+from sceneparts.retrieve.angles import rank_at_any_turn
 from sceneparts.retrieve.describe import PlaceDescriber, PlaceDescription
 from sceneparts.retrieve.frame_names import ByFrame
 from sceneparts.retrieve.geotagging import on_track, shots_of_entries, shots_of_files
@@ -168,7 +169,7 @@ class PlaceIndex:
         position = position or (query.position(self.store, ByFrame()) if within is not None else None)
         with serial_libraries:
             description, allowed = self.searcher.prepare(query, wanted, position)
-            ranking = self.searcher.rank_at_any_turn(description, allowed, self.run, top)
+            ranking = rank_at_any_turn(self.searcher, description, allowed, self.run, top)
             matches = self.searcher.presenter(description, ranking, wanted)(None)
         if position and within is not None:
             self._warn_of_unplaced(position.geographic)

@@ -14,8 +14,6 @@ from sceneparts.retrieve.store.writing import Store
 from sceneparts.runtime.execution import Run, serial_libraries
 
 _FEW_CANDIDATES, _FEW_FINALISTS = 20, 2
-_CANDIDATES_FOR_TURNS = 15
-_TURN_ODDS = 3  # Three more turns are three more chances to be wrong.
 _WEAK_SCORE = 100  # Above this, local evidence needs no boost from the shortlist to choose between views.
 
 
@@ -40,6 +38,10 @@ class Ranking:
     def best_odds(self) -> float:
         evidence = self.evidence(int(self.ids[0])) if len(self.ids) else None
         return evidence.odds if evidence else 0
+
+    def claims(self, count: int) -> bool:
+        """Whether that many of the first entries, or all that there are, are the same place."""
+        return all(self.verdict(entry_id)[1] for entry_id in self.ids[:count].tolist())
 
     def first(self, count: int) -> "Ranking":
         """Its best entries, with their confidences in place of the evidence, which is large."""
@@ -100,29 +102,6 @@ class EntryRanker:
     def __init__(self, store: Store, describer: PlaceDescriber) -> None:
         self.store, self.describer = store, describer
         self.summaries = Summaries(store, describer.ranker)
-
-    def rank_at_any_turn(self, query: PlaceDescription, among: Allowed, run: Run, top: int = 1) -> Ranking:
-        """Upright, and unless that finds the place, at the other angles too.
-
-        An index for any angle has no usual one, so there each of the `top` matches must be found.
-        """
-        upright, any_angle = self.rank([query], among, run), self.describer.settings.features.any_angle
-        wanted = upright.ids[: top if any_angle else 1].tolist()
-        if query.picture is None or all(upright.verdict(i)[1] for i in wanted):
-            return upright
-        if not (any_angle or upright.verified):  # Nothing could show that a turn is better.
-            return upright
-        others = self.describer.at_other_angles(query.picture, run.quiet())
-        if any_angle:
-            regions = slice(None if self.describer.ranker.stores_parts else 1)  # As the other views have.
-            return self.rank([replace(query, summary=query.summary[regions]), *others], among, run)
-        focus = Focus.narrow(self.describer.options.verification, _CANDIDATES_FOR_TURNS)
-        glimpse, needed = self.rank(others, among, run, focus), _TURN_ODDS * max(upright.best_odds, 1)
-        if glimpse.best_odds < needed:
-            return upright
-        # A short look cannot tell what is common, so it only says which turn deserves a full one.
-        turned = self.rank([glimpse.views[int(glimpse.ids[0])]], among, run)
-        return turned if turned.best_odds >= needed else upright
 
     def rank(
         self, views: Sequence[PlaceDescription], among: Allowed, run: Run, focus: Focus | None = None

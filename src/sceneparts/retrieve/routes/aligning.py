@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 from sceneparts.errors import UnusablePhotoError
 from sceneparts.images import Photo
+from sceneparts.retrieve.angles import rank_at_any_turn
 from sceneparts.retrieve.describe import PlaceDescription
 from sceneparts.retrieve.queries import Query, for_each_query
 from sceneparts.retrieve.ranking import Allowed, Ranking
@@ -39,7 +40,7 @@ def answer_each(
 
     def alone(query: Query, run: Run) -> Result:
         description, allowed = task.prepare(query)
-        return task.keep(query, description, searcher.rank_at_any_turn(description, allowed, run, task.top))(
+        return task.keep(query, description, rank_at_any_turn(searcher, description, allowed, run, task.top))(
             None
         )
 
