@@ -65,10 +65,5 @@ def drone_pairs(bench: Bench, kinds=("quarter turns", "any angle", "any angle an
         pairs = {frozenset(line.split()) for line in listing.read_text().splitlines()}
         strongest = [{name, other} for name, own in overlaps.items() for _, other in sorted(own)[-5:]]
         listed, seconds = percent([pair in pairs for pair in strongest]), time.perf_counter() - start
-        results[kind] = {
-            "listed": listed,
-            "pairs": count,
-            "seconds": round(seconds, 1),
-            "cpu": time.process_time(),
-        }
+        results[kind] = {"listed": listed, "pairs": count, "seconds": round(seconds, 1)}
     return results

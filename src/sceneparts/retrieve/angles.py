@@ -7,8 +7,9 @@ from sceneparts.retrieve.describe import PlaceDescription
 from sceneparts.retrieve.ranking import Allowed, EntryRanker, Focus, Ranking
 from sceneparts.runtime.execution import Run
 
-_CANDIDATES_FOR_TURNS, _ZOOM = 15, 2
+_CANDIDATES_FOR_TURNS, _ZOOM = 30, 2
 _TURN_ODDS = 3  # More views are more chances to be wrong.
+_LEAST_ODDS = 0.2
 
 
 def rank_at_any_turn(
@@ -30,8 +31,8 @@ def rank_at_any_turn(
         return ranking
     # From higher up, or through a weaker objective, the place is in the middle.
     others = views(zoom=_ZOOM) if any_angle else views(first=1)
-    focus = Focus.narrow(describer.options.verification, _CANDIDATES_FOR_TURNS)
-    glimpse, needed = ranker.rank(others, among, run, focus), _TURN_ODDS * max(ranking.best_odds, 1)
+    focus = None if any_angle else Focus.narrow(describer.options.verification, _CANDIDATES_FOR_TURNS)
+    glimpse, needed = ranker.rank(others, among, run, focus), _TURN_ODDS * max(ranking.best_odds, _LEAST_ODDS)
     if glimpse.best_odds < needed:
         return ranking
     # A short look cannot tell what is common, so it only says which view deserves a full one.
