@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sceneparts.images.positions import Position
     from sceneparts.retrieve.describe import salient_parts
     from sceneparts.retrieve.index import PlaceIndex
+    from sceneparts.retrieve.two_views import match
 
 __all__ = ["BagOfParts", "BagOfWords", "FisherEncoder", "SceneClassifier", "VladEncoder"]
 # Loaded on first use, so that the command line starts without Numba or scikit-learn.
@@ -23,9 +24,10 @@ _HOMES = dict.fromkeys(__all__, "classify.estimators")
 _HOMES |= {
     "PlaceIndex": "retrieve.index",
     "Position": "images.positions",
+    "match": "retrieve.two_views",
     "salient_parts": "retrieve.describe",
 }
-__all__ += ["PlaceIndex", "Position", "ScenepartsError", "salient_parts"]
+__all__ += ["PlaceIndex", "Position", "ScenepartsError", "match", "salient_parts"]
 
 
 def __getattr__(name: str) -> Any:

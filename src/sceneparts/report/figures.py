@@ -11,7 +11,7 @@ from sceneparts.classify.model import Explanation
 from sceneparts.errors import InputError
 from sceneparts.images import ImageLike, Photo, as_photo
 from sceneparts.parts.bank import PartBank
-from sceneparts.report import charts, part_views, place_views, scene_views
+from sceneparts.report import charts, geometry_views, part_views, place_views, scene_views
 from sceneparts.report.canvas import Canvas
 from sceneparts.report.charts import label, show
 from sceneparts.report.page_images import PagePhotos
@@ -19,6 +19,7 @@ from sceneparts.report.wording import clock, percent, score, short_name, signed,
 from sceneparts.retrieve.evaluation import PlaceEvaluation
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.results import Match, SearchResult
+from sceneparts.retrieve.two_views import Geometry
 from sceneparts.runtime.execution import Run
 
 _WIDTH = 12
@@ -39,7 +40,7 @@ class Drawing(Figure):
 
 
 def draw(
-    result: PartBank | Explanation | Evaluation | SearchResult | Sequence[Match] | PlaceEvaluation,
+    result: PartBank | Explanation | Evaluation | SearchResult | Sequence[Match] | PlaceEvaluation | Geometry,
     image: ImageLike | None = None,
     *,
     parts: Sequence[int] | None = None,
@@ -60,6 +61,8 @@ def draw(
             return _evaluation(result)
         case PlaceEvaluation():
             return _place_evaluation(result, index)
+        case Geometry():
+            return _geometry(result)
         case SearchResult():
             return _search(result)
         case [*matches] if all(isinstance(match, Match) for match in matches):
@@ -67,7 +70,8 @@ def draw(
                 raise InputError("Matches are drawn beside their query; call draw(matches, image).")
             return _search(SearchResult(as_photo(image), matches))
     raise InputError(
-        f"Cannot draw a {type(result).__name__}; give parts, an explanation, an evaluation or one search."
+        f"Cannot draw a {type(result).__name__}; give parts, an explanation, an evaluation, "
+        "one search or what match returns."
     )
 
 
@@ -172,6 +176,18 @@ def _search(result: SearchResult) -> Figure:
         name = short_name(match.image) + ("" if match.time is None else f" at {clock(match.time)}")
         state = verdict(match.same_place) + ("" if canvas else ", photo out of reach")
         show(axes, canvas, f"{rank}. {name}: score {score(match.score)}, {state}")
+    return figure
+
+
+def _geometry(result: Geometry) -> Figure:
+    view = geometry_views.geometry_view(result)
+    names = " and ".join(short_name(photo.name) for photo in (result.first, result.second))
+    pictures = {", ".join(f"{value} {title}" for title, value in view.figures.items()): view.points}
+    pictures |= {view.warping: view.warped} if view.warped else {}
+    heights = [min(_WIDTH * canvas.height / canvas.width, _WIDTH / 2) + 0.3 for canvas in pictures.values()]
+    figure, bands = _bands(names, *heights)
+    for band, (title, canvas) in zip(bands, pictures.items(), strict=True):
+        show(band.subplots(), canvas, title)
     return figure
 
 
