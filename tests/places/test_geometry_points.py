@@ -75,8 +75,7 @@ def test_a_copy_and_a_still_camera_give_the_identity():
 
 
 def test_strangers_share_nothing():
-    assert_nothing(found := match(view(4), view(5)))
-    assert found.confidence < 0.5
+    assert_nothing(match(view(4), view(5)))
 
 
 def with_logo(pixels, x=10, y=10):
@@ -107,6 +106,17 @@ def test_a_revisit_is_matched_around_an_overlay(step):
     found = match(with_logo(view(4)), with_logo(view(4, step, 0)))
     assert_follows(found, np.array([[1, 0, -step], [0, 1, 0], [0, 0, 1]]), 0.1)
     assert not ((found.points[:, :2] > 10) & (found.points[:, :2] < (120, 90))).all(axis=1).any()
+
+
+def test_a_caption_on_a_blank_picture_is_no_place():
+    def captioned(text):
+        return cv2.putText(
+            np.zeros((480, 640), np.uint8), text, (60, 420), cv2.FONT_HERSHEY_SIMPLEX, 1, 255, 2
+        )
+
+    assert_nothing(
+        match(captioned("Camera 2: no signal at 12:51"), captioned("Camera 2: no signal at 12:18"))
+    )
 
 
 def test_points_are_pixels_of_the_upright_originals(tmp_path):

@@ -1,6 +1,6 @@
 """The geometry of two views, from the quickest seeds that give enough of it, and how sure that is."""
 
-from sceneparts.matching.geometry.growing import grown
+from sceneparts.matching.geometry.growing import CRISP, grown
 from sceneparts.matching.geometry.models import Models, fit_models
 from sceneparts.matching.geometry.overlays import OverlayFinder
 from sceneparts.matching.geometry.seeds import DescribeDensely, Seeds
@@ -10,8 +10,10 @@ from sceneparts.runtime.execution import Run
 
 _LEAST_SIDE, _MOST_ASPECT = 16, 30
 _PLENTY = 30.0  # Of support.
-_USUAL_VARIETY = 0.25
-_EVEN_STRENGTH, _SLOPE = 0.5, 2.5
+_FEW = 80  # Matches.
+_MOST_PASTED = 4
+_USUAL_VARIETY, _VARIETY_POWER = 0.25, 2.5  # Pages of text, which match each other all over, have less.
+_EVEN_STRENGTH, _SLOPE = 0.7, 3.0
 
 
 def estimate(first: View, second: View, describe: DescribeDensely, run: Run) -> tuple[Models, float]:
@@ -26,15 +28,18 @@ def estimate(first: View, second: View, describe: DescribeDensely, run: Run) -> 
     def confidence() -> float:
         return _confidence(attempts.best.support, seeds)
 
-    by_dense = attempts.grow(seeds.from_dense())
+    attempts.grow(seeds.from_dense())
     # Where the light has defeated keypoints, slanting them would not help.
-    if confidence() < CLAIMED or by_keypoints.support > by_dense.support / 2:
+    if slanting := confidence() < CLAIMED or (
+        len(by_keypoints.matches) > 0 and by_keypoints.step == CRISP.step
+    ):
         attempts.grow(seeds.from_slanted_keypoints())
     if confidence() < CLAIMED:
         attempts.grow(seeds.from_turned_dense())
     if (sure := confidence()) < CLAIMED:
         return Models(), sure
-    if attempts.best.support < _PLENTY:  # Each kind of seed may have reached other surfaces.
+    # Each kind of seed may have reached other surfaces.
+    if attempts.best.support < _PLENTY and (slanting or len(attempts.best.matches) < _FEW):
         attempts.grow(sum((models.matches for models in attempts.fitted), NO_MATCHES))
     return attempts.best, sure
 
@@ -53,9 +58,16 @@ class _Attempts:
 
     def grow(self, seeds: PointMatches) -> Models:
         matches, step = grown(*self._views, self._clear(seeds))
-        self._overlays += self._finder.pasted(self._clear(matches))
-        self.fitted.append(fit_models(*self._views, self._clear(matches), step))
+        for _ in range(_MOST_PASTED):
+            if not (pasted := self._finder.pasted(self._clear(matches))):
+                break
+            self._overlays += pasted
+            self.fitted = [self._fit(models.matches, models.step) for models in self.fitted]
+        self.fitted.append(self._fit(matches, step))
         return self.fitted[-1]
+
+    def _fit(self, matches: PointMatches, step: float) -> Models:
+        return fit_models(*self._views, self._clear(matches), step)
 
     def _clear(self, matches: PointMatches) -> PointMatches:
         for overlay in self._overlays:
@@ -67,7 +79,9 @@ def _confidence(support: float, seeds: Seeds) -> float:
     """A search's evidence is at about 1 for strangers and for turned views alike, so it can only add."""
     evidence = seeds.evidence
     return _probability(
-        support * max(evidence.strength, 1) * min(evidence.query.variety / _USUAL_VARIETY, 1) ** 2
+        support
+        * max(evidence.strength, 1)
+        * min(evidence.query.variety / _USUAL_VARIETY, 1) ** _VARIETY_POWER
     )
 
 

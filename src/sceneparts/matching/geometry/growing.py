@@ -10,7 +10,7 @@ from sceneparts.matching.geometry.neighbours import coherent
 from sceneparts.matching.geometry.patches import PatchAligner, PatchShape
 from sceneparts.matching.geometry.views import NO_MATCHES, PointMatches, View, moved
 
-_CRISP = PatchShape(1.0, 8, 0.45)
+CRISP = PatchShape(1.0, 8, 0.45)
 _CRISP_COSINE, _PROBES = 0.7, 60
 _FAINT_HALF, _FAINT_COSINE = 11, 0.26
 _FAINT_SAMPLES, _COARSER = 320, 1.7  # Across a view; and how much wider apart they lie at first.
@@ -28,9 +28,9 @@ def grown(first: View, second: View, seeds: PointMatches) -> tuple[PointMatches,
     if seeds.zoom > _ZOOMED:  # The closer view has more of its corners in both.
         matches, step = grown(second, first, seeds.swapped())
         return matches.swapped(), step
-    align = PatchAligner(first, second, seeds.zoom, _CRISP)
+    align = PatchAligner(first, second, seeds.zoom, CRISP)
     if np.quantile(align(seeds[:: len(seeds) // _PROBES + 1], 3)[1], 0.7) > _CRISP_COSINE:
-        return _spread(first, second, seeds, _CRISP, align), _CRISP.step
+        return _spread(first, second, seeds, CRISP, align), CRISP.step
     # Noise, blur or other light: wide patches find the way, and narrower ones then place the points.
     step = float(np.clip(min(first.side, second.side) / _FAINT_SAMPLES, 1, 2))
     for shape in (PatchShape(step * times, _FAINT_HALF, _FAINT_COSINE) for times in (_COARSER, 1)):

@@ -15,6 +15,9 @@ CERTAINTY, TRIALS = 0.9999, 2000
 
 _ON_LINE, _ON_PLANE, _OFF_PLANE = 0.9, 2.0, 5.0  # In samples.
 _EXPLAINED, _TURNING = 0.75, 0.5  # Shares of the inliers.
+_LEAST_WIDTH = 0.05
+_STILL = 0.005  # Radians.
+_STRAY = 4  # Times the median error.
 _LEAST_PARALLAX, _PARALLAX_SHARE = 8, 0.05
 
 
@@ -40,21 +43,28 @@ class Models:
 
 
 def fit_models(first: View, second: View, matches: PointMatches, step: float) -> Models:
-    """Many fundamental matrices fit a plane, or a camera that only turned, so only parallax gives one."""
-    if len(matches) < _LEAST_POINTS:
+    """There are none for too few matches, or for a thin strip of them, such as a kerb or a line of text."""
+    models = _fitted(first, second, matches, step) if len(matches) >= _LEAST_POINTS else Models()
+    inliers = models.matches
+    if not len(inliers) or max(_width(first, inliers.first), _width(second, inliers.second)) < _LEAST_WIDTH:
         return Models()
+    return models
+
+
+def _fitted(first: View, second: View, matches: PointMatches, step: float) -> Models:
+    """Many fundamental matrices fit a plane, or a camera that only turned, so only parallax gives one."""
     (homography, off_plane), (fundamental, off_line) = _homography(matches, step), _fundamental(matches, step)
     on_plane, on_line = off_plane < _ON_PLANE * step, off_line < _ON_LINE * step
-    flat = Models(matches[on_plane], step, homography) if on_plane.sum() >= _LEAST_POINTS else Models()
+    flat = _flat(matches[on_plane], off_plane[on_plane], step, homography)
     enough = max(_LEAST_PARALLAX, _PARALLAX_SHARE * on_line.sum())
     if len(flat.matches) and (turn := fit_turn(first, second, flat.matches)):
         off_turn = turn.errors(matches)
-        rest, on_turn = matches[on_line & (off_turn > _OFF_PLANE * step)], off_turn < step
-        # One thing that moves before such a camera looks like parallax, but is none.
-        if (
-            on_turn.sum() >= _TURNING * max(on_line.sum(), on_plane.sum())
-            and beside_one_thing(first, second, rest) < enough
-        ):
+        rest = matches[on_line & (off_turn > _ON_PLANE * step)]
+        # One thing that moves before such a camera is no parallax. But if the lens is unknown, a step aside
+        # looks like a turn, and the one thing may only be nearer.
+        trusted = first.camera is not None or np.linalg.norm(cv2.Rodrigues(turn.rotation)[0]) < _STILL
+        against = beside_one_thing(first, second, rest) if trusted else len(rest)
+        if against < enough and (off_turn < step).sum() >= _TURNING * max(on_line.sum(), on_plane.sum()):
             return replace(flat, turn=turn.rotation)
     explained = on_plane.sum() >= _EXPLAINED * on_line.sum()
     if on_line.sum() < _LEAST_POINTS or (
@@ -72,6 +82,20 @@ def sampson(fundamental: np.ndarray, first: np.ndarray, second: np.ndarray) -> n
     )
     gradient = np.sqrt((in_second[:, :2] ** 2 + in_first**2).sum(axis=1))
     return ((in_second[:, :2] * second).sum(axis=1) + in_second[:, 2]) / np.maximum(gradient, 1e-300)
+
+
+def _width(view: View, points: np.ndarray) -> float:
+    """Of the narrowest strip that holds most of the points, in sides of the view."""
+    angles = np.radians(np.arange(0, 180, 5))
+    low, high = np.quantile(points @ [np.cos(angles), np.sin(angles)], [0.1, 0.9], axis=0)
+    return (high - low).min() / view.side
+
+
+def _flat(matches: PointMatches, errors: np.ndarray, step: float, homography: np.ndarray | None) -> Models:
+    """Where most matches are far better than the tolerance, the few that are not are left out."""
+    if len(matches) < _LEAST_POINTS:
+        return Models()
+    return Models(matches[errors < max(_STRAY * np.median(errors), _ON_LINE * step)], step, homography)
 
 
 def _homography(matches: PointMatches, step: float) -> tuple[np.ndarray | None, np.ndarray]:

@@ -16,19 +16,26 @@ _PIXELS = 80_000  # Of the grid on which views are compared. Lengths below are i
 _WINDOW, _SPECK, _MARGIN, _WIDE_MARGIN = (7, 7), 4, 7, 15
 _SHAKE, _MOVING_WITH = 6, 1.0
 _NOISE, _TEXTURED = 0.03, 0.1
-_SAME_COSINE, _SCENE_COSINE = 0.8, 0.13
+_SAME_COSINE, _SCENE_COSINE, _BETTER = 0.8, 0.13, 0.2
 _LEAST_AREA = 0.002
 _LEAST_PASTED, _BESIDE = 6, 0.15  # Matches, and the share of them that may lie elsewhere.
-_EXACT, _UPRIGHT = 0.7, 0.005  # In pixels of the first view, and radians.
-_MOST, _MUCH, _MOST_IN_MIDDLE = 0.6, 0.4, 0.1  # Shares of what has texture.
+_PASTED_SHARE = 0.3
+_EXACT, _UPRIGHT = 1.5, 0.01  # In pixels of the first view, and radians.
+_MOST, _MUCH, _MOST_IN_MIDDLE, _WATERMARKED = 0.6, 0.4, 0.1, 0.03  # Shares of what has texture.
 
 
 class _Agreement(NamedTuple):
-    """Where two views look the `same`, how much of their middle does, and whether that is the scene."""
+    """Where two views look the `same`, in how much of their middle, and whether they agree elsewhere."""
 
     same: np.ndarray
+    cosines: np.ndarray
     in_middle: float
-    is_scene: bool
+    mostly: bool
+    faintly: bool
+
+    @property
+    def is_scene(self) -> bool:
+        return self.mostly or self.faintly
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,57 +62,67 @@ class OverlayFinder:
         self._to_grid, self._size = np.linalg.inv(to_first), grey.shape[::-1]
         self._ours, self._middle = _directions(grey), np.zeros(grey.shape, bool)
         self._middle[tuple(slice(side // 5, side - side // 5) for side in grey.shape)] = True
+        self._theirs = _directions(cv2.resize(second.grey, self._size, interpolation=cv2.INTER_AREA))
+        self._in_place = self._agreement(self._theirs)
+        self._watermarked = not self._in_place.is_scene and self._in_place.in_middle > _WATERMARKED
 
     def fixed(self) -> list[Overlay]:
         """What lies at the same place in both views, and what shakes a little at their rims."""
-        to_grid = rescaling(self._second.size, self._size)
-        theirs = _directions(cv2.resize(self._second.grey, self._size, interpolation=cv2.INTER_AREA))
-        exact = self._agreement(theirs)
+        exact, to_grid = self._in_place, rescaling(self._second.size, self._size)
         if exact.is_scene:
             return []
-        padded = np.pad(theirs, ((_SHAKE, _SHAKE), (_SHAKE, _SHAKE), (0, 0)))
+        padded = np.pad(self._theirs, ((_SHAKE, _SHAKE), (_SHAKE, _SHAKE), (0, 0)))
         rim = self._ours * ~(self._middle | exact.same)[..., None]
         x, y = cv2.minMaxLoc(cv2.matchTemplate(padded, rim, cv2.TM_CCORR))[3]
         shaken = self._agreement(padded[y : y + self._size[1], x : x + self._size[0]])
         if (
             shaken.is_scene
         ):  # The camera has all but stood still, so much of the scene is alike unshifted too.
-            return self._overlays(exact.same & ~_widened(shaken.same, _MARGIN), to_grid)
+            return self._overlays(exact.same & (exact.cosines > shaken.cosines + _BETTER), to_grid)
         shift = np.array([[1, 0, _SHAKE - x], [0, 1, _SHAKE - y], [0, 0, 1]])
         at_rim = shaken.same & (shaken.in_middle < _MOST_IN_MIDDLE)
         return self._overlays(exact.same, to_grid) + self._overlays(at_rim & ~exact.same, shift @ to_grid)
 
     def pasted(self, matches: PointMatches) -> list[Overlay]:
-        """One upright thing that most matches lie on, if it is the very same at another place or size."""
+        """An upright thing that many matches lie on, if it is the very same at another place or size.
+
+        It must be compact, unless it may be the next tile of a watermark.
+        """
         if len(matches) < _LEAST_PASTED:
             return []
-        to_first, agreeing = cv2.estimateAffinePartial2D(
+        to_first, on_it = cv2.estimateAffinePartial2D(
             matches.second, matches.first, ransacReprojThreshold=_EXACT
         )
-        if to_first is None or agreeing.mean() < 0.5 or abs(to_first[1, 0]) > _UPRIGHT * to_first[0, 0]:
-            return []
         if (
-            beside_one_thing(self._first, self._second, matches[agreeing[:, 0] > 0])
-            > _BESIDE * agreeing.sum()
+            to_first is None
+            or on_it.mean() < _PASTED_SHARE
+            or abs(to_first[1, 0]) > _UPRIGHT * to_first[0, 0]
         ):
+            return []
+        compact = (
+            beside_one_thing(self._first, self._second, matches[on_it[:, 0] > 0]) <= _BESIDE * on_it.sum()
+        )
+        if not (compact or self._watermarked):
             return []
         to_grid = self._to_grid @ np.vstack([to_first, [0, 0, 1]])
         grey, to_second = self._second.resized(min(abs(np.linalg.det(to_grid)), 1) * self._second.grey.size)
         matrix = (to_grid @ to_second)[:2]
         laid = _directions(cv2.warpAffine(grey, matrix, self._size, borderMode=cv2.BORDER_REPLICATE))
         agreement = self._agreement(laid, cv2.warpAffine(np.ones_like(grey), matrix, self._size) > 0.99)
-        return [] if agreement.is_scene else self._overlays(agreement.same, to_grid)
+        scene = agreement.mostly if compact else agreement.is_scene
+        return [] if scene else self._overlays(agreement.same, to_grid)
 
     def _agreement(self, theirs: np.ndarray, within: np.ndarray | bool = True) -> _Agreement:
         products = self._ours * theirs, (self._ours**2 + theirs**2) / 2
         shared, energy = (cv2.blur(product[..., 0] + product[..., 1], _WINDOW) for product in products)
         textured = (energy > _TEXTURED) & within
-        same = textured & (shared > _SAME_COSINE * energy)
+        cosines = shared / np.maximum(energy, _TEXTURED)
+        same = textured & (cosines > _SAME_COSINE)
         share = same.sum() / max(textured.sum(), 1)
         in_middle = (same & self._middle).sum() / max((textured & self._middle).sum(), 1)
         rest = textured & ~_widened(same, _WIDE_MARGIN)
         faintly = shared[rest].sum() > _SCENE_COSINE * energy[rest].sum()
-        return _Agreement(same, in_middle, faintly or share > _MOST or (share + in_middle) / 2 > _MUCH)
+        return _Agreement(same, cosines, in_middle, share > _MOST or (share + in_middle) / 2 > _MUCH, faintly)
 
     def _overlays(self, same: np.ndarray, to_grid: np.ndarray) -> list[Overlay]:
         """None if there are only the specks that chance gives."""

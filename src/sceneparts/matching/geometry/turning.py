@@ -14,7 +14,7 @@ _FOCAL_DOUBT, _UNKNOWN_FOCAL_DOUBT, _MOST_BEND = (
     0.6,
     0.25,
 )  # Logarithms of a ratio, and a radial coefficient.
-_SAMPLE, _STEPS = 100, 12
+_SAMPLE, _STEPS = 60, 5
 _ROUGHLY = 0.01  # In a view's sides.
 
 
