@@ -5,7 +5,7 @@ from sceneparts.matching.geometry.models import Models, fit_models
 from sceneparts.matching.geometry.overlays import OverlayFinder
 from sceneparts.matching.geometry.seeds import DescribeDensely, Seeds
 from sceneparts.matching.geometry.views import NO_MATCHES, PointMatches, View
-from sceneparts.matching.verify.evidence import CLAIMED
+from sceneparts.matching.verify.evidence import CLAIMED, Evidence
 from sceneparts.runtime.execution import Run
 
 _LEAST_SIDE, _MOST_ASPECT = 16, 30
@@ -13,6 +13,7 @@ _PLENTY = 30.0  # Of support.
 _FEW = 80  # Matches.
 _MOST_PASTED = 4
 _USUAL_VARIETY, _VARIETY_POWER = 0.25, 2.5  # Pages of text, which match each other all over, have less.
+_CHANCE_SEEDS, _MOST_BY_SEEDS, _RICH_VARIETY = 12.0, 4.0, 0.5
 _EVEN_STRENGTH, _SLOPE = 0.7, 3.0
 
 
@@ -21,21 +22,20 @@ def estimate(first: View, second: View, describe: DescribeDensely, run: Run) -> 
     if any(view.size.min() < max(_LEAST_SIDE, view.size.max() / _MOST_ASPECT) for view in (first, second)):
         return Models(), 0.0
     seeds, attempts = Seeds(first, second, describe, run), _Attempts(first, second)
-    by_keypoints = attempts.grow(seeds.from_keypoints())
+    by_keypoints = attempts.grow(seeds.from_keypoints)
     if by_keypoints.support >= _PLENTY:
         return by_keypoints, _probability(by_keypoints.support)
 
     def confidence() -> float:
-        return _confidence(attempts.best.support, seeds)
+        return _confidence(attempts.best.support, seeds.evidence, attempts.clear(seeds.from_dense))
 
-    attempts.grow(seeds.from_dense())
+    attempts.grow(seeds.from_dense)
     # Where the light has defeated keypoints, slanting them would not help.
-    if slanting := confidence() < CLAIMED or (
-        len(by_keypoints.matches) > 0 and by_keypoints.step == CRISP.step
-    ):
-        attempts.grow(seeds.from_slanted_keypoints())
+    crisp = len(by_keypoints.matches) > 0 and by_keypoints.step == CRISP.step
+    if slanting := crisp or confidence() < CLAIMED:
+        attempts.grow(seeds.from_slanted_keypoints)
     if confidence() < CLAIMED:
-        attempts.grow(seeds.from_turned_dense())
+        attempts.grow(seeds.from_turned_dense)
     if (sure := confidence()) < CLAIMED:
         return Models(), sure
     # Each kind of seed may have reached other surfaces.
@@ -57,9 +57,9 @@ class _Attempts:
         return max(self.fitted, key=lambda models: models.support)
 
     def grow(self, seeds: PointMatches) -> Models:
-        matches, step = grown(*self._views, self._clear(seeds))
+        matches, step = grown(*self._views, self.clear(seeds))
         for _ in range(_MOST_PASTED):
-            if not (pasted := self._finder.pasted(self._clear(matches))):
+            if not (pasted := self._finder.pasted(self.clear(matches))):
                 break
             self._overlays += pasted
             self.fitted = [self._fit(models.matches, models.step) for models in self.fitted]
@@ -67,22 +67,20 @@ class _Attempts:
         return self.fitted[-1]
 
     def _fit(self, matches: PointMatches, step: float) -> Models:
-        return fit_models(*self._views, self._clear(matches), step)
+        return fit_models(*self._views, self.clear(matches), step)
 
-    def _clear(self, matches: PointMatches) -> PointMatches:
+    def clear(self, matches: PointMatches) -> PointMatches:
         for overlay in self._overlays:
             matches = overlay.clear(matches)
         return matches
 
 
-def _confidence(support: float, seeds: Seeds) -> float:
-    """A search's evidence is at about 1 for strangers and for turned views alike, so it can only add."""
-    evidence = seeds.evidence
-    return _probability(
-        support
-        * max(evidence.strength, 1)
-        * min(evidence.query.variety / _USUAL_VARIETY, 1) ** _VARIETY_POWER
-    )
+def _confidence(support: float, evidence: Evidence, dense: PointMatches) -> float:
+    """What dense features say is about 1 for strangers and for turned views alike, so it can only add."""
+    variety = evidence.query.variety
+    by_seeds = min(dense.scores.sum() / _CHANCE_SEEDS, _MOST_BY_SEEDS) * min(variety / _RICH_VARIETY, 1)
+    overall = max(evidence.strength, float(by_seeds), 1)
+    return _probability(support * overall * min(variety / _USUAL_VARIETY, 1) ** _VARIETY_POWER)
 
 
 def _probability(strength: float) -> float:

@@ -69,7 +69,7 @@ class OverlayFinder:
     def fixed(self) -> list[Overlay]:
         """What lies at the same place in both views, and what shakes a little at their rims."""
         exact, to_grid = self._in_place, rescaling(self._second.size, self._size)
-        if exact.is_scene:
+        if exact.mostly:
             return []
         padded = np.pad(self._theirs, ((_SHAKE, _SHAKE), (_SHAKE, _SHAKE), (0, 0)))
         rim = self._ours * ~(self._middle | exact.same)[..., None]
@@ -79,6 +79,8 @@ class OverlayFinder:
             shaken.is_scene
         ):  # The camera has all but stood still, so much of the scene is alike unshifted too.
             return self._overlays(exact.same & (exact.cosines > shaken.cosines + _BETTER), to_grid)
+        if exact.faintly:
+            return []
         shift = np.array([[1, 0, _SHAKE - x], [0, 1, _SHAKE - y], [0, 0, 1]])
         at_rim = shaken.same & (shaken.in_middle < _MOST_IN_MIDDLE)
         return self._overlays(exact.same, to_grid) + self._overlays(at_rim & ~exact.same, shift @ to_grid)

@@ -58,9 +58,11 @@ class Seeds:
         self._shrunk = [v.resized(min(max(v.grey.size / 4, _LEAST_PIXELS), v.grey.size)) for v in self._views]
         self._keypoints = run.map(lambda shrunk: _keypoints(*shrunk), self._shrunk)
 
+    @cached_property
     def from_keypoints(self) -> PointMatches:
         return _keypoint_matches(*self._keypoints)
 
+    @cached_property
     def from_slanted_keypoints(self) -> PointMatches:
         """Each view's slanted copies meet the other view as it is."""
 
@@ -70,9 +72,11 @@ class Seeds:
 
         return sum(self._run.map(slanted, _SLANTS), NO_MATCHES)
 
+    @cached_property
     def from_dense(self) -> PointMatches:
         return self._dense_matches(*self._dense)
 
+    @cached_property
     def from_turned_dense(self) -> PointMatches:
         """Those at the turn of the second view that gives the most."""
         first, second = (view.resized(_TURNED_PIXELS) for view in self._views)
