@@ -116,12 +116,17 @@ def test_a_flat_scene_has_no_pose():
     assert found.fundamental is None and found.rotation is None and found.translation is None
 
 
+def test_a_strip_that_moves_against_a_flat_scene_gives_no_translation():
+    assert match(shot(FLAT), np.roll(shot(FLAT), 70, axis=1), INTRINSICS).translation is None
+
+
 @pytest.mark.parametrize(
     "camera",
     [
         "500",
         "a,b,c,d",
         (0, 500, 1, 1),
+        (4.2, 4.2, 240, 180),
         (-500, 500, 1, 1),
         (500, 500, np.nan, 1),
         CAMERA.T,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sceneparts.errors import InputError
 from sceneparts.features import LocalFeatures
 from sceneparts.features.local import FeatureSettings, local_features
 from sceneparts.images import ImageLike, Photo, Picture, as_photo, decode
@@ -24,6 +25,7 @@ from sceneparts.runtime.execution import Run, serial_libraries
 
 _PIXELS = 1_000_000
 _DECIMALS = 3
+_WIDEST = 0.1  # A focal length in widths of its photo. Less was meant in millimetres, or as a fraction.
 _MATRICES = "homography", "fundamental", "rotation", "translation"
 
 
@@ -116,7 +118,13 @@ def _cameras(
             "so there is no pose; give photos of one size."
         )
         return []
-    return [given[0], given[-1]]
+    cameras = [given[0], given[-1]]
+    for camera, photo, size in zip(cameras, photos, sizes, strict=True):
+        if min(camera[0, 0], camera[1, 1]) < _WIDEST * max(size):
+            raise InputError(
+                f"The camera's focal length is too short for {photo.name}; give FX,FY,CX,CY in pixels."
+            )
+    return cameras
 
 
 def _describe_densely(grey: np.ndarray) -> tuple[LocalFeatures, LocalCodes]:

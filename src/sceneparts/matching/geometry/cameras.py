@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from sceneparts.errors import InputError
 
-_SHORTEST, _LARGEST = 1.0, 1e7  # In pixels.
+_LARGEST = 1e7  # In pixels.
 
 
 def checked_cameras(camera: ArrayLike) -> np.ndarray:
@@ -22,7 +22,7 @@ def checked_cameras(camera: ArrayLike) -> np.ndarray:
     if not all(map(_is_camera, matrices)):
         raise InputError(
             f"Cannot use the camera {' '.join(str(camera).split())}; "
-            "give FX,FY,CX,CY in pixels, with FX and FY at least 1."
+            "give FX,FY,CX,CY in pixels, with FX and FY above 0."
         )
     return matrices
 
@@ -33,5 +33,5 @@ def centred_camera(focal: float, size: np.ndarray | tuple[int, int]) -> np.ndarr
 
 
 def _is_camera(matrix: np.ndarray) -> bool:
-    sound = (np.abs(matrix) < _LARGEST).all() and min(matrix[0, 0], matrix[1, 1]) >= _SHORTEST
+    sound = (np.abs(matrix) < _LARGEST).all() and min(matrix[0, 0], matrix[1, 1]) > 0
     return bool(sound and matrix[2, 2] == 1 and not np.tril(matrix, -1).any())

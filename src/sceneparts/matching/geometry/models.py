@@ -1,7 +1,7 @@
 """The homography and the fundamental matrix that matches support, by OpenCV's USAC."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -34,7 +34,8 @@ class Models:
     fundamental: np.ndarray | None = None
     turn: np.ndarray | None = None
     candidates: PointMatches = NO_MATCHES
-    """All that the fundamental matrix was fitted to."""
+    telling: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
+    """All that the fundamental matrix was fitted to, and which of those any homography leaves out."""
 
     @property
     def support(self) -> float:
@@ -71,7 +72,10 @@ def _fitted(first: View, second: View, matches: PointMatches, step: float) -> Mo
         explained and (on_line & (off_plane > _OFF_PLANE * step)).sum() < enough
     ):
         return flat
-    return Models(matches[on_line], step, homography if explained else None, fundamental, candidates=matches)
+    telling = ~(on_plane & explained)
+    return Models(
+        matches[on_line], step, homography if explained else None, fundamental, None, matches, telling
+    )
 
 
 def sampson(fundamental: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -42,10 +42,12 @@ def relative_pose(
         models.matches
     ):  # These are not the cameras that took the photos.
         return None, None
-    in_front, rotation, travel, *_ = cv2.recoverPose(
+    _, rotation, travel, in_front, _ = cv2.recoverPose(
         essential, ours[fitting], theirs[fitting], np.eye(3), distanceThresh=_ANY_DEPTH
     )
-    return (rotation, travel[:, 0]) if in_front >= _LEAST_IN_FRONT * fitting.sum() else (None, None)
+    # Where a plane holds most of the matches, the pose rests on the others.
+    telling = in_front[models.telling[fitting], 0] > 0
+    return (rotation, travel[:, 0]) if len(telling) and telling.mean() >= _LEAST_IN_FRONT else (None, None)
 
 
 def _essentials(ours: np.ndarray, theirs: np.ndarray, tolerance: float) -> list[np.ndarray]:
