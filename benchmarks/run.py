@@ -7,6 +7,7 @@ import shlex
 import tempfile
 from pathlib import Path
 
+from geometry import known_warps, night_points, night_warps, overlay_points, planes, poses, strangers
 from interfaces import interfaces
 from kernels import kernels
 from places_accuracy import ablation, accuracy, paper, same_kind, same_place
@@ -52,6 +53,13 @@ MEASUREMENTS = {
         more_evidence,
         matching_parts,
         views,
+        planes,
+        poses,
+        night_points,
+        known_warps,
+        night_warps,
+        strangers,
+        overlay_points,
         speed,
         jobs,
         scale,

@@ -2,7 +2,7 @@
 
 import typer
 
-from sceneparts.cli import demo, places, reproduce, saved, scenes
+from sceneparts.cli import demo, geometry, places, reproduce, saved, scenes
 from sceneparts.cli.output import say
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ for command in (
     places.index,
     places.remove,
     places.search,
+    geometry.match,
     places.pairs,
     places.export,
     saved.evaluate,

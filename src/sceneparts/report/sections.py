@@ -10,6 +10,7 @@ from sceneparts.images import Photo
 from sceneparts.parts.bank import PartBank
 from sceneparts.report import charts, part_views, place_views, scene_views
 from sceneparts.report.canvas import Box
+from sceneparts.report.geometry_views import geometry as geometry
 from sceneparts.report.page import Section
 from sceneparts.report.page_images import PagePhotos
 from sceneparts.retrieve.evaluation import PlaceEvaluation
