@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from sceneparts.images.tracks import Track
     from sceneparts.retrieve.describe import salient_parts
     from sceneparts.retrieve.index import PlaceIndex
+    from sceneparts.retrieve.two_views import match
 
 __all__ = ["BagOfParts", "BagOfWords", "FisherEncoder", "SceneClassifier", "VladEncoder"]
 # Loaded on first use, so that the command line starts without Numba or scikit-learn.
@@ -25,9 +26,10 @@ _HOMES |= {
     "PlaceIndex": "retrieve.index",
     "Position": "images.positions",
     "Track": "images.tracks",
+    "match": "retrieve.two_views",
     "salient_parts": "retrieve.describe",
 }
-__all__ += ["PlaceIndex", "Position", "ScenepartsError", "Track", "salient_parts"]
+__all__ += ["PlaceIndex", "Position", "ScenepartsError", "Track", "match", "salient_parts"]
 
 
 def __getattr__(name: str) -> Any:

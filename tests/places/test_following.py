@@ -151,10 +151,11 @@ def test_a_loop_spans_more_than_the_gap(tmp_path, gap, expected):
 
 def test_the_loops_of_a_video_are_the_same_into_an_index_that_holds_it(tmp_path, cli):
     film(tmp_path / "a.mp4", [(n, view(n) if n < 5 else revisit(n - 5)) for n in range(6)])
-    line = "loops", "a.mp4", "--gap=3", "-o", "a.index", "--format=json", "--report=a.html"
+    line = "loops", "a.mp4", "--gap=3", "-o", "a.index", "--format=json", "--report=a.html", "--geometry"
     first, second = (json.loads(cli(*line, cwd=tmp_path).stdout) for _ in range(2))
     [loop] = first
     assert first == second and loop.pop("confidence") > 0.9
+    assert np.array(loop.pop("geometry")["homography"])[:2, 2] == pytest.approx([24, -10], abs=0.5)
     assert loop == {"query": "a.mp4", "query_time": 5, "image": str(tmp_path / "a.mp4"), "time": 0}
     with PlaceIndex(tmp_path / "a.index") as index:
         assert index.sync(tmp_path / "a.mp4").added == 0 and len(index) == 6

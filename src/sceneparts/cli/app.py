@@ -2,7 +2,7 @@
 
 import typer
 
-from sceneparts.cli import demo, places, reproduce, routes, saved, scenes
+from sceneparts.cli import demo, geometry, places, reproduce, routes, saved, scenes
 from sceneparts.cli.output import say
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ for command in (
     places.search,
     routes.loops,
     routes.locate,
+    geometry.match,
     places.pairs,
     places.export,
     saved.evaluate,

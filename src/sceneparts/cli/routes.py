@@ -1,10 +1,11 @@
 """The commands that close loops and say where photos were taken."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from sceneparts.cli.geometry import Camera
 from sceneparts.cli.options import (
     Changes,
     Device,
@@ -39,6 +40,10 @@ def loops(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="INDEX", help="Keep the frames in this index.")
     ] = None,
+    geometry: Annotated[
+        bool, typer.Option("--geometry", help="Add each loop's points and pose to the JSON.")
+    ] = False,
+    camera: Camera = None,
     preset: Preset = None,
     changes: Changes = None,
     report: Report = None,
@@ -47,11 +52,23 @@ def loops(
     form: OutputFormat = Format.TABLE,
 ) -> None:
     """Find where a video or a folder of frames returns to a place."""
-    from sceneparts.retrieve.routes.loops import find_loops
+    from sceneparts.matching.geometry.cameras import checked_cameras
+    from sceneparts.retrieve.routes.loops import Loop, find_loops
 
+    if (geometry := geometry or camera is not None) and form is not Format.JSON:
+        raise InputError("A loop's geometry does not fit a table; add --format json.")
+    if camera is not None:
+        checked_cameras(camera)
     with reporting(jobs, device) as run:
         found = find_loops(images, gap, fps, output, preset, parse_changes(changes), run)
-    documents = [loop.document() for loop in found]
+
+        def document(loop: Loop) -> dict[str, Any]:
+            wanted = (
+                {"geometry": loop.match.photo and loop.geometry(camera, 1).document()} if geometry else {}
+            )
+            return loop.document() | wanted
+
+        documents = run.map(document, found, "Matching points" if geometry else "")
     if found or form is not Format.TABLE:
         emit(
             form,

@@ -2,10 +2,16 @@
 
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from sceneparts.images import Photo
+from numpy.typing import ArrayLike
+
+from sceneparts.errors import InputError
+from sceneparts.images import ImageLike, Photo
 from sceneparts.images.positions import Position
+
+if TYPE_CHECKING:
+    from sceneparts.retrieve.two_views import Geometry
 
 Box = list[float]
 
@@ -42,6 +48,18 @@ class Match:
     @property
     def photo(self) -> Photo | None:
         return Photo(Path(self.image), self.image, self.time) if self.available else None
+
+    def geometry(
+        self, query: ImageLike, camera: ArrayLike | None = None, n_jobs: int | None = -1
+    ) -> "Geometry":
+        """The points and the pose from the `query` to this match, whose photo must be available."""
+        from sceneparts.retrieve.two_views import match
+
+        if (photo := self.photo) is None:
+            raise InputError(
+                f"{self.image} is offline, changed or was an array; give its pixels to sceneparts.match()."
+            )
+        return match(query, photo, camera, n_jobs=n_jobs)
 
     def document(self) -> dict[str, Any]:
         return {**asdict(self), "position": self.position and self.position.document()}

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sceneparts.errors import UnusablePhotoError
 from sceneparts.images import Photo
@@ -20,6 +21,9 @@ from sceneparts.retrieve.update.sync import SyncOptions
 from sceneparts.runtime.execution import Run
 from sceneparts.storage import temporary_folder
 
+if TYPE_CHECKING:
+    from sceneparts.retrieve.two_views import Geometry
+
 
 @dataclass(frozen=True)
 class Loop:
@@ -31,6 +35,10 @@ class Loop:
     photo: Photo
     match: Match
     frames: tuple[int, int | None]
+
+    def geometry(self, camera: ArrayLike | None = None, n_jobs: int | None = -1) -> "Geometry":
+        """The points and the pose from this frame to the earlier one."""
+        return self.match.geometry(self.photo, camera, n_jobs)
 
     def document(self) -> dict[str, Any]:
         query = {"query": self.photo.name, "query_time": self.photo.time}
