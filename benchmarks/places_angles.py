@@ -1,8 +1,10 @@
 """Photos at other angles: quarter turns by default, any angle by a setting, and pairs from the air."""
 
 import csv
+import shutil
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -66,4 +68,35 @@ def drone_pairs(bench: Bench, kinds=("quarter turns", "any angle", "any angle an
         strongest = [{name, other} for name, own in overlaps.items() for _, other in sorted(own)[-5:]]
         listed, seconds = percent([pair in pairs for pair in strongest]), time.perf_counter() - start
         results[kind] = {"listed": listed, "pairs": count, "seconds": round(seconds, 1)}
+    return results
+
+
+def drone_reconstruction(bench: Bench, kinds=("ours", "sequential", "all")) -> dict:
+    """The photos in COLMAP's largest model, at 1,000 features each. Run `drone_pairs` first."""
+    import pycolmap
+
+    photos, results = bench.work / "drone", {}
+    if not (features := bench.work / "drone.db").exists():
+        options = pycolmap.FeatureExtractionOptions(sift={"max_num_features": 1000})
+        pycolmap.extract_features(
+            features, photos, camera_mode=pycolmap.CameraMode.SINGLE, extraction_options=options
+        )
+    ours = pycolmap.ImportedPairingOptions(match_list_path=bench.work / "drone any angle.txt")
+    matchers = {
+        "ours": partial(pycolmap.match_image_pairs, pairing_options=ours),
+        "sequential": pycolmap.match_sequential,
+        "all": pycolmap.match_exhaustive,
+    }
+    for kind in kinds:
+        matchers[kind](database := shutil.copy(features, bench.work / f"drone-{kind}.db"))
+        quick = {
+            "random_seed": 0,
+            "extract_colors": False,
+            "ba_global_frames_ratio": 1.5,
+            "ba_global_points_ratio": 1.5,
+        }
+        models = pycolmap.incremental_mapping(database, photos, bench.work / f"models-{kind}", options=quick)
+        with pycolmap.Database.open(database) as matched:
+            sizes = sorted((model.num_reg_images() for model in models.values()), reverse=True)
+            results[kind] = {"pairs": matched.num_matched_image_pairs(), "models": sizes}
     return results

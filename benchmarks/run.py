@@ -11,7 +11,7 @@ from geometry import known_warps, night_points, night_warps, overlay_points, pla
 from interfaces import interfaces
 from kernels import kernels
 from places_accuracy import ablation, accuracy, paper, same_kind, same_place
-from places_angles import any_angle, drone_pairs, quarter_turns
+from places_angles import any_angle, drone_pairs, drone_reconstruction, quarter_turns
 from places_routes import locating, loop_closure, off_the_map, routes, shuffled_routes
 from places_scale import compression, deep_scale, memory, scale
 from places_sets import Bench
@@ -58,6 +58,7 @@ MEASUREMENTS = {
         quarter_turns,
         any_angle,
         drone_pairs,
+        drone_reconstruction,
         routes,
         shuffled_routes,
         off_the_map,

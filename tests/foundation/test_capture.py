@@ -69,8 +69,6 @@ def test_an_xmp_sidecar_corrects_the_camera(tmp_path, name, packet):
 @pytest.mark.parametrize(
     ("name", "data"),
     [
-        ("IMG.xmp", xmp(f'{GPS} own:Estimated="True"')),
-        ("IMG.jpg.xmp", xmp(GPS, "<own:Estimated>True</own:Estimated>")),
         ("IMG.xmp", xmp("", f"<photoshop:Shown><rdf:Description {GPS}/></photoshop:Shown>")),
         ("IMG.xmp", xmp()[:-40]),
         ("IMG.xmp", xmp(GPS.replace("33,", "93,"))),

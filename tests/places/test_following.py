@@ -108,7 +108,7 @@ def test_a_folder_of_queries_goes_in_natural_order_and_keeps_its_faults(street, 
 
 def test_mapping_closes_loops_but_standing_still_does_not(index):
     follower, rng = index.follow(add=True, gap=3), np.random.default_rng(0)
-    standing = [np.clip(view(4) + rng.normal(0, 4, DARK.shape), 0, 255).astype(np.uint8) for _ in range(8)]
+    standing = [view(4, *rng.uniform(0, 3, 2)) for _ in range(5)] + [DARK, DARK, view(4)]
     frames = [*map(view, range(4)), *standing, view(5), revisit(1), revisit(2), revisit(5)]
     found = [
         follower.step(frame, same_place=True, key=n, position=Position(east=n, north=0))
@@ -157,6 +157,10 @@ def test_the_loops_of_a_video_are_the_same_into_an_index_that_holds_it(tmp_path,
     assert first == second and loop.pop("confidence") > 0.9
     assert np.array(loop.pop("geometry")["homography"])[:2, 2] == pytest.approx([24, -10], abs=0.5)
     assert loop == {"query": "a.mp4", "query_time": 5, "image": str(tmp_path / "a.mp4"), "time": 0}
+    assert [loop.photo.time for loop in find_loops([tmp_path / "a.mp4"], 1, 0.4, tmp_path / "b.index")] == [5]
+    assert [loop.frames for loop in find_loops([tmp_path / "a.mp4"], 1, keep=tmp_path / "b.index")] == [
+        (2, 0)
+    ]
     with PlaceIndex(tmp_path / "a.index") as index:
         assert index.sync(tmp_path / "a.mp4").added == 0 and len(index) == 6
 

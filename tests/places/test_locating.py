@@ -7,9 +7,11 @@ import gpxpy
 import numpy as np
 import pytest
 from drawn_places import album, revisit, save, view
+from PIL import ExifTags, Image
 
 from sceneparts import PlaceIndex, Position
 from sceneparts.errors import InputError, StorageError
+from sceneparts.images.capture import read_capture
 from sceneparts.images.xmp import Xmp
 from sceneparts.retrieve.location_files import write_map_file, write_sidecars
 
@@ -68,13 +70,14 @@ def test_sidecars_replace_nothing_and_never_become_sources(placed, tmp_path):
     before = {path: path.read_bytes() for path in new.iterdir()}
     assert write_sidecars(placed.locate_all(), warnings.append) == 1 and "2.jpg" in warnings[0]
     assert {path: path.read_bytes() for path in new.iterdir() if path.name != "1.jpg.xmp"} == before
-    unmarked = (new / "1.jpg.xmp").read_text(encoding="utf-8").replace("Estimated", "Other")
-    assert Xmp(unmarked).position.xy == pytest.approx(at(1).xy)
+    corrected = (new / "1.jpg.xmp").read_text(encoding="utf-8").replace(">70,", ">71,")
+    assert Xmp(corrected).position.xy == pytest.approx((-71.66, at(1).latitude))
     placed.sync(new)
     assert sum(bool(entry.position) for entry in placed.entries()) == 4
 
 
 def test_the_command_writes_maps_that_it_will_not_take_back(placed, tmp_path, cli):
+    (tmp_path / "new" / "1.jpg").unlink()
     result = cli("locate", placed.path, "-o", "a.geojson", "--format=csv", "--report=a.html", cwd=tmp_path)
     (tmp_path / "a.csv").write_text(result.stdout)
     features = json.loads((tmp_path / "a.geojson").read_text())["features"]
@@ -102,3 +105,12 @@ def test_what_cannot_be_located_or_mapped_is_refused(index, tmp_path, cli):
         index.locate(view(0))
     index.add([view(1)], positions=[Position(east=1, north=2)])
     assert "degrees" in cli("locate", index.path, "-o", tmp_path / "a.gpx", fails=True).stderr
+
+
+def test_an_estimate_that_was_copied_into_a_photo_is_still_no_source(tmp_path):
+    exif = Image.Exif()
+    gps = {1: "N", 2: (1.0, 30.0, 0.0), 3: "E", 4: (2.0, 0.0, 0.0)}
+    for mark, expected in ((b"sceneparts estimate 2.0000000 1.5000000", None), (b"GPS", (2, 1.5))):
+        exif.get_ifd(ExifTags.IFD.GPSInfo).update(gps | {27: b"ASCII\0\0\0" + mark})
+        position = read_capture(save(view(0), tmp_path / "a.jpg", exif=exif)).position
+        assert (position and position.xy) == expected

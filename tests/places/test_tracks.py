@@ -13,7 +13,8 @@ NOON = 1714564800  # 2024-05-01 12:00 UTC
 
 def gpx(path, *fixes):
     points = "".join(
-        f'<trkpt lat="{lat}" lon="7"><time>2024-05-01T{time}Z</time></trkpt>' for time, lat in fixes
+        f'<trkpt lat="{lat}" lon="7"><time> 2024-05-01T{time}Z </time><fix>3D</fix></trkpt>'
+        for time, lat in fixes
     )
     path.write_text(
         f'<gpx version="1.1" xmlns="http://www.topografix.com/GPX/1/1"><trk><trkseg>{points}</trkseg></trk></gpx>'
@@ -122,3 +123,17 @@ def test_each_frame_gets_its_own_position_as_entry_and_as_query(index, tmp_path)
         Position(east=100 * n, north=0) for n in range(3)
     ]
     assert [o.ranks for o in evaluate(index, second, positions=tmp_path / "t.csv").outcomes] == [[1]] * 3
+
+
+def test_frames_keep_their_positions_at_another_rate(index, tmp_path):
+    (tmp_path / "t.csv").write_text("time,name,east,north\n0,start,0,0\n5,,500,0\n10,,1000,0")
+    video = film(tmp_path / "a.mp4", [(n, view(n)) for n in range(5)])
+    index.sync(video, positions=tmp_path / "t.csv", fps=0.5)
+    index.sync(video, fps=1)
+    assert [entry.position.east for entry in index.entries()] == [0, 100, 200, 300, 400]
+
+
+def test_a_long_table_without_a_zone_is_not_guessed_either(index, tmp_path):
+    (tmp_path / "t.csv").write_text("time,lat,lon\n2024-05-01 08:00,45,7\n2024-05-01 18:00,45,7")
+    with pytest.raises(InputError, match="no zone"):
+        index.sync(timed(tmp_path / "a.jpg", 0, "12:00:00", zone="+02:00"), positions=tmp_path / "t.csv")

@@ -15,7 +15,7 @@ from sceneparts.images.positions import Position, position_in_name
 from sceneparts.images.raw import Tags, is_raw, raw_exif
 from sceneparts.images.sidecars import read_sidecars, sidecar_state
 from sceneparts.images.video import is_video, video_tags
-from sceneparts.images.xmp import Xmp
+from sceneparts.images.xmp import Xmp, unless_estimated
 
 __all__ = ["Capture", "read_capture", "sidecar_state"]
 
@@ -71,6 +71,8 @@ def _of_video(path: Path) -> Capture:
     tags, capture = video_tags(path), Capture()
     with suppress(*_FAILURES):
         capture = Capture(datetime.fromisoformat(tags["creation_time"]))
+    with suppress(*_FAILURES):  # An export renews the other, but keeps this one.
+        capture = Capture(datetime.fromisoformat(tags["com.apple.quicktime.creationdate"]))
     with suppress(*_FAILURES):
         location = tags.get("com.apple.quicktime.location.iso6709") or tags["location"]
         capture = capture.at(_iso_position(location), "video")
@@ -103,9 +105,10 @@ def _exif_position(gps: Tags) -> Position | None:
         tags = ExifTags.GPS
         north = {"N": 1, "S": -1}[gps[tags.GPSLatitudeRef][0].upper()]
         east = {"E": 1, "W": -1}[gps[tags.GPSLongitudeRef][0].upper()]
-        return Position.of_fix(
+        position = Position.of_fix(
             north * sexagesimal(gps[tags.GPSLatitude]), east * sexagesimal(gps[tags.GPSLongitude])
         )
+        return unless_estimated(position, str(gps.get(tags.GPSProcessingMethod)))
     return None
 
 

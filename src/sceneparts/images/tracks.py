@@ -79,9 +79,7 @@ class Track:
         return words + " UTC" * self.zoned
 
     def _seconds(self, time: datetime) -> float:
-        if not (time.tzinfo and self.zoned):  # Without zones, the two clocks' faces are compared.
-            time = time.replace(tzinfo=self.zone or UTC)
-        return time.timestamp()
+        return time.replace(tzinfo=time.tzinfo or self.zone or UTC).timestamp()
 
 
 PositionSource = str | os.PathLike[str] | Track
@@ -92,11 +90,16 @@ def track_or_table(source: PositionSource) -> Track | Path:
     if isinstance(source, Track):
         return source
     path = Path(source)
-    if not _is_gpx(path):
-        columns = position_table(path, {"name": NAME}, _TIME).columns
-        if any(columns.get("name", ())) or "time" not in position_table(path, _TIME, {"name": NAME}).columns:
-            return path
-    return Track(path)
+    return Track(path) if _is_gpx(path) or not _names_photos(path) else path
+
+
+def _names_photos(path: Path) -> bool:
+    """A track may name a few of its points."""
+    names = position_table(path, {"name": NAME}, _TIME).columns.get("name", [])
+    return (
+        2 * sum(map(bool, names)) > len(names)
+        or "time" not in position_table(path, _TIME, {"name": NAME}).columns
+    )
 
 
 def _is_gpx(path: Path) -> bool:
@@ -106,9 +109,12 @@ def _is_gpx(path: Path) -> bool:
 def _gpx_fixes(path: Path) -> list[Fix]:
     import gpxpy.gpx
 
-    text = read_text(path).encode(errors="replace").strip()  # Only names can be in another encoding.
+    # gpxpy refuses a whole file for a fault in what we do not need, and loggers make many.
+    text = re.sub(
+        r"<(fix|sat|ele|extensions)>.*?</\1>|(?<=<time>)\s+|\s+(?=</time>)", "", read_text(path), flags=re.S
+    )
     try:
-        gpx = gpxpy.parse(text)
+        gpx = gpxpy.parse(text.encode(errors="replace").strip())  # Only names can be in another encoding.
     except (gpxpy.gpx.GPXException, ValueError) as error:
         raise InputError(f"{path} is damaged or not GPX ({error}); export it again.") from error
     if gpx.creator == CREATOR:
@@ -122,11 +128,11 @@ def _gpx_fixes(path: Path) -> list[Fix]:
 
 
 def _table_fixes(path: Path) -> list[Fix]:
-    table = position_table(path, _TIME, {"name": NAME}, optional={"date": ("date", "gpsdate")})
-    if "time" not in table.columns:
+    if _names_photos(path):
         raise InputError(
-            f"{path} has no times, so a clock means nothing to it; leave out the zone and offset."
+            f"{path} names its photos, so a clock means nothing to it; leave out the zone and offset."
         )
+    table = position_table(path, _TIME, optional={"date": ("date", "gpsdate")})
     rows, counted = placed_rows(table, "time"), not any(":" in text for text in table.columns["time"])
     times = [_unix(table, n or 0.0) for n in table.numbers(["time"])[0]] if counted else []
     fixes = [(times[row] if counted else _written(table, row), position) for row, position in rows]

@@ -9,7 +9,7 @@ from matplotlib.collections import EllipseCollection
 from matplotlib.ticker import MaxNLocator
 
 from sceneparts.images.positions import EARTH_RADIUS, Position
-from sceneparts.report.charts import ACCENT, INK, MUTED, tidy
+from sceneparts.report.charts import ACCENT, MUTED, tidy
 from sceneparts.retrieve.locating import Location
 from sceneparts.retrieve.routes.loops import Loop
 
@@ -38,7 +38,7 @@ def alignment(axes: Axes, frames: Sequence[Aligned]) -> None:
     ]
     for name, colour, size, points in kinds:
         if points:
-            _dots(axes, np.array(points) + 1, size, colour, name)
+            _dots(axes, np.array(points) + 1, size * (4 if len(frames) < 100 else 1), colour, name)
     _counted(axes, "Where each frame lies", "query, in the order of capture", "along the index's routes")
 
 
@@ -74,11 +74,16 @@ def positions(axes: Axes, shown: tuple[Sequence[Location], Sequence[Position]]) 
     around = np.abs(known - points.mean(axis=0)).max(axis=1, initial=0) < np.ptp(
         points, axis=0
     ).max() + 5 * max(widths)
-    _dots(axes, known[around], 3, INK, "indexed")
-    _dots(axes, points, 5, ACCENT, "estimated")
+    _dots(axes, known[around], 3, MUTED, "indexed")
+    _dots(axes, points, 12, ACCENT, "estimated")
     axes.set_aspect("equal", adjustable="datalim")
     _legend(axes)
-    tidy(axes, "Each disc holds the true position nine times in ten", "metres east", "metres north")
+    tidy(
+        axes,
+        "Each disc holds the true position nine times in ten",
+        "metres east of the first estimate",
+        "metres north",
+    )
 
 
 def _dots(axes: Axes, points: np.ndarray, size: float, colour: str, name: str) -> None:
@@ -107,7 +112,7 @@ def _legend(axes: Axes) -> None:
         axes.legend(
             fontsize=7,
             frameon=False,
-            markerscale=2,
+            markerscale=1.5,
             labelcolor=MUTED,
             loc="upper left",
             bbox_to_anchor=(1, 1),

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 from sceneparts.classify.evaluation import Evaluation
@@ -120,7 +119,8 @@ def judged_alignment(measured: PlaceEvaluation, routes: Sequence[Sequence[Entry]
 def loops(found: Sequence[Loop], run: Run) -> list[Section]:
     values = {
         "figures": {"Frames that close a loop": len(found)},
-        "chart": found and charts.as_uri(route_charts.loops, found),
+        "chart": any(loop.frames[1] is not None for loop in found)
+        and charts.as_uri(route_charts.loops, found),
         "lead": "A line of dots is a stretch that was travelled again. It falls if that was the other way.",
     }
     pairs = searches([SearchResult(loop.photo, [loop.match]) for loop in found], run)
@@ -134,9 +134,7 @@ def locations(found: Sequence[Location], known: Sequence[Position], run: Run) ->
         "chart": located and charts.as_uri(route_charts.positions, (found, known)),
         "locations": shown,
         "left_out": len(found) - len(shown),
-        "pictures": PagePhotos(
-            (location.photo for location in shown if isinstance(location.photo.source, Path)), run
-        ),
+        "pictures": PagePhotos((location.photo for location in shown), run),
     }
     return Section("Where was it taken?", "locations.html", values)
 

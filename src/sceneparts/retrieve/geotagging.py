@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -69,6 +69,12 @@ def on_track(track: Track, shots: Mapping[str, Shot], run: Run) -> OnTrack:
         )
     starts = {name: track.time_of(shot.taken) for name, shot in shots.items() if shot.taken}
     starts = {videos[0]: -track.offset} if track.from_start else starts
+    stamped = [name for name in videos if (taken := shots[name].taken) and taken.tzinfo == UTC]
+    if stamped and track.zone and not (track.offset or track.from_start):
+        run.warn(
+            f"The zone does not apply to {name_some(stamped)}, stamped in UTC. If the camera wrote its local "
+            "time there, as dashcams do, give the difference with --clock-offset."
+        )
     if not starts:
         raise InputError(f"None of the photos says when it was taken, so {track.path} cannot place them.")
     begins = np.array(list(starts.values()))
@@ -83,22 +89,23 @@ def on_track(track: Track, shots: Mapping[str, Shot], run: Run) -> OnTrack:
             f"The photos' times ({track.span(begins.min(), ends.max())}) do not overlap those in "
             f"{track.path} ({track.span(track.times[0], track.times[-1])}); {_REMEDY}."
         )
-    if track.zoned and not track.zone:
-        _check_only_utc_fits(
-            track, [starts[n] for n in starts if not getattr(shots[n].taken, "tzinfo", True)]
-        )
+    if not (track.zone or track.from_start):
+        mixed = [n for n, shot in shots.items() if shot.taken and bool(shot.taken.tzinfo) != track.zoned]
+        _check_only_utc_fits(track, [starts[name] for name in mixed])
     if left := [name for name in shots if name not in placed]:
         run.warn(
-            f"{len(left)} files have no time, or one that {track.path} does not cover: {name_some(left)}."
+            f"{len(left)} files have no time, or one that {track.path} does not cover, and keep any position "
+            f"that they had: {name_some(left)}."
         )
     return found
 
 
-def _check_only_utc_fits(track: Track, zoneless: list[float]) -> None:
+def _check_only_utc_fits(track: Track, uncertain: list[float]) -> None:
     """An hour's error would put every photo somewhere else on a long track, and nothing would show it."""
-    times = np.array(zoneless) - 3600 * np.append(0, _ZONES)[:, None]
+    times = np.array(uncertain) - 3600 * np.append(0, _ZONES)[:, None]
     fitting = ((times >= track.times[0]) & (times <= track.times[-1])).sum(axis=1)
     if fitting[1:].max() >= max(fitting[0], 1):
         raise InputError(
-            f"The photos' times have no zone, and they fit {track.path} in more zones than UTC; {_REMEDY}."
+            f"The {'photos' if track.zoned else 'fixes'}' times have no zone, and the photos fit "
+            f"{track.path} in more zones than UTC; give --clock-zone, such as Europe/Paris, +02:00 or UTC."
         )

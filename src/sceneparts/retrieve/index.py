@@ -287,7 +287,9 @@ class PlaceIndex:
         if isinstance(source := track_or_table(source), Track):
             files = (photo.source for photo in queries if isinstance(photo.source, Path))
             unplaced = shots_of_entries(e for e in self.entries() if e.taken and not e.position)
-            return on_track(source, unplaced | shots_of_files(files, self.run), self.run)
+            return on_track(
+                source, ({} if source.from_start else unplaced) | shots_of_files(files, self.run), self.run
+            )
         names = [*map(query_name, queries), *(entry.image for entry in self.entries())]
         return listed_positions(source, Names(names), self.run)
 

@@ -16,14 +16,14 @@ from sceneparts.retrieve.frame_names import frame_name
 from sceneparts.retrieve.queries import Query
 from sceneparts.retrieve.ranking import Allowed, Focus, Ranking
 from sceneparts.retrieve.routes.aligning import Task, answer_each
-from sceneparts.retrieve.search import Searcher
+from sceneparts.retrieve.search import Searcher, check_verifies
 from sceneparts.retrieve.store.sources import Entry
 from sceneparts.runtime.execution import Run
 
 _SOURCES, _CONSIDERED = 5, 10
 _MOST_DISSENT = 1 / 3
 _ONE_PLACE_REACHES, _ONE_PLACE_METRES = 3, 50.0
-_REACH_SCALE = 1.2
+_REACH_SCALE, _MOST_REACH = 1.2, 500.0  # A match from further off is a look-alike.
 _SATELLITE_METRES = 15.0  # Nine times in ten, two receivers agree this well.
 _LEAST_PROJECTED = 1e5  # Metres on a map grid such as UTM, and not on the plan of a site.
 _DRIFT = 15.0  # Metres a second, from the one position in a video's tag.
@@ -73,7 +73,7 @@ class Locator:
     """Estimates are never stored, so none can become a source."""
 
     def __init__(self, searcher: Searcher, run: Run) -> None:
-        searcher.check_verifies()
+        check_verifies(searcher.describer.options.verification)
         self._searcher, self._store, self._run = searcher, searcher.store, run
         self._placed, self._reach = self._store.placed(), lru_cache(4096)(self._measure_reach)
         if not len(self._placed):
@@ -90,7 +90,10 @@ class Locator:
 
     def locate_entries(self, entries: Sequence[Entry], sequence: bool) -> Iterator[Location]:
         """From the index alone where a photo is out of reach, and for frames."""
-        standing_for = {Photo(np.empty((0, 0)), entry.image, entry.time): entry for entry in entries}
+        standing_for = {
+            Photo(np.empty((0, 0)), entry.image, entry.time, fault="it is out of reach"): entry
+            for entry in entries
+        }
 
         def prepare(query: Query) -> tuple[PlaceDescription, Allowed]:
             entry = standing_for[query.photo]
@@ -153,9 +156,10 @@ class Locator:
         focus = Focus.narrow(self._searcher.describer.options.verification)
         ranking = self._searcher.rank([query], Allowed([entry_id], self._placed), Run(1), focus)
         others = [other.position for other, _, _ in self._claimed(ranking)]
-        if points := [other.xy for other in others if other and other.geographic == here.geographic]:
-            return float(np.median(here.metres_to(np.array(points))))
-        return _ONE_PLACE_METRES / _REACH_SCALE
+        points = [other.xy for other in others if other and other.geographic == here.geographic]
+        metres = here.metres_to(np.reshape(points, (-1, 2)))
+        near = metres[metres <= _MOST_REACH]
+        return float(np.median(near)) if len(near) else _ONE_PLACE_METRES / _REACH_SCALE
 
 
 def _own_error(source: Entry, reach: float) -> float:

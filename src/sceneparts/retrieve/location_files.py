@@ -1,5 +1,6 @@
 """Estimated positions for maps and photo managers. Each file is marked, and never read back as fact."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC
 from pathlib import Path
@@ -56,9 +57,11 @@ def _write_sidecar(location: Location) -> str | None:
     """Returns why it did not."""
     photo = location.photo.source
     if not isinstance(photo, Path) or location.time is not None:
-        return "only a photo's file can have one"
+        return "it is offline, or not a photo's file"
     if any(
-        photo.with_name(base + end).exists() for base in (photo.name, photo.stem) for end in (".xmp", ".XMP")
+        os.path.lexists(photo.with_name(base + end))
+        for base in (photo.name, photo.stem)
+        for end in (".xmp", ".XMP")
     ):
         return "there is one already"
     if (own := read_capture(photo).position) and own.geographic:

@@ -46,7 +46,12 @@ def write_pairs(
     folder = Path(frames) if frames else None
     files = {entry.id: _file_of(entry, folder, file) for entry in entries}
     if folder:
-        photos = [p for q in photos for p in (write_frames(q, None, folder) if is_whole_video(q) else [q])]
+        rates = {entry.image: entry.source.fps for entry in entries}
+        photos = [
+            p
+            for q in photos
+            for p in (write_frames(q, rates.get(query_name(q)), folder) if is_whole_video(q) else [q])
+        ]
     names = _names_in(file, files.values(), photos, Path(root) if root else None)
     check_replaceable(file, "a list of pairs", partial(_holds_pairs, set(names.values())))
     if len(entries) < (1 if photos else 2):
@@ -134,6 +139,8 @@ def _query_pairs(
     searcher, positions = index.searcher, EntryPositions(entries)
     listed, is_blank = np.array(list(images)), cache(searcher.is_blank)
 
+    frames = {images[entry.id]: [entry.id] for entry in entries if entry.time is not None}
+
     def best(query: Query, run: Run) -> list[int]:
         views = searcher.describer.for_every_turn(query.photo)
         if searcher.describer.is_blank(views[0]):
@@ -141,7 +148,10 @@ def _query_pairs(
                 f"{query.photo.name} shows too little to overlap with another photo, so it has no pairs."
             )
             return []
-        allowed, at = Allowed(query.own_entries, listed), query.position(index.store, ByFrame())
+        allowed, at = (
+            Allowed([*query.own_entries, *frames.get(query.name, ())], listed),
+            query.position(index.store, ByFrame()),
+        )
         ranked = map(int, positions.rank(searcher, views, allowed, at, top, run).ids)
         return list(islice(filterfalse(is_blank, ranked), top))
 

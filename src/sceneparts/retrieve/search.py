@@ -19,6 +19,7 @@ from sceneparts.images.positions import Position, check_position
 from sceneparts.images.turning import box_turned_back
 from sceneparts.matching.verify.evidence import AT_CHANCE
 from sceneparts.matching.verify.parts import matching_parts
+from sceneparts.matching.verify.verification import VerificationOptions
 from sceneparts.retrieve.describe import PlaceDescription
 from sceneparts.retrieve.queries import Query, as_query
 from sceneparts.retrieve.ranking import Allowed, EntryRanker, Ranking
@@ -57,7 +58,7 @@ class Searcher(EntryRanker):
         self, query: Query, wanted: MatchFilter, position: Position | None
     ) -> tuple[PlaceDescription, Allowed]:
         if wanted.same_place:
-            self.check_verifies()
+            check_verifies(self.describer.options.verification)
         with serial_libraries:
             return self.describer.for_query(query.photo, wanted.box), self._allowed(query, wanted, position)
 
@@ -82,13 +83,6 @@ class Searcher(EntryRanker):
                 return list(islice(found, min(wanted.top, len(final.ids))))
 
         return matches
-
-    def check_verifies(self) -> None:
-        if not self.describer.options.verification.candidates:
-            raise InputError(
-                "This index verifies no matches, so it cannot tell the same place; "
-                "make one with the default preset."
-            )
 
     def stored_description(self, entry_id: int) -> PlaceDescription | None:
         """An entry as a query, from the index alone."""
@@ -177,6 +171,14 @@ class Searcher(EntryRanker):
             (query.boxes[i], stored.boxes[j], None)
             for i, j in ranker.part_pairs(query.summary, stored.summary)
         ]
+
+
+def check_verifies(options: VerificationOptions) -> None:
+    if not options.candidates:
+        raise InputError(
+            "This index verifies no matches, so it cannot tell the same place; "
+            "make one with the default preset."
+        )
 
 
 def check_count(name: str, value: int, least: int) -> None:

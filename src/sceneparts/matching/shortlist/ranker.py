@@ -91,6 +91,10 @@ class Ranker(ABC):
         """(photos, *shape) from the joined bytes of any number of photos."""
         return np.frombuffer(data, self.dtype).reshape(-1, *self.shape)
 
+    def as_stored(self, query: np.ndarray) -> np.ndarray:
+        """A block of one photo."""
+        return self.from_bytes(bytearray(self.to_bytes(query)))
+
     def as_query(self, summary: np.ndarray) -> np.ndarray:
         return summary[None].copy()
 

@@ -1,7 +1,9 @@
 """Where a video or a folder of frames returns to a place."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,13 +12,16 @@ from numpy.typing import ArrayLike
 
 from sceneparts.errors import UnusablePhotoError
 from sceneparts.images import Photo
+from sceneparts.retrieve.describe import PlaceDescription
 from sceneparts.retrieve.index import PlaceIndex, update_index
-from sceneparts.retrieve.queries import for_each_query, gather, own_frames
+from sceneparts.retrieve.queries import Query, for_each_query, gather, is_whole_video, own_frames
 from sceneparts.retrieve.ranking import Allowed
 from sceneparts.retrieve.results import Match
 from sceneparts.retrieve.routes.tracking import Tracker
 from sceneparts.retrieve.routes.visit import DEFAULT_GAP, Visit
-from sceneparts.retrieve.search import MatchFilter
+from sceneparts.retrieve.search import MatchFilter, check_verifies
+from sceneparts.retrieve.settings import place_settings
+from sceneparts.retrieve.store.connection import is_vacant
 from sceneparts.retrieve.update.sync import SyncOptions
 from sceneparts.runtime.execution import Run
 from sceneparts.storage import temporary_folder
@@ -61,22 +66,21 @@ def find_loops(
     visit, run, paths = Visit(gap), run or Run(), list(map(Path, images))
     with temporary_folder() as folder:
         path = keep or folder / "route.index"
+        if is_vacant(path):
+            check_verifies(place_settings(preset or "default", settings).search.verification)
         update_index(path, paths, preset, settings or {}, SyncOptions(fps=fps), run)
         with PlaceIndex(
             path, run=replace(run, warn=lambda _: None)
         ) as index:  # Indexing has named any fault.
-            return _follow(index, gather(paths, lambda *_: None, in_order=True), visit, fps)
+            return _follow(index, gather(paths, lambda *_: None, in_order=True), visit)
 
 
-def _follow(index: PlaceIndex, photos: list[Photo], visit: Visit, fps: float | None) -> list[Loop]:
+def _follow(index: PlaceIndex, photos: list[Photo], visit: Visit) -> list[Loop]:
     searcher, store, loops = index.searcher, index.store, []
     tracker, wanted = Tracker(searcher, index.run), MatchFilter(1)
     ahead = np.array([i for photo in photos for ids in own_frames(photo, store).values() for i in ids])
-    described = for_each_query(
-        lambda query, _: searcher.describer.for_frame(query.photo), photos, store, index.run, "Following", fps
-    )
     numbers: dict[int, int] = {}
-    for number, (query, description) in enumerate(described):
+    for number, (query, description) in enumerate(_described(index, photos)):
         if isinstance(description, UnusablePhotoError) or not query.own_entries:
             continue
         ranking, frame = tracker.step(
@@ -90,3 +94,25 @@ def _follow(index: PlaceIndex, photos: list[Photo], visit: Visit, fps: float | N
         numbers[query.own_entries[0]] = number
         visit.passed(query.own_entries[0])
     return loops
+
+
+def _described(
+    index: PlaceIndex, photos: list[Photo]
+) -> Iterator[tuple[Query, PlaceDescription | UnusablePhotoError]]:
+    """Each video at the rate at which the index holds it."""
+    store, describer = index.store, index.searcher.describer
+
+    def rate(photo: Photo) -> float | None:
+        own = own_frames(photo, store) if is_whole_video(photo) else {}
+        return next((entry.source.fps for ids in own.values() if (entry := store.entry(ids[0]))), None)
+
+    for fps, alike in groupby(photos, rate):
+        with suppress(UnusablePhotoError):
+            yield from for_each_query(
+                lambda query, _: describer.for_frame(query.photo),
+                list(alike),
+                store,
+                index.run,
+                "Following",
+                fps,
+            )

@@ -8,7 +8,7 @@ from sceneparts.retrieve.describe import PlaceDescription
 from sceneparts.retrieve.ranking import Allowed, Focus, Ranking
 from sceneparts.retrieve.routes.belief import Belief, Outlook, Sighting
 from sceneparts.retrieve.routes.order import RouteMap
-from sceneparts.retrieve.search import Searcher
+from sceneparts.retrieve.search import Searcher, check_verifies
 from sceneparts.runtime.execution import Run, serial_libraries
 
 _CANDIDATES_WHEN_SURE = 10
@@ -34,7 +34,9 @@ class Frame:
         confidences = dict(
             zip(ids.tolist(), self.outlook.strict.confidences(self.seen).tolist(), strict=True)
         )
-        if not self.outlook.strict.shuffled:
+        if self.outlook.strict.shuffled:
+            scores = scores / max(scores.sum(), 1e-12)
+        else:
             scores = self.outlook.probabilities(self.seen)
         order = np.argsort(-scores, kind="stable")
         return replace(self.candidates, ids=ids[order], scores=scores[order], confidences=confidences)
@@ -44,7 +46,7 @@ class Tracker:
     """A `patient` one verifies as many candidates as single search whenever it is unsure."""
 
     def __init__(self, searcher: Searcher, run: Run, *, patient: bool = False) -> None:
-        searcher.check_verifies()
+        check_verifies(searcher.describer.options.verification)
         self._searcher, self._run, self._patient = searcher, run.quiet(), patient
         self.map, self._belief = RouteMap(searcher.store, run.warn), Belief()
         self._view, self._anchor, self._in_view = 0, np.zeros(0), dict[int, float]()
@@ -68,7 +70,7 @@ class Tracker:
 
     def _stands_still(self, query: PlaceDescription) -> bool:
         ranker = self._searcher.describer.ranker
-        summary = ranker.from_bytes(bytearray(ranker.to_bytes(query.summary)))
+        summary = ranker.as_stored(query.summary)
         if len(self._anchor) and ranker.alike(summary, self._anchor).item() == 1:
             return True
         self._view, self._anchor, self._in_view = self._view + 1, summary, {}

@@ -5,12 +5,13 @@ from array import array
 import numpy as np
 from scipy.ndimage import median_filter
 
+from sceneparts.matching.verify.verification import compare
 from sceneparts.retrieve.describe import PlaceDescription
 from sceneparts.retrieve.search import Searcher, check_count
 
 DEFAULT_GAP = 10
 
-_RISE = 1.35
+_RISE, _SAME_VIEW_STRENGTH = 1.35, 20
 _FIRST_LOOK = 64  # Frames.
 
 
@@ -24,17 +25,40 @@ class Visit:
 
     def held_back(self, query: PlaceDescription, searcher: Searcher) -> np.ndarray:
         """The ids that the next frame may not match."""
-        ranker, snapshot, count = searcher.describer.ranker, searcher.summaries.current(), _FIRST_LOOK
-        while len(snapshot.ids) and (ids := self._passed[: -count - 1 : -1]):
-            likeness = ranker.likeness(query.summary[:1], snapshot.of(np.array(ids)))[0]
-            # One blurred or covered frame is no departure.
-            lowest = np.minimum.accumulate(median_filter(likeness, 3, mode="nearest"))
-            rises = np.flatnonzero(likeness[1:] > _RISE * lowest[:-1]) + 1
-            if len(rises) or count >= len(self._passed):
-                count = rises.min(initial=len(ids))
-                break
-            count *= 4
-        return np.array(self._passed[: -max(count, self._gap) - 1 : -1], np.int64)
+        look = _FIRST_LOOK
+        while (count := _in_view(query, self._newest(look), searcher)) == look:
+            look *= 4
+        return self._newest(max(count, self._gap))
+
+    def _newest(self, count: int) -> np.ndarray:
+        return np.array(self._passed[: -count - 1 : -1], np.int64)
 
     def passed(self, entry_id: int) -> None:
         self._passed.append(entry_id)
+
+
+def _in_view(query: PlaceDescription, ids: np.ndarray, searcher: Searcher) -> int:
+    """How many of these frames, newest first, belong to the present visit."""
+    ranker, snapshot = searcher.describer.ranker, searcher.summaries.current()
+    if not (len(ids) and len(snapshot.ids)):
+        return 0
+    summaries = snapshot.of(ids)
+    shown = np.flatnonzero(summaries.reshape(len(ids), -1).any(axis=1))  # A covered lens is no departure.
+    likeness = ranker.likeness(query.summary[:1], summaries[shown])[0]
+    smooth = median_filter(likeness, 3, mode="nearest")  # Nor is one blurred frame.
+    lowest, below = np.minimum.accumulate(smooth), np.inf
+    while len(rises := np.flatnonzero((likeness[1:] > _RISE * lowest[:-1]) & (lowest[:-1] < below))):
+        valley = shown[likeness[: rises[0] + 2].argmin()]
+        if not _is_same_view(query, int(ids[valley]), summaries[[valley]], searcher):
+            return int(shown[rises[0] + 1])
+        below = lowest[rises[0]] / _RISE
+    return len(ids)
+
+
+def _is_same_view(query: PlaceDescription, entry_id: int, summary: np.ndarray, searcher: Searcher) -> bool:
+    """A shaking camera's likeness wavers. Summaries cannot tell that from two places under one overlay."""
+    ranker = searcher.describer.ranker
+    if ranker.alike(ranker.as_stored(query.summary), summary).item() < 1:
+        return False
+    stored = searcher.store.codes([entry_id]).get(entry_id)
+    return stored is not None and compare(query.prepared, stored).strength > _SAME_VIEW_STRENGTH

@@ -19,7 +19,7 @@ from sceneparts.retrieve.queries import capture_of
 from sceneparts.retrieve.store.rows import Content
 from sceneparts.retrieve.store.sources import Source, absolute
 from sceneparts.retrieve.store.writing import Record, Store
-from sceneparts.retrieve.update.placing import with_earlier_position
+from sceneparts.retrieve.update.placing import frame_positions, with_earlier_position
 from sceneparts.runtime.execution import Run
 
 _BATCH_ENTRIES = 128
@@ -96,8 +96,11 @@ def video_steps(path: Path, fps: float, named: bool, store: Store) -> Iterator[S
         ]
         done = [shown or 0 for old in begun for _, shown in store.frames_of(old)]
         capture = capture_of(store, absolute(path), path, source.digest)
+        earlier = frame_positions(source, store)
         for frame in frames(path, fps, after=max(done, default=-math.inf)):
-            yield Job(frame, source, named=named, capture=capture.of_frame(frame.time))
+            yield Job(
+                frame, source, named=named, capture=earlier(capture.of_frame(frame.time), frame.time or 0)
+            )
         yield Record(replace(source, complete=True), None)
     except UnreadablePhotoError as error:
         yield error

@@ -1,10 +1,13 @@
 """Keeping each entry's position and time with its content, through renames, edits and new tables."""
 
-from collections.abc import Collection, Iterable, Mapping
+from bisect import bisect
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from sceneparts.errors import UnreadablePhotoError
 from sceneparts.images import as_photo
@@ -95,6 +98,31 @@ def with_earlier_position(record: Record, describer: PlaceDescriber, store: Stor
         return replace(record, capture=record.capture.at(entry.position, entry.origin or "given"))
     run.warn(f"{entry.image} now shows something else, so it has not kept the earlier photo's position.")
     return record
+
+
+def frame_positions(video: Source, store: Store) -> Callable[[Capture, float], Capture]:
+    """What carries the positions that the user gave a video's frames over to those at another rate."""
+    earlier = next((old for old in store.sources_at(video) if old.digest == video.digest), None)
+    frames = [
+        e
+        for i, _ in (store.frames_of(earlier) if earlier and earlier.fps != video.fps else ())
+        if (e := store.entry(i))
+    ]
+    times = [entry.time or 0 for entry in frames]
+
+    def carried(capture: Capture, time: float) -> Capture:
+        after = bisect(times, time)
+        around = frames[max(after - 1, 0) : after + 1]
+        nearest = min(around, key=lambda entry: abs((entry.time or 0) - time), default=None)
+        if not (nearest and nearest.position and nearest.origin in _FROM_THE_USER):
+            return capture
+        position, start, end = nearest.position, around[0].position, around[-1].position
+        if len(around) == 2 and start and end and start.geographic == end.geographic:
+            share = (time - times[after - 1]) / (times[after] - times[after - 1])
+            position = start.towards(np.array([end.xy]), np.array([share]))
+        return capture.at(position, nearest.origin or "given")
+
+    return carried
 
 
 def _same_view(entry: Entry, content: Content, describer: PlaceDescriber, store: Store) -> bool:
