@@ -45,7 +45,7 @@ class Follower:
             description = (index.describer_for([photo]) if jobs else index.searcher.describer).for_frame(
                 photo
             )
-            self._tracker = self._tracker or Tracker(index.searcher, index.run)
+            self._tracker = self._tracker or Tracker(index.searcher, index.run, mapping=self._add)
             barred = [
                 *as_query(photo, index.store).own_entries,
                 *self._visit.held_back(description, index.searcher),

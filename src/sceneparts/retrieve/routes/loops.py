@@ -77,7 +77,7 @@ def find_loops(
 
 def _follow(index: PlaceIndex, photos: list[Photo], visit: Visit) -> list[Loop]:
     searcher, store, loops = index.searcher, index.store, []
-    tracker, wanted = Tracker(searcher, index.run), MatchFilter(1)
+    tracker, wanted = Tracker(searcher, index.run, mapping=True), MatchFilter(1)
     ahead = np.array([i for photo in photos for ids in own_frames(photo, store).values() for i in ids])
     numbers: dict[int, int] = {}
     for number, (query, description) in enumerate(_described(index, photos)):

@@ -16,7 +16,7 @@ _EXPECTED, _LEAST_EXPECTED, _EXPECTED_FINALISTS = 12, 1e-3, 3
 _CLOSE_SCALE, _ROUGH_SCALE = 0.5, 1.04
 _CHANCE_SCALE, _LEAST_USUAL_SCORE = 0.775, 0.01
 _DECISIVE_STRENGTH, _DECISIVE_GAIN = 4.0, 50.0
-_PLAUSIBLE, _RECENT_SHARE = 0.5, 0.1
+_PLAUSIBLE, _RECENT_SHARE = 0.25, 0.1
 _BEYOND_NOISE = 1e5  # In likelihood.
 
 
@@ -43,14 +43,15 @@ class Frame:
 
 
 class Tracker:
-    """A `patient` one verifies as many candidates as single search whenever it is unsure."""
+    """A `patient` one verifies as many candidates as single search whenever it is unsure. One that is
+    `mapping` never does, since it is off the map most of the time."""
 
-    def __init__(self, searcher: Searcher, run: Run, *, patient: bool = False) -> None:
+    def __init__(self, searcher: Searcher, run: Run, *, patient: bool = False, mapping: bool = False) -> None:
         check_verifies(searcher.describer.options.verification)
         self._searcher, self._run, self._patient = searcher, run.quiet(), patient
         self.map, self._belief = RouteMap(searcher.store, run.warn), Belief()
         self._view, self._anchor, self._in_view = 0, np.zeros(0), dict[int, float]()
-        self._sure, self._recent = False, 0.0
+        self._mapping, self._sure, self._recent = mapping, False, 0.0
 
     def step(self, query: PlaceDescription, among: Allowed) -> tuple[Ranking, Frame]:
         """Single search's ranking, with the expected entries among its candidates, and the frame."""
@@ -80,7 +81,7 @@ class Tracker:
         options = self._searcher.describer.options.verification
         # Frames that are on the map but in no order leave nothing to go on.
         jumping = outlook.strict.shuffled and (self._patient or self._recent > _PLAUSIBLE)
-        if jumping or (self._patient and not self._sure):
+        if (jumping and not self._mapping) or (self._patient and not self._sure):
             focus = Focus(options)
         elif self._sure and not self._patient:
             focus = Focus.narrow(options, _CANDIDATES_WHEN_SURE)
