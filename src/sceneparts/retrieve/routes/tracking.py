@@ -56,26 +56,25 @@ class Tracker:
     def step(self, query: PlaceDescription, among: Allowed) -> tuple[Ranking, Frame]:
         """Single search's ranking, with the expected entries among its candidates, and the frame."""
         with serial_libraries:
-            still = self._stands_still(query)
+            self._note_view(query)
             outlook = self._belief.expect(self._view)
             ranking = self._searcher.rank([query], among, self._run, self._focus(outlook))
             count = np.flatnonzero(np.isin(ranking.ids, list(ranking.verified))).max(initial=-1) + 1
             candidates = Ranking(
                 ranking.ids[:count].copy(), ranking.scores[:count].copy(), {}, ranking.caution
             )
-            frame = Frame(candidates, self._sighting(ranking, candidates.ids, outlook, still), outlook)
+            frame = Frame(candidates, self._sighting(ranking, candidates.ids, outlook), outlook)
             self._belief.update(outlook, frame.seen, len(self.map.ids))
         self._sure = bool(frame.seen.claimed.any())
         self._recent += _RECENT_SHARE * (1 - frame.seen.alone.lost - self._recent)
         return replace(ranking, finished=True), frame
 
-    def _stands_still(self, query: PlaceDescription) -> bool:
+    def _note_view(self, query: PlaceDescription) -> None:
+        """A new one begins unless the camera stands still."""
         ranker = self._searcher.describer.ranker
         summary = ranker.as_stored(query.summary)
-        if len(self._anchor) and ranker.alike(summary, self._anchor).item() == 1:
-            return True
-        self._view, self._anchor, self._in_view = self._view + 1, summary, {}
-        return False
+        if not len(self._anchor) or ranker.alike(summary, self._anchor).item() < 1:
+            self._view, self._anchor, self._in_view = self._view + 1, summary, {}
 
     def _focus(self, outlook: Outlook) -> Focus:
         options = self._searcher.describer.options.verification
@@ -91,7 +90,7 @@ class Tracker:
             focus, expected=self.map.ids_at(outlook.coasting.likeliest(_EXPECTED, _LEAST_EXPECTED))
         )
 
-    def _sighting(self, ranking: Ranking, ids: np.ndarray, outlook: Outlook, still: bool) -> Sighting:
+    def _sighting(self, ranking: Ranking, ids: np.ndarray, outlook: Outlook) -> Sighting:
         slots, listed = self.map.slots_of(ids.tolist()), ids.tolist()
         if not ranking.verified:
             return Sighting(slots, np.zeros(0), np.zeros(0), self._view)
@@ -113,14 +112,13 @@ class Tracker:
         by_score, strengths, odds = measured()
         decisive = 1 - 1 / (1 + (strengths / _DECISIVE_STRENGTH) ** 6)
         likelihoods = by_score * (1 + _DECISIVE_GAIN * decisive)
-        if still:
-            likelihoods = self._pooled(ids, likelihoods)
+        likelihoods = self._pooled(ids, likelihoods)
         for entry_id, likelihood in zip(listed, likelihoods.tolist(), strict=True):
             self._in_view[entry_id] = max(self._in_view.get(entry_id, 0), likelihood)
         return Sighting(slots, likelihoods, odds, self._view)
 
     def _pooled(self, ids: np.ndarray, likelihoods: np.ndarray) -> np.ndarray:
-        """The map may have stood still here too. Then speed tells its frames apart, and noise must not."""
+        """Where the map's camera stood still, speed tells its frames apart, and noise must not."""
         best = likelihoods.max()
         noise = 1 / (1 + best / _BEYOND_NOISE)
         summaries = self._searcher.summaries.current().of(ids)
