@@ -150,23 +150,27 @@ def search(
     corners = None if box is None else checked_box(box).tolist()
     known = positions_from(positions, zone, offset)
     with reporting(jobs, device) as run, open_index(path, run, changes) as places:
-        filters: dict[str, Any] = {
-            "box": corners,
-            "same_place": same_place,
-            "within": within,
-            "positions": known,
-        }
-        results, failure = until_none_usable(
-            places.search_all(images, top, fps=fps, sequence=sequence, **filters)
+        searching = places.search_all(
+            images,
+            top,
+            box=corners,
+            same_place=same_place,
+            within=within,
+            positions=known,
+            fps=fps,
+            sequence=sequence,
         )
+        results, failure = until_none_usable(searching)
     emit(form, [result.document() for result in results], *_match_rows(results, form))
     if failure:
         raise failure
 
     def page(sections: Any, run: "Run") -> list[Any]:
+        searches = sections.searches(results, run, corners)
+        if not sequence:
+            return [searches]
         with open_index(path, run) as places:
-            aligned = [sections.alignment(results, places.routes())] if sequence else []
-        return [*aligned, sections.searches(results, run, corners)]
+            return [sections.alignment(results, places.routes()), searches]
 
     write_report(report, path, jobs, page)
 

@@ -17,9 +17,9 @@ from sceneparts.images.sidecars import read_sidecars, sidecar_state
 from sceneparts.images.video import is_video, video_tags
 from sceneparts.images.xmp import Xmp, unless_estimated
 
-__all__ = ["Capture", "read_capture", "sidecar_state"]
+__all__ = ["TAG_FAILURES", "Capture", "read_capture", "sidecar_state"]
 
-_FAILURES = (*DECODER_FAILURES, LookupError, ArithmeticError, AttributeError)
+TAG_FAILURES = (*DECODER_FAILURES, LookupError, ArithmeticError, AttributeError)
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def read_capture(path: Path) -> Capture:
     A sidecar's time only fills a gap, since Takeout's lacks the zone and the fraction of a second.
     """
     capture = Capture()
-    with suppress(*_FAILURES):
+    with suppress(*TAG_FAILURES):
         capture = _of_video(path) if is_video(path) else _of_photo(path)
     beside = list(read_sidecars(path))
     taken = capture.taken or next((taken for taken, _ in beside if taken), None)
@@ -58,7 +58,7 @@ def _of_photo(path: Path) -> Capture:
     with open_image(path) as image:
         directories: list[Tags] = [{}, {}]
         for place, name in enumerate((ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo)):
-            with suppress(*_FAILURES):
+            with suppress(*TAG_FAILURES):
                 directories[place] = image.getexif().get_ifd(name)
         return _with_xmp(_of_exif(*directories), image.info.get("xmp"))
 
@@ -69,11 +69,11 @@ def _of_exif(exif: Tags, gps: Tags) -> Capture:
 
 def _of_video(path: Path) -> Capture:
     tags, capture = video_tags(path), Capture()
-    with suppress(*_FAILURES):
+    with suppress(*TAG_FAILURES):
         capture = Capture(datetime.fromisoformat(tags["creation_time"]))
-    with suppress(*_FAILURES):  # An export renews the other, but keeps this one.
+    with suppress(*TAG_FAILURES):  # An export renews the other, but keeps this one.
         capture = Capture(datetime.fromisoformat(tags["com.apple.quicktime.creationdate"]))
-    with suppress(*_FAILURES):
+    with suppress(*TAG_FAILURES):
         location = tags.get("com.apple.quicktime.location.iso6709") or tags["location"]
         capture = capture.at(_iso_position(location), "video")
     return _with_xmp(capture, tags.get("xmp"))
@@ -89,19 +89,19 @@ def _with_xmp(capture: Capture, packet: bytes | str | None) -> Capture:
 
 
 def _exif_time(tags: Tags) -> datetime | None:
-    with suppress(*_FAILURES):
+    with suppress(*TAG_FAILURES):
         names = ExifTags.Base
         taken = datetime.strptime(tags[names.DateTimeOriginal][:19], "%Y:%m:%d %H:%M:%S")
-        with suppress(*_FAILURES):
+        with suppress(*TAG_FAILURES):
             taken += timedelta(seconds=float("0." + tags[names.SubsecTimeOriginal].strip("\0 ")))
-        with suppress(*_FAILURES):
+        with suppress(*TAG_FAILURES):
             return taken.replace(tzinfo=datetime.strptime(tags[names.OffsetTimeOriginal][:6], "%z").tzinfo)
         return taken
     return None
 
 
 def _exif_position(gps: Tags) -> Position | None:
-    with suppress(*_FAILURES):
+    with suppress(*TAG_FAILURES):
         tags = ExifTags.GPS
         north = {"N": 1, "S": -1}[gps[tags.GPSLatitudeRef][0].upper()]
         east = {"E": 1, "W": -1}[gps[tags.GPSLongitudeRef][0].upper()]

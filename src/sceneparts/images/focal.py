@@ -6,9 +6,9 @@ from pathlib import Path
 
 from PIL import ExifTags
 
+from sceneparts.images.capture import TAG_FAILURES
 from sceneparts.images.opening import open_image
 from sceneparts.images.photo import Photo
-from sceneparts.images.pixels import DECODER_FAILURES
 from sceneparts.images.raw import Tags, is_raw, raw_exif
 
 _FULL_FRAME_DIAGONAL = math.hypot(36, 24)
@@ -21,7 +21,7 @@ def focal_length(photo: Photo, size: tuple[int, int]) -> float | None:
     """In pixels of the photo, whose `size` is given. A damaged tag counts as absent."""
     if not isinstance(photo.source, Path) or photo.time is not None:
         return None
-    with suppress(*DECODER_FAILURES, LookupError, ArithmeticError, AttributeError):
+    with suppress(*TAG_FAILURES):
         diagonals = _in_diagonals(_exif(photo.source), size)
         if diagonals and _SHORTEST < diagonals < _LONGEST:
             return diagonals * math.hypot(*size)

@@ -28,7 +28,7 @@ _SATELLITE_METRES = 15.0  # Nine times in ten, two receivers agree this well.
 _LEAST_PROJECTED = 1e5  # Metres on a map grid such as UTM, and not on the plan of a site.
 _DRIFT = 15.0  # Metres a second, from the one position in a video's tag.
 
-Source = tuple[Entry, float, float]
+_Claim = tuple[Entry, float, float]
 """An entry that is claimed to be the place, its score and its confidence."""
 
 
@@ -55,18 +55,14 @@ class Location:
         return self.photo.time
 
     def document(self) -> dict[str, Any]:
-        names = [
-            "image",
-            "time",
-            "position",
-            "radius",
-            "confidence",
-            "sources",
-            *["error"] * bool(self.error),
-        ]
-        return {name: getattr(self, name) for name in names} | {
-            "position": self.position and self.position.document()
-        }
+        return {
+            "image": self.image,
+            "time": self.time,
+            "position": self.position and self.position.document(),
+            "radius": self.radius,
+            "confidence": self.confidence,
+            "sources": self.sources,
+        } | ({"error": self.error} if self.error else {})
 
 
 class Locator:
@@ -139,7 +135,7 @@ class Locator:
         names = [frame_name(e.image, e.time) for (e, _, _), kept in zip(sources, near, strict=True) if kept]
         return Location(photo, position, radius, confidence * (1 - dissent), names)
 
-    def _claimed(self, ranking: Ranking) -> list[Source]:
+    def _claimed(self, ranking: Ranking) -> list[_Claim]:
         """The best few, in the units of the first."""
         found = []
         for entry_id, score in zip(ranking.ids[:_CONSIDERED].tolist(), ranking.scores.tolist(), strict=False):

@@ -5,14 +5,14 @@ from sceneparts.matching.geometry.models import Models, fit_models
 from sceneparts.matching.geometry.overlays import OverlayFinder
 from sceneparts.matching.geometry.seeds import DescribeDensely, Seeds
 from sceneparts.matching.geometry.views import NO_MATCHES, PointMatches, View
-from sceneparts.matching.verify.evidence import CLAIMED, Evidence
+from sceneparts.matching.verify.evidence import CLAIMED, USUAL_VARIETY, Evidence
 from sceneparts.runtime.execution import Run
 
 _LEAST_SIDE, _MOST_ASPECT = 16, 30
 _PLENTY = 30.0  # Of support.
 _FEW = 80  # Matches.
 _MOST_PASTED = 4
-_USUAL_VARIETY, _VARIETY_POWER = 0.25, 2.5  # Pages of text, which match each other all over, have less.
+_VARIETY_POWER = 2.5
 _CHANCE_SEEDS, _MOST_BY_SEEDS, _RICH_VARIETY = 12.0, 4.0, 0.5
 _EVEN_STRENGTH, _SLOPE = 0.7, 3.0
 
@@ -80,7 +80,7 @@ def _confidence(support: float, evidence: Evidence, dense: PointMatches) -> floa
     variety = evidence.query.variety
     by_seeds = min(dense.scores.sum() / _CHANCE_SEEDS, _MOST_BY_SEEDS) * min(variety / _RICH_VARIETY, 1)
     overall = max(evidence.strength, float(by_seeds), 1)
-    return _probability(support * overall * min(variety / _USUAL_VARIETY, 1) ** _VARIETY_POWER)
+    return _probability(support * overall * min(variety / USUAL_VARIETY, 1) ** _VARIETY_POWER)
 
 
 def _probability(strength: float) -> float:

@@ -26,7 +26,7 @@ _FIXED_ALLOWANCE = 4.0
 _ZOOM_PENALTY, _PENALISED_OCTAVES, _MEASURABLE_SCORE = 200.0, 0.3, 9.0
 _ROUGH_SHARE, _ROUGH_WORTH, _FLOOR = 0.3, 1.6, 0.5
 _BESIDE_SHARE, _UPPER_SHARE, _MOST_OVER_BESIDE = 0.3, 0.2, 2.7
-_USUAL_VARIETY = 0.25  # Photos have more. Pages of text, which match each other all over, have less.
+USUAL_VARIETY = 0.25  # Photos have more. Pages of text, which match each other all over, have less.
 _EVEN_STRENGTH, _SLOPE = 2.85, 4.6
 
 
@@ -73,7 +73,7 @@ class Evidence:
         beside = _FLOOR + max(cells[beside_best_thing(cells)].sum() for cells in (ours, theirs))
         whole, upper = _FLOOR + ours.sum(), _FLOOR + ours[: self.query.upper].sum()
         strength = whole * (beside / whole) ** _BESIDE_SHARE * (upper / whole) ** _UPPER_SHARE
-        return float(min(strength, _MOST_OVER_BESIDE * beside)) * min(self.query.variety / _USUAL_VARIETY, 1)
+        return float(min(strength, _MOST_OVER_BESIDE * beside)) * min(self.query.variety / USUAL_VARIETY, 1)
 
     @property
     def odds(self) -> float:

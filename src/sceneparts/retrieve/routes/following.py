@@ -42,9 +42,8 @@ class Follower:
         check_single(photo, "the loops command, or give its frames one by one")
         jobs = jobs_for([photo], [key], [position], index.store) if self._add else []
         with serial_libraries:
-            description = (index.describer_for([photo]) if jobs else index.searcher.describer).for_frame(
-                photo
-            )
+            describer = index.describer_for([photo]) if jobs else index.searcher.describer
+            description = describer.for_frame(photo)
             self._tracker = self._tracker or Tracker(index.searcher, index.run, mapping=self._add)
             barred = [
                 *as_query(photo, index.store).own_entries,
@@ -53,6 +52,5 @@ class Follower:
             ranking, seen = self._tracker.step(description, Allowed(barred))
             matches = index.searcher.presenter(description, ranking, wanted)(seen.ranked())
             for job in jobs:
-                describer = index.searcher.describer
                 self._visit.passed(ingest_described(job, description, describer, index.store, index.run))
         return matches
