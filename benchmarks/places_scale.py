@@ -35,7 +35,7 @@ def scale(bench: Bench, sizes=(100_000,)) -> dict:
             path = Path(shutil.copy(index.path, scratch))
         for size in map(int, sizes):
             with PlaceIndex(path) as index:
-                _grow(index, size)
+                grow(index, size)
             results[size] = _costs(path, queries)
     return results
 
@@ -113,7 +113,7 @@ def _costs(path: Path, queries: list[Path]) -> dict:
         }
 
 
-def _grow(index: PlaceIndex, size: int) -> None:
+def grow(index: PlaceIndex, size: int) -> None:
     rng, store = np.random.default_rng(0), index.store
     originals = [store.content(entry.id) for entry in index.entries() if entry.is_file]
 

@@ -12,6 +12,7 @@ from interfaces import interfaces
 from kernels import kernels
 from places_accuracy import ablation, accuracy, paper, same_kind, same_place
 from places_angles import any_angle, drone_pairs, drone_reconstruction, quarter_turns
+from places_groups import duplicates, grouping_cost, place_groups, stretches
 from places_routes import locating, loop_closure, off_the_map, routes, shuffled_routes
 from places_scale import compression, deep_scale, memory, scale
 from places_sets import Bench
@@ -65,6 +66,10 @@ MEASUREMENTS = {
         loop_closure,
         locating,
         following,
+        place_groups,
+        stretches,
+        duplicates,
+        grouping_cost,
         planes,
         poses,
         night_points,

@@ -18,12 +18,13 @@ from sceneparts.features.local import local_features, place_picture
 from sceneparts.geometry import checked_box, to_pixels
 from sceneparts.images import ImageLike, Photo, Picture, as_photo, resize, try_photo
 from sceneparts.images.turning import UPRIGHT, turned
+from sceneparts.matching.copies.decoding import CodeDecoder
 from sceneparts.matching.shortlist.bag_of_words import TfIdf
 from sceneparts.matching.shortlist.extremes import Extremes
 from sceneparts.matching.shortlist.part_pool import PartPool
 from sceneparts.matching.shortlist.ranker import Ranker
 from sceneparts.matching.shortlist.signs import WordSigns
-from sceneparts.matching.verify.codes import LocalCodes
+from sceneparts.matching.verify.codes import LEAST_VARIETY, LocalCodes
 from sceneparts.matching.verify.correspondences import QueryCodes
 from sceneparts.regions.saliency import Regions, RegionSettings, discover_parts, labels_at
 from sceneparts.retrieve.settings import PlaceSettings, place_settings
@@ -31,7 +32,6 @@ from sceneparts.retrieve.vocabulary import Vocabulary
 from sceneparts.runtime.execution import Run, serial_libraries
 
 WHOLE = np.array([0, 0, 1, 1], np.float32)
-_LEAST_VARIETY = 100  # Different looks among its codes.
 _TILTS = (0, -30, 30)  # Degrees. Verification holds to 15 either way.
 _MOST_HALF_OCTAVES = 2  # A boxed region is enlarged at most twofold.
 
@@ -68,6 +68,15 @@ class PlaceDescriber:
     def __init__(self, settings: PlaceSettings, vocabulary: Vocabulary, backbone: Backbone) -> None:
         self.settings, self.options, self.vocabulary = settings.stored, settings.search, vocabulary
         self.backbone, self.ranker = backbone, _ranker(settings, vocabulary)
+
+    @cached_property
+    def decoder(self) -> CodeDecoder | None:
+        """None unless the index stores the codes of dense descriptors."""
+        settings, vocabulary = self.settings, self.vocabulary
+        if not (settings.verification.codes and settings.features.kind == "dense"):
+            return None
+        with serial_libraries:
+            return CodeDecoder(lambda found: vocabulary.hashing(vocabulary.embed(found)), settings.features)
 
     def for_index(self, photos: Sequence[Photo]) -> list[PlaceDescription | UnreadablePhotoError]:
         """Describe a few photos on this thread."""
@@ -120,7 +129,7 @@ class PlaceDescriber:
         """Whether it shows too little to overlap with anything."""
         if photo.codes is None:
             return not photo.summary.any()
-        return (1 / photo.codes.thinned(photo.spacing).repeats()).sum() < _LEAST_VARIETY
+        return photo.codes.thinned(photo.spacing).variety() < LEAST_VARIETY
 
     def _as_stored(
         self, pictures: Sequence[Picture], known: Sequence[LocalFeatures] = ()

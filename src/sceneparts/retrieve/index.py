@@ -15,8 +15,10 @@ from sceneparts.images.positions import Position, read_positions
 from sceneparts.images.tracks import PositionSource, Track, track_or_table
 from sceneparts.retrieve.angles import rank_at_any_turn
 from sceneparts.retrieve.describe import PlaceDescriber, PlaceDescription
+from sceneparts.retrieve.folders import Folders, among, ids_in_folders
 from sceneparts.retrieve.frame_names import ByFrame
 from sceneparts.retrieve.geotagging import on_track, shots_of_entries, shots_of_files
+from sceneparts.retrieve.groups.grouping import Group, find_groups
 from sceneparts.retrieve.locating import Location, Locator
 from sceneparts.retrieve.names import Names, listed_positions, sources_named
 from sceneparts.retrieve.opening import (
@@ -41,6 +43,7 @@ from sceneparts.retrieve.update.adding import jobs_for
 from sceneparts.retrieve.update.ingesting import Job, ingest
 from sceneparts.retrieve.update.listing import Listing
 from sceneparts.retrieve.update.sync import Changes, SyncOptions, synchronise
+from sceneparts.runtime.cache import Cache
 from sceneparts.runtime.execution import Run, serial_libraries
 from sceneparts.settings import flatten
 
@@ -68,7 +71,7 @@ class PlaceIndex:
         run: Run | None = None,
         create: bool = True,
     ) -> None:
-        self.path, self.run = Path(path), run or Run(n_jobs, device=device)
+        self.path, self.run = Path(path), run or Run(n_jobs, cache=Cache.of_user(), device=device)
         changes = requested_changes(settings, method, random_state)
         if create and is_vacant(self.path):
             create_index(self.path, preset, changes, None, self.run)
@@ -240,6 +243,18 @@ class PlaceIndex:
             return locator.locate(self.queries_in(images, sequence), fps, sequence)
         entries = [e for route in self.routes() for e in route] if sequence else self.entries()
         return locator.locate_entries([entry for entry in entries if not entry.position], sequence)
+
+    def groups(self, duplicates: bool = False, *, inside: Folders = (), outside: Folders = ()) -> list[Group]:
+        """The photos of each place, or with `duplicates` the copies of each shot, largest group first.
+
+        It needs only the index, and leaves that unchanged. The run's cache keeps the work for next time.
+        """
+        only = ids_in_folders(self.store, inside, outside)
+        if not self._has_vocabulary():
+            return []
+        return find_groups(
+            self.searcher, among(self.entries(), only), duplicates, (inside, outside), self.run
+        )
 
     def entries(self, after: int = 0) -> Iterator[Entry]:
         """Every entry with an id above `after`, oldest first."""

@@ -33,21 +33,26 @@ class Cache:
 
     def remember(self, key: object, compute: Callable[[], Arrays]) -> Arrays:
         """The result of `compute`. The repr of `key` must hold all the content and settings behind it."""
-        if self.folder is None:
-            return compute()
-        path = self.folder / f"{hashlib.sha256(source_digest() + ascii(key).encode()).hexdigest()}.stage"
-        # A cache that is damaged, full or read-only costs time and nothing else.
-        with suppress(OSError, ValueError):
-            _, arrays = unpack(path.read_bytes())
-            os.utime(path)
-            return arrays
-        arrays = compute()
-        with suppress(OSError, StorageError):
-            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with replacing(path) as scratch:
-                scratch.write_bytes(pack(None, arrays))
-            self.trim(self.limit)
+        if (arrays := self.recall(key)) is None:
+            self.keep(key, arrays := compute())
         return arrays
+
+    def recall(self, key: object) -> Arrays | None:
+        # A cache that is damaged, full or read-only costs time and nothing else.
+        if self.folder is not None:
+            with suppress(OSError, ValueError):
+                _, arrays = unpack((path := self.folder / _entry_name(key)).read_bytes())
+                os.utime(path)
+                return arrays
+        return None
+
+    def keep(self, key: object, arrays: Arrays) -> None:
+        if self.folder is not None:
+            with suppress(OSError, StorageError):
+                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                with replacing(self.folder / _entry_name(key)) as scratch:
+                    scratch.write_bytes(pack(None, arrays))
+                self.trim(self.limit)
 
     def trim(self, limit: int) -> int:
         """Delete entries, and no other file, until at most `limit` bytes remain. Returns the bytes freed."""
@@ -60,6 +65,10 @@ class Cache:
                 path.unlink(missing_ok=True)
                 freed += status.st_size
         return freed
+
+
+def _entry_name(key: object) -> str:
+    return f"{hashlib.sha256(source_digest() + ascii(key).encode()).hexdigest()}.stage"
 
 
 @cache

@@ -12,6 +12,9 @@ from sceneparts.matching.hamming import MAX_CODES, count_alike, sign_codes
 from sceneparts.runtime.kernels import kernel
 from sceneparts.settings import setting
 
+LEAST_VARIETY = 100
+"""A photo with less shows too little to overlap with anything."""
+
 _HEADER = struct.Struct("<If")
 _STEPS = 256
 _STEPS_PER_OCTAVE = 16
@@ -69,6 +72,10 @@ class LocalCodes:
     def repeats(self) -> np.ndarray:
         """(n,): how often each code's look occurs in this photo, as along an edge or on a page of text."""
         return count_alike(self.codes, _ALIKE_BITS)
+
+    def variety(self) -> float:
+        """How many different looks its codes have."""
+        return float((1 / self.repeats()).sum())
 
     def to_bytes(self) -> bytes:
         # Frames lie on grids, so they compress to almost nothing; codes do not compress.

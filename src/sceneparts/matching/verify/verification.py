@@ -80,7 +80,16 @@ class Verification:
 
 def compare(query: QueryCodes, stored: LocalCodes) -> Evidence:
     """Two photos alone, with no index to say what is common."""
-    return Verification(query, {0: stored}, [], np.zeros((1, 0), np.float32), Run(1)).close(0)
+    return _alone(query, {0: stored}).close(0)
+
+
+def compare_roughly(query: QueryCodes, stored: Mapping[int, LocalCodes]) -> dict[int, Evidence]:
+    """Likewise for several, in the first round only. None bears on another's evidence."""
+    return _alone(query, stored).rough
+
+
+def _alone(query: QueryCodes, stored: Mapping[int, LocalCodes]) -> Verification:
+    return Verification(query, stored, [], np.zeros((len(stored), 0), np.float32), Run(1))
 
 
 def best_scores(verified: Mapping[int, Verification], finalists: int, run: Run) -> np.ndarray:

@@ -16,7 +16,7 @@ from sceneparts.retrieve.store.writing import Store
 
 Item = TypeVar("Item")
 
-_natural = natsort_keygen(alg=ns.PATH | ns.IGNORECASE)
+natural_order = natsort_keygen(alg=ns.PATH | ns.IGNORECASE)
 
 
 def routes_of(entries: Iterable[Entry], warn: Callable[[str], None]) -> list[list[Entry]]:
@@ -29,7 +29,7 @@ def routes_of(entries: Iterable[Entry], warn: Callable[[str], None]) -> list[lis
         e.is_file and e.source.examined is None and e.time is None for route in routes.values() for e in route
     ):
         warn(f"The index lacks the times of {waiting} photos, so they go by name; run index again.")
-    return [_in_order(routes[name]) for name in sorted(routes, key=_natural)]
+    return [_in_order(routes[name]) for name in sorted(routes, key=natural_order)]
 
 
 def files_in_order(files: Sequence[Path], given: Sequence[Path]) -> list[Path]:
@@ -37,10 +37,10 @@ def files_in_order(files: Sequence[Path], given: Sequence[Path]) -> list[Path]:
     places, routes = {path: place for place, path in enumerate(dict.fromkeys(given))}, defaultdict(list)
     for path in files:
         place = next(places[above] for above in (path, *path.parents) if above in places)
-        routes[place, _natural(path if is_video(path) else path.parent)].append(path)
+        routes[place, natural_order(path if is_video(path) else path.parent)].append(path)
     ordered = []
     for _, route in sorted(routes.items()):
-        route.sort(key=_natural)
+        route.sort(key=natural_order)
         ordered += _by_time(route, (read_capture(path).taken for path in route)) if route[1:] else route
     return ordered
 
@@ -48,7 +48,7 @@ def files_in_order(files: Sequence[Path], given: Sequence[Path]) -> list[Path]:
 def _in_order(route: list[Entry]) -> list[Entry]:
     if route[0].source.given:
         return sorted(route, key=lambda entry: (entry.source.given, entry.time or 0))
-    route.sort(key=lambda entry: (_natural(entry.image), entry.time or 0))
+    route.sort(key=lambda entry: (natural_order(entry.image), entry.time or 0))
     return _by_time(route, (entry.taken for entry in route))
 
 

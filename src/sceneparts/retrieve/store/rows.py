@@ -52,6 +52,9 @@ class Rows(Database):
     def count(self) -> int:
         return int(self._all("SELECT count(*) FROM entries")[0][0])
 
+    def ids(self) -> list[int]:
+        return [entry_id for (entry_id,) in self._all("SELECT id FROM entries ORDER BY id")]
+
     def entry(self, entry_id: int) -> Entry | None:
         with self.reading():
             rows = self._all(f"{_ENTRIES} AND entries.id = ?", entry_id) or self._check_removed(entry_id)

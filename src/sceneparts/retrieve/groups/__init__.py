@@ -1,0 +1,1 @@
+"""Grouping a collection by place, or into the copies of each shot. `grouping.py` has the steps."""
