@@ -13,13 +13,17 @@ from types import SimpleNamespace
 
 import pytest
 from distributed import Client
+from places.drawn_places import save, view
 from quick import TINY, as_options
 
 from sceneparts import SceneClassifier
+from sceneparts.cli.app import app
 from sceneparts.demo.scenes import draw_scenes, save_scenes
 from sceneparts.errors import ClusterError
 from sceneparts.images import as_photo
 from sceneparts.images.labelled import labelled_photos
+from sceneparts.runtime import execution
+from sceneparts.runtime.cluster import on_cluster
 from sceneparts.runtime.execution import Run
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -82,6 +86,39 @@ def test_indexing_on_a_cluster_gives_the_local_index(cli, cluster, photos, tmp_p
             json.loads(cli("search", tmp_path / name, "scenes/farm", "--format=json", cwd=photos).stdout)
         )
     assert answers[0] == answers[1]
+
+
+@pytest.fixture(scope="module")
+def placed(cli, photos):
+    """An index of two places seen three times, one of them with no position, and a copy of one photo."""
+    for place in range(2):
+        for step in range(3):
+            save(view(place, 20 * step), photos / "walk" / f"{place}-{step}.jpg")
+    save(view(0)[:, ::-1], photos / "walk" / "mirrored.jpg")
+    rows = "".join(f"{place}-{step}.jpg,{500 * place},{step}\n" for place in range(2) for step in range(2))
+    (photos / "walk.csv").write_text(f"file,east,north\n{rows}")
+    cli("index", "walk", "-o", "walk.index", "--positions", "walk.csv", cwd=photos)
+    return photos / "walk.index"
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["search walk", "search walk --sequence", "locate", "locate walk", "group", "pairs", "pairs walk"],
+)
+def test_an_index_gives_the_local_answers_on_a_cluster(
+    cluster, placed, command, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(placed.parent)
+    (name, *arguments), answers, sent = command.split(), [], []
+    monkeypatch.setattr(execution, "on_cluster", lambda *given: sent.append(given) or on_cluster(*given))
+    for side, options in {"far": ["--scheduler", cluster.address], "near": []}.items():
+        monkeypatch.setenv("SCENEPARTS_CACHE", str(tmp_path / f"{side}-cache"))
+        output = ["-o", str(tmp_path / side), "--top=2"] if name == "pairs" else ["--format=json"]
+        app([name, str(placed), *arguments, *output, *options], standalone_mode=False)
+        answers.append((tmp_path / side).read_text() if name == "pairs" else capsys.readouterr().out)
+    assert sent
+    assert answers[0] == answers[1]
+    assert "1-2.jpg" in answers[0]
 
 
 def test_reproducing_on_a_cluster_gives_the_local_tables(cli, cluster, photos, tmp_path):

@@ -4,8 +4,10 @@ Every command loads this as it starts, so NumPy is imported late.
 """
 
 import errno
+import filecmp
 import hashlib
 import io
+import itertools
 import json
 import mimetypes
 import os
@@ -15,7 +17,7 @@ import shutil
 import sqlite3
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
@@ -94,6 +96,24 @@ def replacing(path: Path) -> Iterator[Path]:
         if path.exists():
             scratch.chmod(path.stat().st_mode)
         scratch.replace(path.resolve())
+
+
+def copy_into(source: Path, folder: Path, claimed: Container[Path] = ()) -> Path:
+    """Copy under the same name, or a numbered one if that is taken.
+
+    An identical copy is reused, unless it is `claimed` as that of another source.
+    """
+    for number in itertools.count(1):
+        target = folder / (source.name if number == 1 else f"{source.stem} ({number}){source.suffix}")
+        if not target.exists() and not target.is_symlink():
+            with replacing(target) as scratch:
+                shutil.copyfile(source, scratch)
+            with suppress(OSError):  # Some drives keep no times or permissions.
+                shutil.copystat(source, target)
+            break
+        if target not in claimed and target.is_file() and filecmp.cmp(source, target, shallow=False):
+            break
+    return target
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import typer
 
-from sceneparts.cli import demo, geometry, places, reproduce, routes, saved, scenes
+from sceneparts.cli import demo, geometry, groups, places, reproduce, routes, saved, scenes
 from sceneparts.cli.output import say
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ for command in (
     places.search,
     routes.loops,
     routes.locate,
+    groups.group,
     geometry.match,
     places.pairs,
     places.export,

@@ -60,6 +60,14 @@ Fps = Annotated[
     float | None,
     typer.Option("--fps", metavar="N", help="Frames to take from each second of video; 1 at first."),
 ]
+Inside = Annotated[
+    list[str] | None,
+    typer.Option("--in", metavar="FOLDER", help="Use only the indexed photos under this folder; may repeat."),
+]
+Outside = Annotated[
+    list[str] | None,
+    typer.Option("--not-in", metavar="FOLDER", help="Leave out the indexed photos under it; may repeat."),
+]
 Root = Annotated[
     Path | None,
     typer.Option("--root", metavar="FOLDER", help="Name photos from here, not from their common folder."),
@@ -138,10 +146,13 @@ def search(
     zone: Zone = None,
     offset: Offset = None,
     fps: Fps = None,
+    inside: Inside = None,
+    outside: Outside = None,
     report: Report = None,
     changes: Changes = None,
     jobs: Jobs = -1,
     device: Device = "auto",
+    scheduler: Scheduler = None,
     form: OutputFormat = Format.TABLE,
 ) -> None:
     """Find the indexed photos that show the same place as each query."""
@@ -149,7 +160,7 @@ def search(
 
     corners = None if box is None else checked_box(box).tolist()
     known = positions_from(positions, zone, offset)
-    with reporting(jobs, device) as run, open_index(path, run, changes) as places:
+    with reporting(jobs, device, scheduler) as run, open_index(path, run, changes) as places:
         searching = places.search_all(
             images,
             top,
@@ -159,6 +170,8 @@ def search(
             positions=known,
             fps=fps,
             sequence=sequence,
+            inside=inside or (),
+            outside=outside or (),
         )
         results, failure = until_none_usable(searching)
     emit(form, [result.document() for result in results], *_match_rows(results, form))
@@ -188,15 +201,20 @@ def pairs(
         Path | None,
         typer.Option("--frames", metavar="FOLDER", help="Save the video frames that it names here."),
     ] = None,
+    inside: Inside = None,
+    outside: Outside = None,
     changes: Changes = None,
     jobs: Jobs = -1,
     device: Device = "auto",
+    scheduler: Scheduler = None,
 ) -> None:
     """Write the pairs of overlapping photos that COLMAP and hloc should match."""
     from sceneparts.retrieve.pairs import write_pairs
 
-    with reporting(jobs, device) as run, open_index(path, run, changes) as places:
-        count = write_pairs(places, output, queries or None, top, root, frames)
+    with reporting(jobs, device, scheduler) as run, open_index(path, run, changes) as places:
+        count = write_pairs(
+            places, output, queries or None, top, root, frames, inside=inside or (), outside=outside or ()
+        )
     say(f"Pairs written to {output}: {count}.")
 
 

@@ -15,12 +15,15 @@ from sceneparts.cli.options import (
     OutputFormat,
     Preset,
     Report,
+    Scheduler,
     parse_changes,
 )
 from sceneparts.cli.output import emit, say
 from sceneparts.cli.places import (
     Fps,
     Index,
+    Inside,
+    Outside,
     Sequence,
     open_index,
     tabulated,
@@ -93,10 +96,13 @@ def locate(
     ] = None,
     xmp: Annotated[bool, typer.Option("--xmp", help="Write a sidecar for each photo that has none.")] = False,
     fps: Fps = None,
+    inside: Inside = None,
+    outside: Outside = None,
     report: Report = None,
     changes: Changes = None,
     jobs: Jobs = -1,
     device: Device = "auto",
+    scheduler: Scheduler = None,
     form: OutputFormat = Format.TABLE,
 ) -> None:
     """Estimate where photos were taken, from the indexed ones that have a position."""
@@ -104,8 +110,10 @@ def locate(
 
     if output:
         check_map_file(output)
-    with reporting(jobs, device) as run, open_index(path, run, changes) as places:
-        locating = places.locate_all(images or None, fps=fps, sequence=sequence)
+    with reporting(jobs, device, scheduler) as run, open_index(path, run, changes) as places:
+        locating = places.locate_all(
+            images or None, fps=fps, sequence=sequence, inside=inside or (), outside=outside or ()
+        )
         if (output or xmp) and not places.store.count_placed(geographic=True):
             raise InputError(
                 f"GeoJSON, GPX and XMP need degrees, but {path} has positions in metres; use --format csv."

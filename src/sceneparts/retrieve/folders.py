@@ -18,7 +18,7 @@ def ids_in_folders(store: Rows, inside: Folders, outside: Folders) -> np.ndarray
 
     The photos may be offline. A single photo or video counts as a folder that holds only itself.
     """
-    wanted, barred = _listed(inside), _listed(outside)
+    wanted, barred = folder_paths(inside), folder_paths(outside)
     if not (wanted or barred):
         return None
     with store.reading():
@@ -36,18 +36,17 @@ def among(entries: Iterable[Entry], only: np.ndarray | None) -> list[Entry]:
     return [entry for entry in entries if ids is None or entry.id in ids]
 
 
-def _listed(folders: Folders) -> list[str]:
+def folder_paths(folders: Folders) -> list[str]:
     given = list(folders) if isinstance(folders, Iterable) and not isinstance(folders, str) else [folders]
     for folder in given:
         # An unset shell variable would otherwise name the whole current folder.
         if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
             raise InputError(f"Cannot use {folder!r} as a folder; give its path.")
-    return [os.fspath(folder) for folder in given]
+    return [absolute(folder) for folder in given]
 
 
-def _ids_under(store: Rows, folder: str, may_be_empty: bool) -> Iterator[int]:
-    path = absolute(folder)
+def _ids_under(store: Rows, path: str, may_be_empty: bool) -> Iterator[int]:
     sources = store.sources_like(path, relative_to(path, store.home)) or store.sources_under(path)
     if not sources and not (may_be_empty and Path(path).exists()):
-        raise InputError(f"{store.path} holds no photo under {folder}; check the path, or index that folder.")
+        raise InputError(f"{store.path} holds no photo under {path}; check the path, or index that folder.")
     return (entry_id for source in sources for entry_id, _ in store.frames_of(source))

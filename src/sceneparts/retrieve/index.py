@@ -15,7 +15,7 @@ from sceneparts.images.positions import Position, read_positions
 from sceneparts.images.tracks import PositionSource, Track, track_or_table
 from sceneparts.retrieve.angles import rank_at_any_turn
 from sceneparts.retrieve.describe import PlaceDescriber, PlaceDescription
-from sceneparts.retrieve.folders import Folders, among, ids_in_folders
+from sceneparts.retrieve.folders import Folders, among, folder_paths, ids_in_folders
 from sceneparts.retrieve.frame_names import ByFrame
 from sceneparts.retrieve.geotagging import on_track, shots_of_entries, shots_of_files
 from sceneparts.retrieve.groups.grouping import Group, find_groups
@@ -157,14 +157,18 @@ class PlaceIndex:
         same_place: bool = False,
         within: float | None = None,
         position: Position | None = None,
+        inside: Folders = (),
+        outside: Folders = (),
     ) -> list[Match]:
         """The best `top` matches, leaving out a file's own entry.
 
         `exclude` holds ids, keys, files, folders or matches, and `skip_recent` leaves out that many of the
         newest entries. `box` searches for one region, in pixels. `same_place` keeps only confident
         matches. `within` keeps those so many metres from `position`, or else from the photo's own.
+        `inside` and `outside` name folders that the matches must and must not lie under.
         """
-        wanted = MatchFilter(top, _several(exclude), skip_recent, box, same_place, within)
+        only = ids_in_folders(self.store, inside, outside)
+        wanted = MatchFilter(top, _several(exclude), skip_recent, box, same_place, within, only)
         query = as_query(as_photo(image), self.store)
         check_single(query.photo)
         if not self._has_vocabulary():
@@ -189,12 +193,15 @@ class PlaceIndex:
         positions: PositionSource | None = None,
         fps: float | None = None,
         sequence: bool = False,
+        inside: Folders = (),
+        outside: Folders = (),
     ) -> Iterator[SearchResult]:
         """Search with every image, photo under a folder and video frame. Unreadable ones get an `error`.
 
         A `sequence` is a route, whose frames help to place each other.
         """
-        wanted = MatchFilter(top, box=box, same_place=same_place, within=within)
+        only = ids_in_folders(self.store, inside, outside)
+        wanted = MatchFilter(top, box=box, same_place=same_place, within=within, only=only)
         photos = self.queries_in(images, sequence)
         if not self._has_vocabulary():
             yield from map(SearchResult, photos)
@@ -203,23 +210,21 @@ class PlaceIndex:
 
         def prepare(query: Query) -> tuple[PlaceDescription, Allowed]:
             position = query.position(self.store, listed) if within is not None else None
-            prepared = self.searcher.prepare(query, wanted, position)
-            if position:
-                warn_once(position.geographic)
-            return prepared
+            return self.searcher.prepare(query, wanted, position)
 
         def keep(query: Query, seen: PlaceDescription, ranking: Ranking) -> Callable[[Any], SearchResult]:
             photo, regions = query.reference, to_pixels(seen.boxes[1:], seen.size).tolist()
             matches = self.searcher.presenter(seen, ranking, wanted, later=sequence)
             return lambda candidates: SearchResult(photo, matches(candidates), regions)
 
-        task = Task("Searching", prepare, keep, top)
+        task = Task("Searching", prepare, keep, top, portable=True)
         for query, result in answer_each(task, photos, self.searcher, self.run, fps, sequence):
-            yield (
-                result
-                if isinstance(result, SearchResult)
-                else SearchResult(query.reference, error=str(result))
-            )
+            if not isinstance(result, SearchResult):
+                yield SearchResult(query.reference, error=str(result))
+                continue
+            if within is not None and (position := query.position(self.store, listed)):
+                warn_once(position.geographic)
+            yield result
 
     def follow(self, add: bool = False, gap: int = DEFAULT_GAP) -> Follower:
         """Follow a live camera, whose frames go to the follower's `step`.
@@ -228,33 +233,41 @@ class PlaceIndex:
         """
         return Follower(self, add, gap)
 
-    def locate(self, image: ImageLike) -> Location:
+    def locate(self, image: ImageLike, *, inside: Folders = (), outside: Folders = ()) -> Location:
         """Estimate where a photo was taken. Its own position, if it has one, plays no part."""
         check_single(photo := as_photo(image), "locate_all()")
-        [location] = Locator(self.searcher, self.run).locate([photo], None, sequence=False)
+        locator = Locator(self.searcher, self.run, ids_in_folders(self.store, inside, outside))
+        [location] = locator.locate([photo], None, sequence=False)
         return location
 
     def locate_all(
-        self, images: Images | None = None, *, fps: float | None = None, sequence: bool = False
+        self,
+        images: Images | None = None,
+        *,
+        fps: float | None = None,
+        sequence: bool = False,
+        inside: Folders = (),
+        outside: Folders = (),
     ) -> Iterator[Location]:
         """Locate every image, photo under a folder and video frame; or else the entries with no position."""
-        locator = Locator(self.searcher, self.run)
+        locator = Locator(self.searcher, self.run, only := ids_in_folders(self.store, inside, outside))
         if images is not None:
             return locator.locate(self.queries_in(images, sequence), fps, sequence)
         entries = [e for route in self.routes() for e in route] if sequence else self.entries()
-        return locator.locate_entries([entry for entry in entries if not entry.position], sequence)
+        return locator.locate_entries(
+            [entry for entry in among(entries, only) if not entry.position], sequence
+        )
 
     def groups(self, duplicates: bool = False, *, inside: Folders = (), outside: Folders = ()) -> list[Group]:
         """The photos of each place, or with `duplicates` the copies of each shot, largest group first.
 
         It needs only the index, and leaves that unchanged. The run's cache keeps the work for next time.
         """
-        only = ids_in_folders(self.store, inside, outside)
+        scope = folder_paths(inside), folder_paths(outside)
+        only = ids_in_folders(self.store, *scope)
         if not self._has_vocabulary():
             return []
-        return find_groups(
-            self.searcher, among(self.entries(), only), duplicates, (inside, outside), self.run
-        )
+        return find_groups(self.searcher, among(self.entries(), only), duplicates, scope, self.run)
 
     def entries(self, after: int = 0) -> Iterator[Entry]:
         """Every entry with an id above `after`, oldest first."""

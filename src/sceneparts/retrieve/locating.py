@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -66,14 +65,19 @@ class Location:
 
 
 class Locator:
-    """Estimates are never stored, so none can become a source."""
+    """Estimates are never stored, so none can become a source. `only` holds the ids that may be one."""
 
-    def __init__(self, searcher: Searcher, run: Run) -> None:
+    def __init__(self, searcher: Searcher, run: Run, only: np.ndarray | None = None) -> None:
         check_verifies(searcher.describer.options.verification)
         self._searcher, self._store, self._run = searcher, searcher.store, run
-        self._placed, self._reach = self._store.placed(), lru_cache(4096)(self._measure_reach)
+        self._placed, self._reaches = self._store.placed(), dict[int, float]()
         if not len(self._placed):
             raise InputError(f"No photo in {self._store.path} has a position; index again with --positions.")
+        self._placed = self._placed if only is None else np.intersect1d(self._placed, only)
+        if not len(self._placed):
+            raise InputError(
+                "No photo in those folders has a position; to locate a folder's photos, give it as IMAGES."
+            )
 
     def locate(self, photos: list[Photo], fps: float | None, sequence: bool) -> Iterator[Location]:
         def prepare(query: Query) -> tuple[PlaceDescription, Allowed]:
@@ -86,22 +90,18 @@ class Locator:
 
     def locate_entries(self, entries: Sequence[Entry], sequence: bool) -> Iterator[Location]:
         """From the index alone where a photo is out of reach, and for frames."""
-        standing_for = {
-            Photo(np.empty((0, 0)), entry.image, entry.time, fault="it is out of reach"): entry
-            for entry in entries
-        }
+        stand_ins = [Photo(np.empty((0, 0)), e.image, e.time, fault="it is out of reach") for e in entries]
+        standing_for = {(entry.image, entry.time): entry for entry in entries}
 
         def prepare(query: Query) -> tuple[PlaceDescription, Allowed]:
-            entry = standing_for[query.photo]
+            entry = standing_for[query.photo.name, query.photo.time]
             if entry.time is None and (photo := entry.photo):
                 return self._searcher.describer.for_query(photo), Allowed(only=self._placed)
             if (stored := self._searcher.stored_description(entry.id)) is None:
                 raise query.photo.unreadable("it has just been removed from the index")
             return stored, Allowed(only=self._placed)
 
-        answers = answer_each(
-            self._task(prepare), list(standing_for), self._searcher, self._run, None, sequence
-        )
+        answers = answer_each(self._task(prepare), stand_ins, self._searcher, self._run, None, sequence)
         for (query, found), entry in zip(answers if entries else (), entries, strict=True):
             found = found if isinstance(found, Location) else Location(query.photo, error=str(found))
             yield replace(found, photo=entry.photo or query.photo)
@@ -111,7 +111,7 @@ class Locator:
             photo, first = query.reference, ranking.first(_CONSIDERED)
             return lambda candidates: self._estimate(photo, candidates or first)
 
-        return Task("Locating", prepare, keep)
+        return Task("Locating", prepare, keep, portable=True)
 
     def _estimate(self, photo: Photo, ranking: Ranking) -> Location:
         sources = self._claimed(ranking)
@@ -143,6 +143,11 @@ class Locator:
             if confidence and same_place and (entry := self._store.entry(entry_id)) and entry.position:
                 found.append((entry.position.geographic, (entry, score, confidence)))
         return [source for units, source in found if units == found[0][0]][:_SOURCES]
+
+    def _reach(self, entry_id: int) -> float:
+        if entry_id not in self._reaches:
+            self._reaches[entry_id] = self._measure_reach(entry_id)
+        return self._reaches[entry_id]
 
     def _measure_reach(self, entry_id: int) -> float:
         """How far from an entry others still show its place: a step indoors, or a field from the air."""

@@ -1,6 +1,6 @@
 """One graph over an index: each entry's best matches among the others."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -74,7 +74,7 @@ class NeighbourGraph:
         self._searcher, self._entries, self._top, self._run = searcher, entries, top, run
         self._ids, self._offline = np.array([entry.id for entry in entries]), set[str]()
         self._positions = EntryPositions(entries)
-        self.neighbours = run.map(lambda row: self._search(row, [row]), range(len(entries)), "Pairing")
+        self.neighbours = self._searched(lambda row: self._search(row, [row]), range(len(entries)), "Pairing")
         if self._offline:
             run.warn(
                 f"{len(self._offline)} photos, such as {min(self._offline)}, are offline or changed, "
@@ -94,20 +94,30 @@ class NeighbourGraph:
                 bridges = _best_outward(members, [found[row] for row in members], group_of)
                 if not bridges:  # Its runners-up all lie within it.
                     scouts = members[:: -(-len(members) // _SCOUTS)]
-                    further = self._run.map(partial(self._search, barred=members), scouts)
+                    further = self._searched(partial(self._search, barred=members), scouts)
                     bridges = _best_outward(scouts, further, group_of)
                 pairs += bridges
 
-    def _search(self, row: int, barred: list[int]) -> Neighbours:
+    def _searched(
+        self, search: Callable[[int], tuple[Neighbours, bool]], rows: Sequence[int], stage: str = ""
+    ) -> list[Neighbours]:
+        found = list(self._run.stream(search, rows, stage, portable=True))
+        self._offline |= {
+            self._entries[row].image for row, (_, seen) in zip(rows, found, strict=True) if not seen
+        }
+        return [neighbours for neighbours, _ in found]
+
+    def _search(self, row: int, barred: list[int]) -> tuple[Neighbours, bool]:
+        """Its neighbours, and whether its photo could be read."""
         entry, searcher, kept = self._entries[row], self._searcher, slice(self._top + _RUNNERS_UP)
         views = try_photo(searcher.describer.for_every_turn, photo) if (photo := entry.photo) else None
+        seen = isinstance(views, list)
         if not isinstance(views, list):
-            self._offline.add(entry.image)
             views = [view] if (view := searcher.stored_description(entry.id)) else []
         allowed = Allowed(self._ids[barred], self._ids)
         ranking = self._positions.rank(searcher, views, allowed, entry.position, self._top, Run(1))
         rows = np.searchsorted(self._ids, ranking.ids[kept])
-        return rows.astype(np.int32), ranking.scores[kept].astype(np.float32)
+        return (rows.astype(np.int32), ranking.scores[kept].astype(np.float32)), seen
 
 
 def _best_outward(

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from itertools import compress, filterfalse, islice
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import numpy as np
 from sceneparts.errors import InputError, UnreadablePhotoError
 from sceneparts.images import Photo, as_photo
 from sceneparts.images.kinds import PHOTO_SUFFIXES
+from sceneparts.retrieve.folders import Folders, among, ids_in_folders
 from sceneparts.retrieve.frame_files import frame_file, write_frames
 from sceneparts.retrieve.frame_names import ByFrame
 from sceneparts.retrieve.index import PlaceIndex
@@ -35,14 +36,19 @@ def write_pairs(
     top: int = 20,
     root: str | os.PathLike[str] | None = None,
     frames: str | os.PathLike[str] | None = None,
+    *,
+    inside: Folders = (),
+    outside: Folders = (),
 ) -> int:
     """Pair each query, or else each indexed photo, with its `top` matches. Returns the number of pairs.
 
-    Video frames are saved as photos in the folder `frames`.
+    Video frames are saved as photos in the folder `frames`. `inside` and `outside` limit the indexed photos
+    to folders.
     """
     check_count("top", top, 1)
     file = Path(path)
-    entries, photos = list(index.entries()), [] if queries is None else index.queries_in(queries)
+    entries = among(index.entries(), ids_in_folders(index.store, inside, outside))
+    photos = [] if queries is None else index.queries_in(queries)
     folder = Path(frames) if frames else None
     files = {entry.id: _file_of(entry, folder, file) for entry in entries}
     if folder:
@@ -137,26 +143,27 @@ def _query_pairs(
     index: PlaceIndex, photos: list[Photo], entries: Sequence[Entry], images: Mapping[int, str], top: int
 ) -> Iterator[tuple[str, str]]:
     searcher, positions = index.searcher, EntryPositions(entries)
-    listed, is_blank = np.array(list(images)), cache(searcher.is_blank)
+    listed, store = np.array(list(images)), index.store
 
     frames = {images[entry.id]: [entry.id] for entry in entries if entry.time is not None}
 
-    def best(query: Query, run: Run) -> list[int]:
+    def best(query: Query, run: Run) -> list[int] | None:
         views = searcher.describer.for_every_turn(query.photo)
         if searcher.describer.is_blank(views[0]):
-            run.warn(
-                f"{query.photo.name} shows too little to overlap with another photo, so it has no pairs."
-            )
-            return []
+            return None
         allowed, at = (
             Allowed([*query.own_entries, *frames.get(query.name, ())], listed),
-            query.position(index.store, ByFrame()),
+            query.position(store, ByFrame()),
         )
         ranked = map(int, positions.rank(searcher, views, allowed, at, top, run).ids)
-        return list(islice(filterfalse(is_blank, ranked), top))
+        return list(islice(filterfalse(searcher.is_blank, ranked), top))
 
-    for query, ids in for_each_query(best, photos, index.store, index.run, "Pairing"):
-        if isinstance(ids, list):
+    for query, ids in for_each_query(best, photos, store, index.run, "Pairing", portable=True):
+        if ids is None:
+            index.run.warn(
+                f"{query.photo.name} shows too little to overlap with another photo, so it has no pairs."
+            )
+        elif isinstance(ids, list):
             yield from ((query.name, images[entry_id]) for entry_id in ids)
 
 

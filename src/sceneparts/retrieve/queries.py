@@ -23,7 +23,7 @@ from sceneparts.runtime.execution import Run
 Images = ImageLike | Iterable[ImageLike]
 Result = TypeVar("Result")
 
-_ROUND = 16  # Queries for each core.
+_ROUND, _CLUSTER_ROUND = 16, 1024  # Queries for each core, and for one connection to a scheduler.
 
 
 @dataclass(frozen=True)
@@ -116,8 +116,12 @@ def for_each_query(
     run: Run,
     stage: str,
     fps: float | None = None,
+    portable: bool = False,
 ) -> Iterator[tuple[Query, Result | UnusablePhotoError]]:
-    """Apply `function` to every query, or give its fault. If none was usable, raise after the last."""
+    """Apply `function` to every query, or give its fault. If none was usable, raise after the last.
+
+    A `portable` one goes to the cluster if there is one, whose workers then open the index.
+    """
     # The cores share the work of a single query, or else take whole queries.
     total, queries = count_known(photos), _expand(photos, store, fps)
     outer, inner = (replace(run, jobs=1), run) if total == 1 else (run, replace(run, jobs=1))
@@ -130,7 +134,11 @@ def for_each_query(
             return light, error
 
     # In rounds, so that no task holds the libraries to one thread while the caller has a result.
-    rounds = iter(lambda: outer.map(attempt, islice(queries, _ROUND * outer.workers)), [])
+    size = _CLUSTER_ROUND if portable and run.scheduler else _ROUND * outer.workers
+    rounds = (
+        list(outer.stream(attempt, chain([first], islice(queries, size - 1)), portable=portable))
+        for first in queries
+    )
     failure: UnusablePhotoError | None
     failure = UnusablePhotoError("None of the queries could be used; see the messages above.")
     for query, result in run.track(chain.from_iterable(rounds), stage, total):

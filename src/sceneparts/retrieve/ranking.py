@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -102,6 +103,10 @@ class EntryRanker:
     def __init__(self, store: Store, describer: PlaceDescriber) -> None:
         self.store, self.describer = store, describer
         self.summaries = Summaries(store, describer.ranker)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A cluster's worker opens the index, and reads the summaries for itself."""
+        return type(self), (self.store, self.describer)
 
     def rank(
         self, views: Sequence[PlaceDescription], among: Allowed, run: Run, focus: Focus | None = None

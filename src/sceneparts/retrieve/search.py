@@ -31,7 +31,7 @@ Excluded = int | str | os.PathLike[str] | Match
 _Part = tuple[np.ndarray, np.ndarray, float | None]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class MatchFilter:
     """Which matches to return; see `PlaceIndex.search`."""
 
@@ -41,6 +41,7 @@ class MatchFilter:
     box: Sequence[float] | None = None
     same_place: bool = False
     within: float | None = None
+    only: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         check_count("top", self.top, 1)
@@ -103,7 +104,8 @@ class Searcher(EntryRanker):
         return (stored := self.stored_description(entry_id)) is None or self.describer.is_blank(stored)
 
     def _allowed(self, query: Query, wanted: MatchFilter, position: Position | None) -> Allowed:
-        allowed = Allowed([*query.own_entries, *self._excluded_ids(wanted.exclude)], None, wanted.skip_recent)
+        without = [*query.own_entries, *self._excluded_ids(wanted.exclude)]
+        allowed = Allowed(without, wanted.only, wanted.skip_recent)
         if wanted.within is None or not len(self.summaries.current().ids):
             return allowed
         if position is None:
@@ -116,7 +118,8 @@ class Searcher(EntryRanker):
             raise InputError(
                 f"The index has no positions in {unit}, as the query has; index again with --positions."
             )
-        return replace(allowed, only=self.store.near(position, wanted.within))
+        near = self.store.near(position, wanted.within)
+        return replace(allowed, only=near if wanted.only is None else np.intersect1d(near, wanted.only))
 
     def _excluded_ids(self, excluded: Iterable[Excluded]) -> Iterator[int]:
         for item in excluded:

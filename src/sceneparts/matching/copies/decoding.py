@@ -57,7 +57,7 @@ class CodeDecoder:
         return LocalCodes(codes, frames, 1 / local.aspect if view % 2 else local.aspect)
 
     def layout(self, local: LocalCodes) -> np.ndarray:
-        """(LAYOUT_SIDE, LAYOUT_SIDE, 8) int8: which way the edges run in each area. A crop changes it little."""
+        """(5, 5, 8) int8: which way the edges run in each area. A crop changes it little."""
         directions = _with_ones(code_signs(local.codes)) @ self._directions
         directions -= _LAYOUT_CENTRING * directions.sum(axis=0) / max(len(directions), 1)
         offsets = (np.arange(256)[:, None] + 0.5) * LAYOUT_SIDE / 256 - 0.5 - np.arange(LAYOUT_SIDE)

@@ -10,7 +10,7 @@ from itertools import product
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from sceneparts.matching.copies.deciding import Decoded, as_copy
+from sceneparts.matching.copies.deciding import Copy, Decoded, as_copy
 from sceneparts.matching.copies.decoding import LAYOUT_LENGTH, LAYOUT_SIDE, CodeDecoder
 from sceneparts.matching.copies.views import DIRECTIONS, VIEWS, grid_in_view
 from sceneparts.retrieve.groups.collection import Collection
@@ -61,8 +61,8 @@ def gather_copies(
             for row, other in pairs:
                 wanted[row].append(other)
             found.take(wanted, run)
-            copies = sorted((*found[pair], pair) for pair in pairs if found[pair][1])
-            growing = shots.best_first([pair[0] for *values, pair in copies if shots.join(pair, *values)])
+            copies = sorted((Copy(*found[pair]), pair) for pair in pairs if any(found[pair]))
+            growing = shots.best_first([pair[0] for copy, pair in copies if shots.join(pair, *copy)])
     return shots.best_first(range(len(collection)))
 
 
@@ -102,7 +102,7 @@ class _Shots:
         ]
 
     def _ranked(self, rows: list[int]) -> list[int]:
-        """Uncropped, largest, with its metadata, like most other copies as an original is, least compressed."""
+        """Uncropped, largest, with its metadata, like the most others, and least compressed."""
         areas, reached = {rows[0]: 1.0}, rows[:1]
         for row in reached:
             for other, (_, area) in sorted(self._links.get(row, {}).items()):

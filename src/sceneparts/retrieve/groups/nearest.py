@@ -1,6 +1,7 @@
 """Each picture's most similar others: an exact scan that compares each pair once, and only new pairs."""
 
-from collections.abc import Callable, Collection as Members
+from collections.abc import Callable
+from collections.abc import Collection as Members
 from dataclasses import dataclass
 
 import numpy as np

@@ -31,6 +31,7 @@ class Task(Generic[Result]):
     prepare: Callable[[Query], tuple[PlaceDescription, Allowed]]
     keep: Callable[[Query, PlaceDescription, Ranking], Callable[[Ranking | None], Result]]
     top: int = 1
+    portable: bool = False
 
 
 def answer_each(
@@ -46,7 +47,7 @@ def answer_each(
 
     if sequence:
         return _aligned(task, photos, searcher, run, fps)
-    return for_each_query(alone, photos, searcher.store, run, task.stage, fps)
+    return for_each_query(alone, photos, searcher.store, run, task.stage, fps, task.portable)
 
 
 def _aligned(
@@ -56,7 +57,7 @@ def _aligned(
     waiting: list[tuple[Query, Callable[[Ranking], Result] | UnusablePhotoError]] = []
     try:
         for query, ready in for_each_query(
-            lambda query, _: task.prepare(query), photos, searcher.store, run, task.stage, fps
+            lambda query, _: task.prepare(query), photos, searcher.store, run, task.stage, fps, task.portable
         ):
             if isinstance(ready, UnusablePhotoError):
                 waiting.append((query, ready))

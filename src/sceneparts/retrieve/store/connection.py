@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from sceneparts.errors import StorageError
 from sceneparts.retrieve.store.schema import FIRST_FORMAT, FORMAT, add_functions, present_newest
@@ -36,10 +37,12 @@ class Database:
         self._uri = sqlite_uri(path.resolve(), "rw")
         self._opened_as, self._closed = path.absolute(), False
         self._connect()
-        open_indexes[self] = path.stat()
+        open_indexes[self] = status = path.stat()
+        self._inode = status.st_ino
 
-    def __reduce__(self) -> tuple[type, tuple[Path]]:
-        return type(self), (self._opened_as,)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker keeps what it was last sent, so a new file under the same name must pickle differently."""
+        return type(self), (self._opened_as,), {"_inode": self._inode}
 
     def close(self) -> None:
         with self._lock:
