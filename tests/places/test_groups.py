@@ -164,7 +164,7 @@ def test_an_index_of_the_first_format_is_grouped_without_migrating(preset, tmp_p
     with closing(sqlite3.connect(path)) as sql:  # Another file with the first one's pixels.
         sql.executescript("""
             INSERT INTO sources VALUES (90, CAST('again' AS BLOB), NULL, x'00', 0, '', NULL, 1);
-            INSERT INTO entries SELECT 90, 90, NULL, width, height, NULL, NULL, NULL FROM entries WHERE id = 1;
+            INSERT INTO entries SELECT 90, 90, NULL, width, height, x, y, geographic FROM entries LIMIT 1;
             INSERT INTO summaries SELECT 90, data FROM summaries WHERE id = 1;
             INSERT INTO details SELECT 90, boxes, codes FROM details WHERE id = 1;""")
     with PlaceIndex(path) as index:
