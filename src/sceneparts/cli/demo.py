@@ -22,7 +22,7 @@ def demo(
     ] = Path("demo-output"),
     jobs: Jobs = -1,
 ) -> None:
-    """Train on drawn scenes and search bundled photos. Nothing is downloaded."""
+    """Try every job on drawn scenes and bundled photos. Nothing is downloaded."""
     from sceneparts.demo.tour import INDEX, MODEL, REPORT, run_demo
     from sceneparts.report.wording import percent, verdict
 
@@ -30,10 +30,13 @@ def demo(
         outcome = run_demo(output, run)
     folder, evaluation, search = outcome.folder, outcome.evaluation, outcome.second_view
     best = search.matches[0]
+    placed = sum(match.same_place is True for frame in outcome.evening for match in frame.matches)
     serving = shlex.join([*_program(), "serve", str(folder / MODEL), str(folder / INDEX)])
     for line in (
         f"Scenes: {percent(evaluation.accuracy)} right on {len(evaluation.photos)} new drawings.",
         f"Places: {Path(search.query).name} finds {Path(best.image).name} ({verdict(best.same_place)}).",
+        f"Route: {placed} of {len(outcome.evening)} evening frames are placed on the day's walk, "
+        f"and {len(outcome.loops)} of the day's close a loop.",
         f"Pictures: {', '.join(map(str, sorted(folder.glob('*.png'))))}",
         f"Report: {folder / REPORT}",
         f"Try it in a browser: {serving}",

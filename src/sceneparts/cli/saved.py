@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from sceneparts.cli import places, scenes
-from sceneparts.cli.options import Changes, Device, Format, Jobs, ListFile, OutputFormat, Report
+from sceneparts.cli.options import Changes, Device, Format, Jobs, ListFile, OutputFormat, Preset, Report
 from sceneparts.cli.output import emit, say
 from sceneparts.cli.progress import reporting, write_report
 from sceneparts.errors import InputError
@@ -107,8 +107,19 @@ def info(path: Saved, form: OutputFormat = Format.TABLE) -> None:
 
 def serve(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="MODEL_OR_INDEX...", help="Files made by train or index.")
+        list[Path],
+        typer.Argument(
+            metavar="FOLDER_MODEL_OR_INDEX...",
+            help="Folders or videos to index, and files from train or index.",
+        ),
     ],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="INDEX", help="Keep the folders' index here, not in the cache."
+        ),
+    ] = None,
+    preset: Preset = None,
     port: Annotated[
         int, typer.Option("--port", min=0, max=65535, metavar="N", help="0 takes any free port.")
     ] = 8000,
@@ -122,6 +133,28 @@ def serve(
     """
     from sceneparts.runtime.execution import Run
     from sceneparts.web import app
+    from sceneparts.web.folders import index_for, is_collection
 
-    run = Run(jobs, warn=say, device=device)
-    app.serve(paths, port, run, lambda url: say(f"Serving on {url} (Ctrl+C stops it)"))
+    folders = [path for path in paths if is_collection(path)]
+    files = [path for path in paths if path not in folders]
+    for path in files:
+        check_kind(path, MODEL, INDEX)
+    if not folders and (output or preset):
+        raise InputError("--output and --preset are for a folder to index; give one, or leave them out.")
+    with app.listening(port) as listener:  # A taken port is found before the long work.
+        if folders:
+            files.insert(0, output or index_for(folders, preset))
+            _index_folders(folders, files[0], preset, jobs, device)
+        run = Run(jobs, warn=say, device=device)
+        app.serve(files, listener, run, lambda url: say(f"Serving on {url} (Ctrl+C stops it)"))
+
+
+def _index_folders(folders: list[Path], path: Path, preset: str | None, jobs: int, device: str) -> None:
+    from sceneparts.report.wording import counted
+    from sceneparts.retrieve.index import update_index
+    from sceneparts.retrieve.update.sync import SyncOptions
+
+    say(f"Indexing {', '.join(map(str, folders))}. The index is kept in {path}")
+    with reporting(jobs, device) as run:
+        changes = update_index(path, folders, preset, {}, SyncOptions(), run)
+    say(f"It holds {counted(changes.images, 'photo')}: {changes.added:,} new, {changes.removed:,} removed.")

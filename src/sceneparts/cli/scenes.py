@@ -116,7 +116,7 @@ def classify(
                 entry["copy"] = str(sort_photo(answer, into, min_probability))
             entries.append(entry)
     _emit_entries(form, entries, "labels", ["label", "probability"])
-    write_report(report, path, jobs, lambda sections, run: [sections.answers(answered, run)])
+    write_report(report, path, jobs, lambda sections, run: [sections.answers(answered, run, min_probability)])
 
 
 def parts(

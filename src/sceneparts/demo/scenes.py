@@ -1,4 +1,4 @@
-"""Drawn scenes with known answers: each class has its own object, planted among shared clutter."""
+"""Plain scenes with known boxes, to try out a change: each class has one object, among shared clutter."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

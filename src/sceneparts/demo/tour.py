@@ -1,4 +1,4 @@
-"""Train on drawn scenes, search bundled photos, and leave pictures and a report."""
+"""Train on drawn scenes, search bundled photos, follow a drawn walk, and leave pictures and a report."""
 
 from dataclasses import dataclass
 from itertools import count
@@ -8,8 +8,9 @@ from sceneparts.classify.evaluation import Evaluation, evaluate
 from sceneparts.classify.model_file import save_model
 from sceneparts.classify.settings import classifier_settings
 from sceneparts.classify.train.training import train
+from sceneparts.demo.landscapes import save_landscapes
 from sceneparts.demo.places import save_places
-from sceneparts.demo.scenes import draw_scenes, save_scenes
+from sceneparts.demo.walk import save_walks
 from sceneparts.errors import StorageError
 from sceneparts.images import or_raise
 from sceneparts.images.labelled import labelled_photos
@@ -18,13 +19,14 @@ from sceneparts.report.page import Section
 from sceneparts.retrieve import evaluation as place_evaluation
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.results import SearchResult
+from sceneparts.retrieve.routes.loops import Loop, find_loops
 from sceneparts.runtime.execution import Run
 from sceneparts.storage import check_writable
 
 MODEL, INDEX, REPORT = "scenes.model", "places.index", "report.html"
 
-_TRAINING_SCENES, _TEST_SCENES = 40, 10
-# Four simple classes need few parts and few Gaussians, and their colours are random.
+_TRAINING_SCENES, _TEST_SCENES = 20, 5
+# Four simple classes need few parts and few Gaussians.
 # Even an edge tells them apart, so only deep ranks separate good parts from fair ones.
 _SETTINGS = {
     "grid.colour": 0,
@@ -41,19 +43,23 @@ _SETTINGS = {
 
 @dataclass(frozen=True)
 class Outcome:
-    """`folder` holds what was written, and `second_view` is the search for the motorcycle."""
+    """`folder` holds what was written. `second_view` is the search for the motorcycle."""
 
     folder: Path
     evaluation: Evaluation
     second_view: SearchResult
+    evening: list[SearchResult]
+    loops: list[Loop]
 
 
 def run_demo(output: Path, run: Run) -> Outcome:
     folder = _empty_folder(output)
-    evaluation, scene_sections = _classify_scenes(folder, run)
-    second_view, place_sections = _find_places(folder, run)
-    write_page(folder / REPORT, "A tour of sceneparts", [*scene_sections, *place_sections])
-    return Outcome(folder, evaluation, second_view)
+    evaluation, shown = _classify_scenes(folder, run)
+    with PlaceIndex(folder / INDEX, run=run) as index:
+        second_view, searches = _find_places(folder, index)
+        evening, loops, routes = _follow_walks(folder / "places", index)
+    write_page(folder / REPORT, "A tour of sceneparts", [*shown, *searches, *routes])
+    return Outcome(folder, evaluation, second_view, evening, loops)
 
 
 def _empty_folder(output: Path) -> Path:
@@ -68,8 +74,8 @@ def _empty_folder(output: Path) -> Path:
 
 def _classify_scenes(folder: Path, run: Run) -> tuple[Evaluation, list[Section]]:
     training, test = folder / "scenes" / "train", folder / "scenes" / "test"
-    save_scenes(draw_scenes(_TRAINING_SCENES, seed=0), training)
-    save_scenes(draw_scenes(_TEST_SCENES, seed=1), test)
+    save_landscapes(training, _TRAINING_SCENES, seed=0)
+    save_landscapes(test, _TEST_SCENES, seed=1)
     model = train(
         *labelled_photos(training, None, run.warn), classifier_settings("default", _SETTINGS), 0, run
     )
@@ -89,12 +95,22 @@ def _classify_scenes(folder: Path, run: Run) -> tuple[Evaluation, list[Section]]
     ]
 
 
-def _find_places(folder: Path, run: Run) -> tuple[SearchResult, list[Section]]:
+def _find_places(folder: Path, index: PlaceIndex) -> tuple[SearchResult, list[Section]]:
     collection, truth = folder / "places" / "collection", folder / "places" / "truth.csv"
     queries = save_places(collection, folder / "places" / "queries", truth)
-    with PlaceIndex(folder / INDEX, run=run) as index:
-        index.sync(collection)
-        results = list(index.search_all(queries, top=3))
-        measured = sections.place_evaluation(place_evaluation.evaluate(index, queries, truth), index)
+    index.sync(collection)
+    results = list(index.search_all(queries, top=3))
+    measured = sections.place_evaluation(place_evaluation.evaluate(index, queries, truth), index)
     draw(results[0]).savefig(folder / "matches.png")
-    return results[0], [sections.searches(results, run), measured]
+    return results[0], [sections.searches(results, index.run), measured]
+
+
+def _follow_walks(folder: Path, index: PlaceIndex) -> tuple[list[SearchResult], list[Loop], list[Section]]:
+    day, evening, positions = folder / "day", folder / "evening", folder / "positions.csv"
+    save_walks(day, evening, positions)
+    index.sync(day, positions=positions)
+    placed = list(index.search_all(evening, top=1, sequence=True))
+    loops = find_loops([day], run=index.run)
+    shown = [sections.alignment(placed, index.routes()), sections.loop_chart(loops)]
+    index.sync(evening)  # So that the app has two routes to align.
+    return placed, loops, shown

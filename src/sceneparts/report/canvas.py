@@ -11,7 +11,7 @@ COLOURS = ("#ffc933", "#38d2f5", "#ff6fae", "#7ee05a", "#b99bff", "#ff8c42")
 """Light, so that they show on photos and carry dark numbers."""
 
 _GAP = 0.04
-_BADGE = 0.055
+_BADGE = 0.047
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,10 @@ class Mark:
     box: Box
     colour: int
     badge: str = ""
+
+    @property
+    def area(self) -> float:
+        return (self.box[2] - self.box[0]) * (self.box[3] - self.box[1])
 
 
 @dataclass(frozen=True)

@@ -135,10 +135,10 @@ def ranks(axes: Axes, evaluation: PlaceEvaluation) -> None:
 
 
 def as_uri(chart: Callable[[Axes, Any], None], result: object) -> str:
-    """One chart as an image for a page."""
+    """One chart as an image for a page. It has no background, so a dark page can invert it."""
     figure, buffer = Figure((5.2, 3.1), layout="constrained"), io.BytesIO()
     chart(figure.subplots(), result)
-    figure.savefig(buffer, format="png", dpi=200)
+    figure.savefig(buffer, format="png", dpi=200, transparent=True)
     return data_uri(buffer.getvalue(), "image/png")
 
 

@@ -122,7 +122,11 @@ def _explanation(explanation: Explanation) -> Figure:
         f"{name} {signed(value)}" for name, value in scene_views.score_terms(explanation).items()
     )
     share = f"{percent(explanation.part_share)} of the evidence is from parts"
-    title = [f"{explanation.label}: score {signed(explanation.score)}", f"{terms}; {share}"]
+    title = [
+        view.headline.words,
+        f"{explanation.label}: score {signed(explanation.score)} from {terms}",
+        share,
+    ]
     figure, (top, *below) = _bands(title, 3.4, *[1.6] * bool(view.sightings))
     boxed, heat, bars = top.subplots(1, 3, width_ratios=[3, 3, 1.6])
     show(boxed, view.boxed, short_name(photo.name))

@@ -13,7 +13,7 @@ from sceneparts.matching.geometry.views import View, moved, rescaling
 from sceneparts.report.canvas import COLOURS, Canvas, Mark, joined
 from sceneparts.report.page import Section
 from sceneparts.report.page_images import PageImage
-from sceneparts.report.wording import counted, percent, verdict
+from sceneparts.report.wording import Headline, chance, counted, verdict
 from sceneparts.retrieve.two_views import Geometry
 
 _PIXELS = 500_000
@@ -33,9 +33,16 @@ class GeometryView:
 
 
 def geometry(result: Geometry) -> Section:
-    return Section(
-        "What two photos share", "geometry.html", {"result": result, "view": geometry_view(result)}
-    )
+    values = {"result": result, "view": geometry_view(result), "headline": headline(result)}
+    return Section("What two photos share", "geometry.html", values)
+
+
+def headline(result: Geometry) -> Headline:
+    sure = chance(result.confidence)
+    if result.same_place:
+        detail = f"{sure} sure. The photos share {counted(len(result.points), 'point')}."
+        return Headline("Same place", "found", detail)
+    return Headline("No confirmed match", "doubt", f"The chance that they show the same place is {sure}.")
 
 
 def geometry_view(result: Geometry) -> GeometryView:
@@ -50,7 +57,7 @@ def geometry_view(result: Geometry) -> GeometryView:
 
 
 def _figures(result: Geometry) -> dict[str, str]:
-    figures = {f"confidence: {verdict(result.same_place)}": percent(result.confidence)}
+    figures = {f"confidence: {verdict(result.same_place)}": chance(result.confidence)}
     figures["in both photos"] = counted(len(result.points), "point")
     if result.rotation is not None:
         figures["rotation"] = f"{math.degrees(np.linalg.norm(cv2.Rodrigues(result.rotation)[0])):.1f}°"

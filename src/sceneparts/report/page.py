@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from sceneparts.errors import InputError
 from sceneparts.report import wording
-from sceneparts.report.canvas import COLOURS, Canvas
+from sceneparts.report.canvas import COLOURS, Canvas, numbered
 from sceneparts.report.page_images import PageImage
 from sceneparts.storage import check_replaceable, read_head, replacing
 from sceneparts.text import printable
@@ -37,6 +37,12 @@ templates.filters |= {
     function.__name__: function
     for function in (
         wording.short_name,
+        wording.file_name,
+        wording.folder_name,
+        wording.frame_title,
+        wording.sentence,
+        wording.chance,
+        wording.distance,
         wording.percent,
         wording.signed,
         wording.score,
@@ -47,7 +53,7 @@ templates.filters |= {
     )
 }
 templates.filters["coordinates"] = _coordinates
-templates.globals |= {"COLOURS": COLOURS, "Canvas": Canvas, "zip": zip}
+templates.globals |= {"COLOURS": COLOURS, "Canvas": Canvas, "numbered": numbered, "zip": zip}
 
 
 class EmbeddedImages:
@@ -70,12 +76,9 @@ class Section:
     template: str
     values: Mapping[str, Any]
 
-    def html(self, embedded: EmbeddedImages | None = None, *, live: bool = False) -> Iterator[Markup]:
-        """Pieces of HTML. A `live` section has the controls of the web app."""
-        pieces = templates.get_template(self.template).generate(
-            self.values, embedded=embedded or EmbeddedImages(), live=live
-        )
-        return map(Markup, pieces)
+    def html(self, embedded: EmbeddedImages | None = None) -> Iterator[Markup]:
+        template = templates.get_template(self.template)
+        return map(Markup, template.generate(self.values, embedded=embedded or EmbeddedImages()))
 
 
 def check_destination(path: Path) -> None:

@@ -27,10 +27,14 @@ _LONGEST_SIDE = 2048
 
 @dataclass(frozen=True, eq=False)
 class PageImage:
-    """A WebP picture that is stretched over `size`, the width and height in which its boxes are given."""
+    """A WebP picture that is stretched over `size`, the width and height in which its boxes are given.
+
+    One with an `address` has no data: the web app fetches it from there once it is in view.
+    """
 
     data: bytes
     size: tuple[int, int]
+    address: str = ""
 
     @classmethod
     def of(
@@ -65,10 +69,12 @@ class PageImage:
 class PagePhotos:
     """The images of some photos. The more there are, the smaller each is."""
 
-    def __init__(self, photos: Iterable[Photo | None], run: Run, share: float = 1) -> None:
-        """`share` is how much of the budget they may take, on a page that has other pictures too."""
+    def __init__(
+        self, photos: Iterable[Photo | None], run: Run, share: float = 1, pixels: int = _MOST_PIXELS
+    ) -> None:
+        """`share` is how much of the budget they may take, and `pixels` the most that any one has."""
         distinct = {_key(photo): photo for photo in photos if photo is not None}
-        compressing = partial(_compressed, share * PHOTO_BYTES / max(len(distinct), 1))
+        compressing = partial(_compressed, share * PHOTO_BYTES / max(len(distinct), 1), pixels)
         self._images = dict(zip(distinct, run.map(compressing, distinct.values(), "Drawing"), strict=True))
 
     def __getitem__(self, photo: Photo | None) -> PageImage | None:
@@ -80,9 +86,9 @@ def data_uri(data: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
 
 
-def _compressed(limit: float, photo: Photo) -> PageImage | None:
+def _compressed(limit: float, pixels: int, photo: Photo) -> PageImage | None:
     try:
-        picture = decode(photo, int(min(max(limit, _LEAST_BYTES) * _PIXELS_PER_BYTE, _MOST_PIXELS)))
+        picture = decode(photo, int(min(max(limit, _LEAST_BYTES) * _PIXELS_PER_BYTE, pixels)))
     except UnreadablePhotoError:
         return None
     return PageImage.of(picture.rgb, picture.original_size, limit)

@@ -14,22 +14,50 @@ from sceneparts.report.canvas import Canvas
 from sceneparts.report.overlays import heat_overlay
 from sceneparts.report.page_images import PagePhotos
 from sceneparts.report.part_views import Sighting, exemplar_strips, sightings_on
+from sceneparts.report.wording import Headline, chance, sentence
 
 _BEST_CLASSES = 5
 _PHOTOS_PER_CLASS = 5
-_MISTAKES = 20
+_CONFUSED_PAIRS = 10
+_RIVAL = 0.05
+_WHOLE = "The photo as a whole, as a trained network sees it"
+_MEANINGS = {
+    "parts": "Which learned parts are in the photo, and which are not",
+    "words": "Small patterns, counted over the photo",
+    "fisher": "Edges and textures all over the photo",
+    "descriptors": "The photo's average patch",
+    "colour": "Which colours lie where",
+}
 
 
 @dataclass(frozen=True)
 class AnswerView:
-    """One photo's `explanation` or `error`. `boxed` is None if the photo cannot be read again."""
+    """One photo's answer. An unreadable one has no `explanation`. `boxed` needs its pixels again."""
 
     photo: Photo
+    headline: Headline
     explanation: Explanation | None = None
     boxed: Canvas | None = None
     sightings: list[Sighting] = field(default_factory=list)
     heat: Canvas | None = None
-    error: str | None = None
+
+    @property
+    def terms(self) -> list[tuple[str, float, str]]:
+        """Each term of the score, its value and what it means."""
+        if self.explanation is None:
+            return []
+        sources = (ENCODINGS[name].source for name in self.explanation.contributions)
+        meanings = ["Where every photo starts", *(_MEANINGS.get(source, _WHOLE) for source in sources)]
+        terms = score_terms(self.explanation).items()
+        return [(*term, meaning) for term, meaning in zip(terms, meanings, strict=True)]
+
+    @property
+    def runner_up(self) -> tuple[Any, float] | None:
+        """The likeliest other class, and its score."""
+        if (answer := self.explanation) is None:
+            return None
+        scores = dict(zip(answer.model.classes.tolist(), answer.scores.tolist(), strict=True))
+        return next(((x.label, scores[x.label]) for x in answer.labels if x.label != answer.label), None)
 
 
 @dataclass(frozen=True)
@@ -42,7 +70,9 @@ class Prediction:
     probability: float
 
 
-def answer_views(answers: Sequence[tuple[Photo, Answer]], pictures: PagePhotos) -> list[AnswerView]:
+def answer_views(
+    answers: Sequence[tuple[Photo, Answer]], pictures: PagePhotos, min_probability: float = 0
+) -> list[AnswerView]:
     """The answers must come from one model."""
     explained = [answer for _, answer in answers if isinstance(answer, Explanation)]
     bank = explained[0].model.bank if explained else None
@@ -50,14 +80,28 @@ def answer_views(answers: Sequence[tuple[Photo, Answer]], pictures: PagePhotos) 
 
     def view(photo: Photo, answer: Answer) -> AnswerView:
         if not isinstance(answer, Explanation):
-            return AnswerView(photo, error=str(answer))
+            return AnswerView(photo, Headline("Unreadable", "none", str(answer)))
+        said = headline(answer, min_probability)
         if (picture := pictures[photo]) is None:
-            return AnswerView(photo, answer)
+            return AnswerView(photo, said, answer)
         boxed, sightings = sightings_on(picture, answer.parts, strips)
         heat = None if answer.heat is None else boxed.under(heat_overlay(answer.heat, picture.size))
-        return AnswerView(photo, answer, boxed, sightings, heat)
+        return AnswerView(photo, said, answer, boxed, sightings, heat)
 
     return [view(photo, answer) for photo, answer in answers]
+
+
+def headline(explanation: Explanation, min_probability: float = 0) -> Headline:
+    best, *others = explanation.labels
+    if explanation.is_unsure(min_probability):
+        detail = f"The likeliest is {best.label}, at {chance(best.probability)}, "
+        return Headline("Unsure", "doubt", f"{detail}and you asked for {100 * min_probability:g}%.")
+    rivals = [f"{item.label} at {chance(item.probability)}" for item in others if item.probability >= _RIVAL]
+    detail = f"It could also be {', or '.join(rivals[:2])}." if rivals else "No other class comes close."
+    name = sentence(best.label)
+    return Headline(
+        f"{name}, {chance(best.probability)}", "found" if best.probability > 0.5 else "doubt", detail, name
+    )
 
 
 def score_terms(explanation: Explanation) -> dict[str, float]:
@@ -81,7 +125,16 @@ def confident_mistakes(evaluation: Evaluation) -> list[Prediction]:
     predicted = evaluation.probabilities.argmax(axis=1)
     rows = np.argsort(-evaluation.probabilities.max(axis=1), kind="stable")
     wrong = rows[predicted[rows] != evaluation.labels[rows]]
-    return [_prediction(evaluation, row, predicted[row]) for row in wrong[:_MISTAKES]]
+    return [_prediction(evaluation, row, predicted[row]) for row in wrong]
+
+
+def confused_pairs(evaluation: Evaluation) -> list[tuple[Any, Any, int, int]]:
+    """Two classes, how often the first was taken for the second, and the reverse. The worst come first."""
+    counts, classes = evaluation.confusion, evaluation.classes
+    both = np.triu(counts + counts.T, 1)
+    worst = sorted(np.argwhere(both).tolist(), key=lambda pair: -both[*pair])[:_CONFUSED_PAIRS]
+    ordered = [(i, j) if counts[i, j] >= counts[j, i] else (j, i) for i, j in worst]
+    return [(classes[i], classes[j], int(counts[i, j]), int(counts[j, i])) for i, j in ordered]
 
 
 def _prediction(evaluation: Evaluation, row: int, column: int) -> Prediction:

@@ -16,6 +16,7 @@ from sceneparts.report.geometry_views import geometry as geometry
 from sceneparts.report.page import Section
 from sceneparts.report.page_images import PagePhotos
 from sceneparts.report.route_charts import Aligned
+from sceneparts.report.wording import Headline, counted
 from sceneparts.retrieve.evaluation import PlaceEvaluation
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.locating import Location
@@ -60,14 +61,15 @@ def all_of_parts(bank: PartBank, found: Sequence[part_views.Found], run: Run) ->
     return [seeding(bank, readable), *([firing(bank, found, run)] if found else []), parts(bank, run)]
 
 
-def answers(answered: Sequence[tuple[Photo, Answer]], run: Run) -> Section:
+def answers(answered: Sequence[tuple[Photo, Answer]], run: Run, min_probability: float = 0) -> Section:
     """`answered` pairs each photo with its explanation, or with its error."""
     bank = next((a.model.bank for _, a in answered if isinstance(a, Explanation)), None)
+    pictures = PagePhotos((photo for photo, _ in answered), run)
+    views = scene_views.answer_views(answered, pictures, min_probability)
     values = {
         "note": part_views.thumbnail_note(bank),
-        "views": scene_views.answer_views(answered, PagePhotos((photo for photo, _ in answered), run)),
-        "tally": Counter(a.label for _, a in answered if isinstance(a, Explanation)).most_common(),
-        "score_terms": scene_views.score_terms,
+        "views": views,
+        "tally": Counter(view.headline.outcome for view in views).most_common(),
         "labels_shown": charts.LABELS_SHOWN,
     }
     return Section("What kind of place?", "answers.html", values)
@@ -77,6 +79,7 @@ def evaluation(measured: Evaluation, run: Run) -> Section:
     best, mistakes = scene_views.best_classes(measured), scene_views.confident_mistakes(measured)
     pictures = PagePhotos((item.photo for row in [*best.values(), mistakes] for item in row), run)
     values = {"figures": measured.document(), "best": best, "mistakes": mistakes, "pictures": pictures}
+    values["confused"] = scene_views.confused_pairs(measured)
     return Section("How well it classifies", "evaluation.html", values)
 
 
@@ -94,6 +97,7 @@ def place_evaluation(measured: PlaceEvaluation, index: PlaceIndex, run: Run | No
         "rank_chart": charts.as_uri(charts.ranks, measured),
         "claims_chart": charts.as_uri(charts.precision_recall, measured),
         "misses": misses,
+        "missed": sum(outcome.ranks[0] > 1 for outcome in measured.scored),
         "pictures": PagePhotos((photo for miss in misses for photo in miss.photos), run or index.run),
     }
     return Section("How well it finds places", "place_evaluation.html", values)
@@ -117,14 +121,23 @@ def judged_alignment(measured: PlaceEvaluation, routes: Sequence[Sequence[Entry]
 
 
 def loops(found: Sequence[Loop], run: Run) -> list[Section]:
+    pairs = searches([SearchResult(loop.photo, [loop.match]) for loop in found], run)
+    return [loop_chart(found), *[pairs] * bool(found)]
+
+
+def loop_chart(found: Sequence[Loop]) -> Section:
+    if found:
+        detail = f"{counted(len(found), 'frame shows', 'frames show')} a place that it had left."
+        headline = Headline("The route comes back on itself", "found", detail)
+    else:
+        headline = Headline("No loops", "none", "No frame returns to a place that the route had left.")
     values = {
-        "figures": {"Frames that close a loop": len(found)},
+        "headline": headline,
         "chart": any(loop.frames[1] is not None for loop in found)
         and charts.as_uri(route_charts.loops, found),
         "lead": "A line of dots is a stretch that was travelled again. It falls if that was the other way.",
     }
-    pairs = searches([SearchResult(loop.photo, [loop.match]) for loop in found], run)
-    return [Section("Loops", "route.html", values), *[pairs] * bool(found)]
+    return Section("Loops", "route.html", values)
 
 
 def locations(found: Sequence[Location], known: Sequence[Position], run: Run) -> Section:
@@ -144,9 +157,17 @@ def _slots(routes: Sequence[Sequence[Entry]]) -> dict[int, int]:
 
 
 def _alignment(frames: Sequence[Aligned], count: int) -> Section:
+    if placed := sum(frame.claimed for frame in frames):
+        detail = (
+            f"{placed:,} of its {counted(count, 'frame')} {'is' if placed == 1 else 'are'} placed for sure."
+        )
+        words = "It follows a known route" if 2 * placed > count else "It meets a known route"
+        headline = Headline(words, "found", detail)
+    else:
+        headline = Headline("Not on a known route", "none", "No frame is confirmed; the rest is guesswork.")
     values = {
-        "figures": {"Frames": count, "On the map for sure": sum(frame.claimed for frame in frames)},
-        "chart": charts.as_uri(route_charts.alignment, frames),
+        "headline": headline,
+        "chart": frames and charts.as_uri(route_charts.alignment, frames),
         "lead": "A rising line follows a route and a falling one goes against it. A flat one stands still.",
     }
     return Section("How the two routes align", "route.html", values)

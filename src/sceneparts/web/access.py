@@ -13,7 +13,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sceneparts.errors import SettingsError
-from sceneparts.web.pages import render
+from sceneparts.web.rendering import render
 
 _VARIABLE = "SCENEPARTS_TOKEN"
 _REFUSAL = (

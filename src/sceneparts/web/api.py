@@ -1,5 +1,6 @@
 """The JSON API. Its documents are those that the commands print with `--format json`."""
 
+from itertools import islice
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
@@ -7,11 +8,11 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
 from sceneparts.classify.model import answer_document
-from sceneparts.images import Photo, decode, or_raise
-from sceneparts.images.thumbnails import to_jpeg
+from sceneparts.images import Photo, or_raise
 from sceneparts.text import as_json
-from sceneparts.web.searching import EntryPhoto, Paging, Search
-from sceneparts.web.served import ChosenBank, ChosenModel, Served
+from sceneparts.web.choosing import LARGEST_ID, ChosenBank, ChosenEntry, ChosenIndex, ChosenModel, Served
+from sceneparts.web.searching import Search
+from sceneparts.web.thumbnails import entry_jpeg
 from sceneparts.web.uploads import PHOTO_BODY, Upload
 
 
@@ -39,13 +40,14 @@ async def classify(
     model: ChosenModel,
     upload: Upload,
     top: Annotated[int, Query(ge=1, description="The most labels.")] = 3,
+    min_probability: Annotated[float, Query(ge=0, le=1, description="Below this, it is `unsure`.")] = 0,
 ) -> Response:
     """What `sceneparts classify` prints: `[{image, labels: [{label, probability}], parts: [{part, box,
     score}]}]`."""
 
     def document(photo: Photo) -> dict[str, Any]:
         (answer,) = model.answers([photo], served.run)
-        return answer_document(photo, or_raise(answer), top)
+        return answer_document(photo, or_raise(answer), top, min_probability)
 
     return Document([await upload.handle(document)])
 
@@ -64,7 +66,11 @@ async def search(search: Search, upload: Upload) -> Response:
 
 
 @router.get("/entries")
-def entries(paging: Paging) -> Response:
+def entries(
+    index: ChosenIndex,
+    after: Annotated[int, Query(ge=0, le=LARGEST_ID, description="Start after the entry with this id.")] = 0,
+    count: Annotated[int, Query(ge=1, le=1000, description="The most entries.")] = 60,
+) -> Response:
     """The indexed photos and frames, oldest first: `[{id, image, time, position, available}]`."""
     return Document(
         [
@@ -75,15 +81,15 @@ def entries(paging: Paging) -> Response:
                 "position": entry.position and entry.position.document(),
                 "available": entry.available,
             }
-            for entry in paging.entries()
+            for entry in islice(index.entries(after), count)
         ]
     )
 
 
 @router.get("/entries/{entry}/search")
-async def search_from_entry(served: Served, search: Search, photo: EntryPhoto) -> Response:
+async def search_from_entry(served: Served, search: Search, entry: ChosenEntry) -> Response:
     """Search with an indexed photo or frame, leaving out its own entry."""
-    return Document([(await served.work(search.result, photo)).document()])
+    return Document([(await served.work(search.result, entry[1])).document()])
 
 
 @router.get(
@@ -91,8 +97,8 @@ async def search_from_entry(served: Served, search: Search, photo: EntryPhoto) -
 )
 async def entry_photo(
     served: Served,
-    photo: EntryPhoto,
+    entry: ChosenEntry,
     pixels: Annotated[int, Query(ge=1, le=4_000_000, description="Shrink it to this area.")] = 1_000_000,
 ) -> Response:
     """An indexed photo or frame as an upright JPEG, without its metadata."""
-    return Response(await served.work(lambda: to_jpeg(decode(photo, pixels).rgb)), media_type="image/jpeg")
+    return Response(await served.work(entry_jpeg, *entry, pixels), media_type="image/jpeg")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from importlib.metadata import version
 from pathlib import Path
+from typing import cast
 from urllib.parse import urlencode
 
 import uvicorn
@@ -21,6 +22,7 @@ from sceneparts.web import api, pages
 from sceneparts.web.access import TokenHolders, chosen_token
 from sceneparts.web.guard import LocalOnly
 from sceneparts.web.served import ServedFiles
+from sceneparts.web.tasks import NotReadyError
 
 _LOOPBACK = "127.0.0.1"
 _MOST_CONNECTIONS = 256
@@ -46,7 +48,12 @@ def create_app(served: ServedFiles, token: str) -> FastAPI:
     app.add_middleware(LocalOnly)
     for kind in (HTTPException, RequestValidationError, ScenepartsError, ClientDisconnect):
         app.add_exception_handler(kind, _refusal)
+    app.add_exception_handler(NotReadyError, _progress)
     return app
+
+
+async def _progress(_: Request, waiting: Exception) -> Response:
+    return api.Document(cast(NotReadyError, waiting).document, 202)
 
 
 async def _refusal(_: Request, error: Exception) -> Response:
@@ -58,10 +65,10 @@ async def _refusal(_: Request, error: Exception) -> Response:
     return api.Document({"error": str(error)}, 503 if isinstance(error, StorageError) else 422)
 
 
-def serve(paths: Sequence[Path], port: int, run: Run, announce: Callable[[str], None]) -> None:
+def serve(paths: Sequence[Path], listener: socket.socket, run: Run, announce: Callable[[str], None]) -> None:
     """Serve until interrupted. `announce` is given the address and its token once it is listening."""
     token = chosen_token()
-    with closing(ServedFiles(paths, run)) as served, _listener(port) as listener:
+    with closing(ServedFiles(paths, run)) as served:
         config = uvicorn.Config(
             create_app(served, token),
             log_level="warning",
@@ -75,7 +82,7 @@ def serve(paths: Sequence[Path], port: int, run: Run, announce: Callable[[str], 
             uvicorn.Server(config).run([listener])
 
 
-def _listener(port: int) -> socket.socket:
+def listening(port: int) -> socket.socket:
     try:
         return socket.create_server((_LOOPBACK, port))
     except OSError as error:

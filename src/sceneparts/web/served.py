@@ -1,22 +1,24 @@
 """The models and indexes that a server offers, and the few threads that work with them."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+import threading
+import weakref
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Any, Generic, TypeVar
 
-from fastapi import Depends, HTTPException, Query, Request
-
-from sceneparts.classify.model import Model
 from sceneparts.classify.model_file import describe_model, load_model
-from sceneparts.errors import InputError
-from sceneparts.parts.bank import PartBank
 from sceneparts.retrieve.index import PlaceIndex
+from sceneparts.retrieve.store.sources import absolute
 from sceneparts.runtime.execution import Run
 from sceneparts.storage import INDEX, MODEL, check_kind
+from sceneparts.text import printable
+from sceneparts.web.catalogue import Catalogue
+from sceneparts.web.tasks import Tasks
 
 Item = TypeVar("Item")
 
@@ -24,69 +26,68 @@ MOST_WORKERS = 4
 """Photos in memory at once. Further requests wait their turn."""
 
 
+class ServedFile(Generic[Item]):
+    """A file that is opened again whenever it has been changed or replaced."""
+
+    def __init__(self, path: Path, number: int, name: str, opening: Callable[[Path], Item]) -> None:
+        self.path, self.number, self.name = path, number, name
+        self._opening, self._lock = opening, threading.Lock()
+        self._state, self._content = self._on_disk(), opening(path)
+
+    def current(self) -> Item:
+        with self._lock:
+            if (state := self._on_disk()) != self._state:
+                self._state, self._content = state, self._opening(self.path)
+            return self._content
+
+    def _on_disk(self) -> tuple[int, ...]:
+        with suppress(OSError):  # Opening it will say why.
+            status = self.path.stat()
+            return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        return ()
+
+
 class ServedFiles:
     """Files are numbered from 0 in the order given. Each request has one thread, so `run` has one job."""
 
     def __init__(self, paths: Sequence[Path], run: Run) -> None:
-        self.run, self.names = replace(run, jobs=1), [path.name for path in paths]
-        self.models: dict[int, Model] = {}
-        self.indexes: dict[int, PlaceIndex] = {}
-        with ExitStack() as opened:
-            for number, path in enumerate(paths):
-                if check_kind(path, MODEL, INDEX) == INDEX:
-                    self.indexes[number] = opened.enter_context(PlaceIndex(path, run=self.run, create=False))
-                else:
-                    self.models[number] = load_model(path)
-            self._workers = opened.enter_context(ThreadPoolExecutor(min(run.workers, MOST_WORKERS)))
-            self._opened = opened.pop_all()
+        self.run = replace(run, jobs=1)
+        self.models, self.indexes = [], []
+        for number, (path, name) in enumerate(zip(paths, distinct_names(paths), strict=True)):
+            if check_kind(path, MODEL, INDEX) == INDEX:
+                self.indexes.append(ServedFile(path, number, name, partial(_open_index, self.run)))
+            else:
+                self.models.append(ServedFile(path, number, name, load_model))
+        self.tasks, self._workers = Tasks(run), ThreadPoolExecutor(min(run.workers, MOST_WORKERS))
 
     def close(self) -> None:
-        self._opened.close()
+        self.tasks.close()
+        self._workers.shutdown()
 
     async def work(self, function: Callable[..., Item], *arguments: Any) -> Item:
         return await asyncio.wrap_future(self._workers.submit(function, *arguments))
 
     def document(self) -> list[dict[str, Any]]:
-        return [
-            {"id": n, "name": name}
-            | (describe_model(self.models[n]) if n in self.models else self.indexes[n].info())
-            for n, name in enumerate(self.names)
+        facts = [
+            *((file.number, file.name, describe_model(file.current())) for file in self.models),
+            *((file.number, file.name, file.current().index.info()) for file in self.indexes),
         ]
+        return [{"id": number, "name": name} | info for number, name, info in sorted(facts)]
 
 
-def _served(request: Request) -> ServedFiles:
-    return request.app.state.served
+def distinct_names(paths: Sequence[Path]) -> list[str]:
+    """Each file's name, with as many of its folders as tell it from the others. None looks like an id."""
+    parts, names = [Path(absolute(path)).parts for path in paths], []
+    for number, own in enumerate(parts):
+        others = [other for other in parts if other != own]
+        depth = next(n for n in range(1, len(own) + 1) if all(other[-n:] != own[-n:] for other in others))
+        name = printable(Path(*own[-depth:]).as_posix())
+        repeat = parts[:number].count(own)
+        names.append(f"{name} ({repeat + 1})" if repeat or name.isdigit() else name)
+    return names
 
 
-Served = Annotated[ServedFiles, Depends(_served)]
-_Choice = Annotated[int | None, Query(description="Its id in /api/info; by default, the first of its kind.")]
-
-
-def _model(served: Served, model: _Choice = None) -> Model:
-    return _chosen(served.models, model, "model")
-
-
-def _index(served: Served, index: _Choice = None) -> PlaceIndex:
-    return _chosen(served.indexes, index, "index")
-
-
-def _chosen(items: Mapping[int, Item], number: int | None, kind: str) -> Item:
-    if not items:
-        raise HTTPException(404, f"This server has no {kind}; give one to sceneparts serve.")
-    if number is not None and number not in items:
-        raise HTTPException(404, f"There is no {kind} {number}; take an id from /api/info.")
-    return items[min(items) if number is None else number]
-
-
-ChosenModel = Annotated[Model, Depends(_model)]
-ChosenIndex = Annotated[PlaceIndex, Depends(_index)]
-
-
-def _bank(served: Served, model: ChosenModel) -> PartBank:
-    try:
-        return model.parts(served.run)
-    except InputError as error:
-        raise HTTPException(404, str(error)) from error
-
-
-ChosenBank = Annotated[PartBank, Depends(_bank)]
+def _open_index(run: Run, path: Path) -> Catalogue:
+    index = PlaceIndex(path, run=run, create=False)
+    weakref.finalize(index, index.store.close)  # Once replaced, it lasts while any request still uses it.
+    return Catalogue(index)

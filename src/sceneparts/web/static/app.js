@@ -1,130 +1,130 @@
-// The address after # says what is shown, so links and the Back button work. The server sends
-// each view as escaped HTML; this script puts users' text in the page only as textContent.
-import { fill, request } from "./access.js";
-import { watchBoxes } from "./boxes.js";
+// Shows the view that the address names. The server sends each view as escaped HTML, and the scripts
+// put users' text in the page only as text.
+import { Address, FILES, go, menu } from "./address.js";
+import { showBatch, showNeighbours } from "./batch.js";
+import { markRegion } from "./boxes.js";
+import { byId, on } from "./dom.js";
+import "./dropping.js";
+import "./enlarge.js";
+import { keepingFocus } from "./options.js";
+import { openPanel } from "./panels.js";
+import { loadPictures } from "./pictures.js";
+import { drawPlots } from "./plot.js";
+import { filesOf } from "./photos.js";
+import { announce, setBusy, setError } from "./status.js";
+import { fetchView } from "./views.js";
 
-const TABS = {
-  classify: { title: "What kind of place is this?", kind: "model", busy: "Classifying…", takesPhoto: true },
-  search: { title: "Have I been here before?", kind: "index", busy: "Searching…", takesPhoto: true },
-  parts: { title: "Learned parts", kind: "model", busy: "Loading parts…" },
-  collection: { title: "The collection", kind: "index", busy: "Loading photos…" },
-};
-const MATCHES = 9;
+// Options that mean nothing once another file of that kind is chosen.
+const OWN_OPTIONS = { index: ["entry", "second", "route", "folder", "page", "show", "group"], model: ["group"] };
 
-const element = (id) => document.getElementById(id);
-const [view, picker] = [element("view"), element("file")];
-const links = [...document.querySelectorAll("nav a[href^='#']")];
-let photo = null;
-let pending = new AbortController();
+const view = byId("view");
+let [loading, showing] = [new AbortController(), new AbortController()];
+let shown = null;
 
-function route() {
-  const [hash, query] = location.hash.split("?");
-  const link = links.find((link) => link.hash === hash) ?? links[0];
-  const name = link.hash.slice(1);
-  return { link, name, tab: TABS[name], options: new URLSearchParams(query) };
+function frame(address) {
+  for (const link of menu) {
+    link.ariaCurrent = link === address.item ? "page" : null;
+    link.href = address.to(link.dataset.page);
+  }
+  address.item.parentNode.scrollLeft = address.item.offsetLeft - innerWidth / 3;
+  for (const kind of FILES.filter(byId)) {
+    byId(kind).value = address.get(kind);
+    byId(kind).parentNode.hidden = kind !== address.item.dataset.kind;
+  }
 }
 
-function go(name, options = "") {
-  const hash = `#${name}${String(options) && `?${options}`}`;
-  if (hash === location.hash) show();
-  else location.hash = hash;
+function setTitle(address, words) {
+  const file = address.get(address.item.dataset.kind);
+  document.title = [words, address.item.textContent, file, "sceneparts"].filter(Boolean).join(" · ");
 }
 
-/** The view's HTML, which is empty while a photo is still wanted. */
-async function load({ name, tab, options }, signal) {
-  const entry = options.get("entry");
-  const body = tab.takesPhoto && !entry ? photo : undefined;
-  if (body === null) return "";
-  if (body?.size > picker.dataset.mostBytes) throw new Error(picker.dataset.tooLarge);
-  if (body) options.set("name", body.name);
-  if (name === "search") options.set("top", MATCHES);
-  options.set(tab.kind, element(tab.kind).value);
-  const address = `/view/${name}${entry ? `/${Number(entry)}` : ""}?${options}`;
-  const response = await request(address, { method: body ? "POST" : "GET", body, signal }).catch(() => {
-    throw new Error("The server does not answer; start sceneparts serve again.");
+/** Empties the view. The signal lasts for as long as its new content does. */
+function renew(html = "") {
+  showing.abort();
+  showing = new AbortController();
+  view.innerHTML = html;
+  return showing.signal;
+}
+
+async function fill(address, files, visited, signal) {
+  showNeighbours(address, files);
+  if (address.item.dataset.takes === "each" && files.length > 1 && !address.get("item")) {
+    return showBatch(view, address, files, renew());
+  }
+  const html = await fetchView(address, files, { signal, visited, progress: setBusy });
+  signal.throwIfAborted();
+  keepingFocus(view, () => {
+    const lasting = renew(html);
+    markRegion(view);
+    openPanel(view, address);
+    loadPictures(view, lasting);
+    drawPlots(view, lasting);
   });
-  if (response.ok) return response.text();
-  const refusal = await response.json().catch(() => ({}));
-  throw new Error(refusal.error ?? `The server failed (${response.status}); see its terminal.`);
 }
 
-/** Fetches each of the view's photos as it nears the window, until the view is left. */
-function loadPhotos(signal) {
-  const nearing = (changes) => {
-    for (const { target } of changes.filter((change) => change.isIntersecting)) {
-      watcher.unobserve(target);
-      request(target.dataset.src, { signal }).then((response) => fill(target, response)).catch(() => {});
-    }
-  };
-  const watcher = new IntersectionObserver(nearing, { rootMargin: "100%" });
-  for (const image of view.querySelectorAll("img[data-src]")) watcher.observe(image);
-  signal.addEventListener("abort", () => watcher.disconnect());
-}
-
-function frame({ link, tab }) {
-  if (!link.ariaCurrent) view.replaceChildren();
-  for (const other of links) other.ariaCurrent = other === link ? "page" : null;
-  for (const choice of document.querySelectorAll(".choice")) choice.hidden = choice.dataset.kind !== tab.kind;
-  element("title").textContent = tab.title;
-  element("drop").hidden = !tab.takesPhoto;
-}
-
-function setState(busy, error = "") {
-  view.ariaBusy = busy ? "true" : null;
-  element("status").textContent = busy;
-  element("error").textContent = error;
-  element("error").hidden = !error;
-}
-
-async function show() {
-  pending.abort();
-  const { signal } = (pending = new AbortController());
-  const current = route();
-  const hadFocus = view.contains(document.activeElement);
-  frame(current);
-  setState(current.tab.busy);
+async function show({ stay = false, again = false } = {}) {
+  const address = Address.current();
+  const left = history.state?.scroll;
+  history.replaceState(history.state, "", String(address));
+  loading.abort();
+  const { signal } = (loading = new AbortController());
+  frame(address);
+  setError(null);
+  if (address.view === shown && !again) {
+    setBusy(null);
+    openPanel(view, address, { reveal: !stay && left === undefined });
+    if (left !== undefined) scrollTo(0, left);
+    return;
+  }
+  const hadFocus = document.querySelector("main").contains(document.activeElement);
+  const scroll = left ?? (stay ? scrollY : 0);
+  shown = null;
+  setBusy(address.item.dataset.busy);
   try {
-    const html = await load(current, signal);
-    if (signal.aborted) return;
-    view.innerHTML = html;
-    loadPhotos(signal);
-    setState("");
+    const files = await filesOf(address.get("upload"));
+    signal.throwIfAborted();
+    await fill(address, files, left !== undefined, signal);
+    shown = address.view;
+    const heading = view.querySelector("h1");
+    setTitle(address, heading.textContent);
+    announce(`${heading.textContent}. ${heading.nextElementSibling?.textContent ?? ""}`);
+    if (hadFocus && !view.contains(document.activeElement)) {
+      Object.assign(heading, { tabIndex: -1 }).focus({ preventScroll: true });
+    }
+    scrollTo(0, scroll);
   } catch (error) {
     if (signal.aborted) return;
-    // A box that was refused can be corrected; any other result is stale.
-    if (!current.options.has("box")) view.replaceChildren();
-    setState("", error.message);
+    if (!stay) renew(); // An option that was refused can be corrected; any other result is stale.
+    setTitle(address, "Something went wrong");
+    setError(error.message);
   }
-  if (hadFocus) element("title").focus();
+  setBusy(null);
 }
 
-function take(file) {
-  if (!file) return;
-  photo = file;
-  go(route().tab.kind === "model" ? "classify" : "search");
+function rememberScroll() {
+  if (shown === Address.current().view) history.replaceState({ scroll: scrollY }, "");
 }
 
-element("choose").addEventListener("click", () => picker.click());
-picker.addEventListener("change", () => {
-  take(picker.files[0]);
-  picker.value = "";
-});
-addEventListener("paste", (event) => take(event.clipboardData.files[0]));
-for (const type of ["dragover", "dragleave", "drop"]) {
-  addEventListener(type, (event) => {
-    event.preventDefault();
-    document.body.classList.toggle("dragging", type === "dragover");
-    if (type === "drop") take(event.dataTransfer.files[0]);
+for (const kind of FILES.filter(byId)) {
+  byId(kind).addEventListener("change", ({ target }) => {
+    const address = Address.current();
+    const changes = Object.fromEntries(OWN_OPTIONS[kind].map((name) => [name, null]));
+    if (kind === "index" && address.get("entry")) changes.box = null;
+    const kept = address.page === "part" ? address.to("parts") : address.but(changes);
+    go(kept.but({ [kind]: target.value }));
   });
 }
-for (const select of document.querySelectorAll("select")) {
-  select.addEventListener("change", () => go(route().name));
-}
-watchBoxes(view, (box) => {
-  const { options } = route();
-  if (box) options.set("box", box);
-  else options.delete("box");
-  go("search", options);
+on("click", "a[href^='#']", (link, event) => {
+  if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  const hash = link.getAttribute("href");
+  if (hash === location.hash && !hash.includes("show=")) show({ again: true });
+  else go(hash, { replace: hash === location.hash });
 });
-addEventListener("hashchange", show);
+history.scrollRestoration = "manual";
+addEventListener("scrollend", rememberScroll);
+addEventListener("beforeunload", rememberScroll);
+addEventListener("leaving", rememberScroll);
+addEventListener("arrived", ({ detail }) => show(detail));
+addEventListener("popstate", () => show());
 show();

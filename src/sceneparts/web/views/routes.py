@@ -1,0 +1,194 @@
+"""A route, indexed or sent: where it lies along the index's routes, and where it returns to a place."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from fastapi import APIRouter, HTTPException, Query
+
+from sceneparts.images import Photo
+from sceneparts.report import sections
+from sceneparts.report.page_images import PageImage, PagePhotos
+from sceneparts.report.place_views import Comparison
+from sceneparts.retrieve.index import PlaceIndex
+from sceneparts.retrieve.results import Match, SearchResult
+from sceneparts.retrieve.routes.aligning import Task, answer_each
+from sceneparts.retrieve.routes.loops import find_loops
+from sceneparts.retrieve.routes.visit import DEFAULT_GAP
+from sceneparts.retrieve.search import MatchFilter
+from sceneparts.retrieve.store.sources import Entry
+from sceneparts.runtime.execution import Run
+from sceneparts.web.catalogue import Catalogue
+from sceneparts.web.choosing import ChosenCatalogue
+from sceneparts.web.rendering import Here, PageNumber, Pages, View
+from sceneparts.web.uploads import Upload
+from sceneparts.web.views.asking import GET_OR_POST
+
+router = APIRouter()
+
+Job = Literal["alignment", "loops"]
+_Routes = dict[str, list[Entry]]
+
+_ROUTES_ON_A_PAGE = 48
+_MOST_STEPS = 240
+_SENT_PIXELS = 250_000
+_ONE_BY_ONE = "Photos given one by one"
+
+
+@dataclass(frozen=True)
+class _Step:
+    """A frame, its `number` along the route from 1, and its best match."""
+
+    number: int
+    photo: Photo
+    match: Match
+
+
+@dataclass(frozen=True)
+class _Followed:
+    """The values of the report's section, and all of its `total` steps or an even sample of them."""
+
+    summary: dict[str, Any]
+    steps: list[_Step]
+    total: int
+    warnings: list[str]
+
+
+@router.api_route("/route", methods=GET_OR_POST)
+async def route(
+    here: Here,
+    catalogue: ChosenCatalogue,
+    upload: Upload,
+    route: str | None = None,
+    job: Job | None = None,
+    gap: Annotated[int, Query(ge=0, le=10**6)] = DEFAULT_GAP,
+    fps: Annotated[float | None, Query(gt=0, le=30)] = None,
+    page: PageNumber = 1,
+) -> str:
+    tasks, path = here.served.tasks, catalogue.index.path
+    if upload.is_sent:
+        return await upload.handle_at_length(
+            lambda photos, run: _sent(here, catalogue.index, photos, job or "alignment", gap, fps, run)
+        )
+    version = await here.served.work(lambda: catalogue.version)
+    routes = await tasks.shared(("routes", version), lambda _: _named_routes(catalogue))
+    if route is None:
+        pages = Pages(len(routes), _ROUTES_ON_A_PAGE, page)
+        return here.render("route_start.html", routes=list(routes.items())[pages.span], pages=pages)
+    if route not in routes:
+        raise HTTPException(404, f"The index has no route {route}; choose one on the Routes page.")
+    own, others = routes[route], [entries for name, entries in routes.items() if name != route]
+    if (job := job or ("alignment" if others else "loops")) == "alignment" and not others:
+        raise HTTPException(404, "The index has no other route to align this one with; add one to it.")
+
+    def follow(run: Run) -> _Followed:
+        files = list(dict.fromkeys(entry.image for entry in own if entry.available))
+        if not files:
+            raise HTTPException(404, f"The photos of {route} are out of reach; connect their drive.")
+        return _follow(path, list(map(Path, files)), job, gap, own[0].source.fps, run, others, own)
+
+    followed = await tasks.shared((job, version, route, gap), follow)
+    by_frame = {(entry.image, entry.time): entry for entries in routes.values() for entry in entries}
+
+    def picture(name: str, time: float | None) -> PageImage | None:
+        return here.picture(by_frame.get((name, time)))
+
+    jobs = ["alignment", "loops"] if others else ["loops"]
+    return await here.served.work(lambda: _page(here, followed, picture, {}, name=route, job=job, jobs=jobs))
+
+
+def _named_routes(catalogue: Catalogue) -> _Routes:
+    def name(first: Entry) -> str:
+        if first.time is not None:
+            return catalogue.short(first.image)
+        folder = catalogue.short(first.image).rpartition("/")[0]
+        return _ONE_BY_ONE if first.source.given else folder or catalogue.short(Path(first.image).parent.name)
+
+    routes: _Routes = {}
+    for entries in catalogue.index.routes():
+        title = name(entries[0])
+        routes[f"{title} ({len(routes) + 1})" if title in routes else title] = entries
+    return routes
+
+
+def _sent(
+    here: View, index: PlaceIndex, photos: list[Photo], job: Job, gap: int, fps: float | None, run: Run
+) -> str:
+    names, routes = {str(photo.source): photo.name for photo in photos}, index.routes()
+    followed = _follow(index.path, [Path(next(iter(names))).parent], job, gap, fps, run, routes, [])
+    frames = {(step.photo.name, step.photo.time): step.photo for step in followed.steps}
+    if job == "loops":
+        frames |= {(s.match.image, s.match.time): s.match.photo for s in followed.steps if s.match.photo}
+    pictures = PagePhotos(frames.values(), run, pixels=_SENT_PIXELS)
+    indexed = {(entry.image, entry.time): entry for entries in routes for entry in entries}
+
+    def picture(name: str, time: float | None) -> PageImage | None:
+        return pictures[frames.get((name, time))] or here.picture(indexed.get((name, time)))
+
+    for file, name in names.items():
+        followed.warnings[:] = [warning.replace(file, name) for warning in followed.warnings]
+    title = photos[0].name if len(photos) == 1 else ""
+    return _page(here, followed, picture, names, name=title, job=job, jobs=["alignment", "loops"])
+
+
+def _follow(
+    index_path: Path,
+    files: list[Path],
+    job: Job,
+    gap: int,
+    fps: float | None,
+    run: Run,
+    routes: Sequence[Sequence[Entry]],
+    own: Sequence[Entry],
+) -> _Followed:
+    """Align the `files` with the `routes`, leaving out their `own` entries; or find their loops."""
+    warnings: list[str] = []
+    run = replace(run, warn=warnings.append)
+    if job == "loops":
+        loops = find_loops(files, gap, fps, run=run)
+        steps = [_Step(loop.frames[0] + 1, loop.photo, loop.match) for loop in loops]
+        section = sections.loop_chart(loops)
+    else:
+        with PlaceIndex(index_path, run=run, create=False) as index:
+            results = _along(index, files, fps, [entry.id for entry in own])
+        steps = [_Step(n, r.photo, r.matches[0]) for n, r in enumerate(results, 1) if r.matches]
+        section = sections.alignment(results, routes)
+    kept = np.linspace(0, len(steps) - 1, min(len(steps), _MOST_STEPS)).round().astype(int)
+    return _Followed(dict(section.values), [steps[row] for row in kept], len(steps), warnings)
+
+
+def _page(
+    here: View,
+    followed: _Followed,
+    picture: Callable[[str, float | None], PageImage | None],
+    names: dict[str, str],
+    **values: Any,
+) -> str:
+    """`names` are what the user calls the files that were sent."""
+    steps = [
+        (
+            number,
+            replace(photo, name=names.get(photo.name, photo.name)),
+            Comparison.of(
+                picture(photo.name, photo.time),
+                replace(match, image=names.get(match.image, match.image)),
+                picture(match.image, match.time),
+            ),
+        )
+        for number, photo, match in (vars(step).values() for step in followed.steps)
+    ]
+    return here.render("followed.html", followed=followed, steps=steps, gap=DEFAULT_GAP, **values)
+
+
+def _along(index: PlaceIndex, files: list[Path], fps: float | None, own: list[int]) -> list[SearchResult]:
+    searcher, wanted = index.searcher, MatchFilter(1, own)
+
+    def keep(query: Any, seen: Any, ranking: Any) -> Callable[[Any], SearchResult]:
+        photo, matches = query.reference, searcher.presenter(seen, ranking, wanted, later=True)
+        return lambda candidates: SearchResult(photo, matches(candidates))
+
+    task = Task("Searching", lambda query: searcher.prepare(query, wanted, None), keep)
+    found = answer_each(task, index.queries_in(files, True), searcher, index.run, fps, True)
+    return [r if isinstance(r, SearchResult) else SearchResult(q.reference, error=str(r)) for q, r in found]
