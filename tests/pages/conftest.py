@@ -18,6 +18,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from sceneparts import PlaceIndex, SceneClassifier
 from sceneparts.classify.model_file import save_model
+from sceneparts.cli.app import app
 from sceneparts.images.positions import Position
 
 
@@ -35,10 +36,12 @@ def demo(tmp_path_factory, cli):
         model=folder / "scenes.model",
         index=folder / "places.index",
         scenes=folder / "scenes" / "test",
-        laundromat=min((folder / "scenes" / "test" / "laundromat").iterdir()),
+        harbour=min((folder / "scenes" / "test" / "harbour").iterdir()),
         collection=folder / "places" / "collection",
         queries=folder / "places" / "queries",
         motorcycle=folder / "places" / "queries" / "motorcycle_right.png",
+        day=folder / "places" / "day",
+        evening=folder / "places" / "evening",
         truth=folder / "places" / "truth.csv",
     )
 
@@ -64,7 +67,22 @@ def odd(tmp_path_factory, demo, classifier):
         index.add([folder / name for name in copies], positions=positions)
     (folder / "gone.jpg").unlink()
     PlaceIndex(folder / "empty.index").close()
+    (folder / "other").mkdir()
+    with PlaceIndex(folder / "other" / "odd.index") as index:
+        index.add([demo.collection / "moon.png", demo.collection / "coins.png"])
     return folder
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs a command in this process, which saves seconds, and returns what it printed."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        assert not app(list(map(str, arguments)), standalone_mode=False)
+        return capsys.readouterr().out
+
+    return run
 
 
 def heed_hang_ups():
@@ -74,7 +92,7 @@ def heed_hang_ups():
 
 @pytest.fixture(scope="package")
 def serving(tmp_path_factory):
-    """Runs a server that must log nothing. `address` is the one that it prints, and `url` has no token."""
+    """Runs a server that must then log nothing. `address` is the one that it prints, and `url` has no token."""
 
     @contextmanager
     def serve(*files, token="", status=0):
@@ -85,14 +103,23 @@ def serving(tmp_path_factory):
             command, stderr=subprocess.PIPE, text=True, env=variables, preexec_fn=heed_hang_ups
         ) as process:
             try:
-                announcement = process.stderr.readline()
+                said = [process.stderr.readline()]
+                while said[-1] and not said[-1].startswith("Serving"):
+                    said.append(process.stderr.readline())
+                announcement = "".join(said)
                 found = re.search(r"(http://127\.0\.0\.1:\d+)/\?token=(\S+)", announcement)
                 assert found, announcement
                 address, url, token = found[0], found[1], unquote(found[2])
                 headers = {"Authorization": f"Bearer {token}"}
                 with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as client:
                     yield SimpleNamespace(
-                        address=address, url=url, token=token, client=client, scratch=scratch, process=process
+                        address=address,
+                        url=url,
+                        token=token,
+                        client=client,
+                        scratch=scratch,
+                        process=process,
+                        said=announcement,
                     )
             finally:
                 process.send_signal(signal.SIGINT)
@@ -104,8 +131,9 @@ def serving(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def server(serving, demo, odd):
-    """Serves the demo's model (0) and index (1), the odd ones (2, 3) and an empty index (4)."""
-    with serving(demo.model, demo.index, odd / "odd.model", odd / "odd.index", odd / "empty.index") as server:
+    """Serves the demo's model (0) and index (1), the odd ones (2, 3), an empty index (4) and a namesake (5)."""
+    others = "odd.model", "odd.index", "empty.index", "other/odd.index"
+    with serving(demo.model, demo.index, *(odd / name for name in others)) as server:
         yield server
 
 
@@ -116,8 +144,9 @@ def bare(tmp_path_factory, demo):
 
 
 @pytest.fixture(scope="package")
-def second_server(serving, bare):
-    with serving(bare, token="a+b&c/d#e%20=") as server:
+def second_server(serving, bare, demo):
+    """Serves a folder, and a model that lacks its thumbnails."""
+    with serving(demo.queries, bare, token="a+b&c/d#e%20=") as server:
         yield server
 
 
@@ -126,7 +155,7 @@ def browser():
     if not (chromium := shutil.which("chromium")):
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         give_up("chromium is not on PATH")
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=12_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 
@@ -144,7 +173,8 @@ def page(browser):
         if not request.url.startswith(("http://127.0.0.1:", "file:", "data:", "blob:")):
             faults.append(f"request: {request.url}")
 
-    with browser.new_page(viewport={"width": 1280, "height": 900}) as tab:
+    with browser.new_context(viewport={"width": 1280, "height": 900}, has_touch=True) as context:
+        tab = context.new_page()
         tab.on("dialog", on_dialog)
         tab.on("request", on_request)
         tab.on("pageerror", lambda error: faults.append(f"error: {error}"))

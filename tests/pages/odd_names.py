@@ -5,6 +5,6 @@ LATIN_1_FILE = "caf\udce9.jpg"
 LABELS = {
     "campsite": "<img src=x onerror=alert(2)>",
     "farm": "$\\nonsense$ & co",
-    "laundromat": "laundromat",
-    "library": "biblioth\udce8que",
+    "harbour": "harbour",
+    "town": "biblioth\udce8que",
 }

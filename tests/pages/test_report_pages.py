@@ -1,12 +1,16 @@
+import io
 import json
 import shutil
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from odd_names import LABELS, LATIN_1_FILE, MARKUP_FILE
+from PIL import Image
 from playwright.sync_api import expect
 
 from sceneparts import SceneClassifier
+from sceneparts.classify.evaluation import Evaluation
 from sceneparts.demo.scenes import draw_scenes
 from sceneparts.errors import StorageError
 from sceneparts.images import Photo
@@ -37,30 +41,32 @@ def test_the_demos_report_has_every_kind_of_result(page, demo):
         expect(page.locator(kind).first).to_be_visible()
 
 
-def test_classify(page, cli, demo, odd, tmp_path):
+def test_classify(page, command, demo, odd, tmp_path):
     shutil.copy(min((demo.scenes / "campsite").iterdir()), tmp_path / MARKUP_FILE)
-    shutil.copy(demo.laundromat, tmp_path / LATIN_1_FILE)
+    shutil.copy(demo.harbour, tmp_path / LATIN_1_FILE)
     (tmp_path / "empty.jpg").touch()
     report = tmp_path / "report.html"
     entries = json.loads(
-        cli("classify", odd / "odd.model", tmp_path, "--format=json", "--report", report).stdout
+        command("classify", odd / "odd.model", tmp_path, "--format=json", "--report", report)
     )
     open_report(page, report)
     first, second, third = page.locator(".answer").all()
-    expect(first.locator("h3")).to_have_text(LABELS["campsite"])
+    expect(first.locator("h3")).to_contain_text(LABELS["campsite"])
     expect(first.locator(".name")).to_contain_text(MARKUP_FILE)
     expect(first.get_by_role("img", name="Heat map")).to_be_visible()
     expect(first.locator(".sightings li")).to_have_count(len(entries[0]["parts"]))
-    *terms, score = (float(text.replace("−", "-")) for text in first.locator(".sum dd").all_text_contents())
+    *terms, score = (
+        float(text.replace("−", "-")) for text in first.locator(".sum .value").all_text_contents()
+    )
     assert sum(terms) == pytest.approx(score, abs=0.0021)
     expect(first).to_contain_text("% of the evidence came from parts")
     expect(second.locator(".name")).to_contain_text("caf\\udce9.jpg")
-    expect(third.locator(".error")).to_contain_text("Cannot read")
+    expect(third.locator(".headline")).to_contain_text("Cannot read")
 
 
 @pytest.mark.parametrize("photo_count", [0, 1])
-def test_parts(page, cli, demo, odd, classifier, tmp_path, photo_count):
-    cli("parts", odd / "odd.model", *[demo.laundromat] * photo_count, "--report", tmp_path / "report.html")
+def test_parts(page, command, demo, odd, classifier, tmp_path, photo_count):
+    command("parts", odd / "odd.model", *[demo.harbour] * photo_count, "--report", tmp_path / "report.html")
     open_report(page, tmp_path / "report.html")
     expect(page.locator(".part")).to_have_count(len(classifier.parts_))
     expect(page.locator(".rounds li")).to_have_count(int(classifier.parts_.rounds.sum()))
@@ -72,8 +78,8 @@ def test_a_model_alone_gives_pages_and_figures_that_say_what_is_absent(
     page, demo, bare, classifier, tmp_path
 ):
     model, run = SceneClassifier.load(bare), Run()
-    why, bank = model.explain(demo.laundromat), model.parts_
-    assert why.parts == classifier.explain(demo.laundromat).parts
+    why, bank = model.explain(demo.harbour), model.parts_
+    assert why.parts == classifier.explain(demo.harbour).parts
     shown = sections.all_of_parts(bank, [(why.photo, bank.detect(why.photo))], run)
     write_page(tmp_path / "report.html", "", [sections.answers([(why.photo, why)], run), *shown])
     open_report(page, tmp_path / "report.html")
@@ -99,36 +105,74 @@ def test_a_model_with_one_encoding_shows_only_its_evidence(encoding, share):
     assert draw(answer)._repr_png_().startswith(b"\x89PNG")
 
 
-def test_search(page, cli, demo, odd, tmp_path):
+def test_search(page, command, demo, odd, tmp_path):
     report = tmp_path / "report.html"
     (entry,) = json.loads(
-        cli("search", odd / "odd.index", demo.motorcycle, "--format=json", "--report", report).stdout
+        command("search", odd / "odd.index", demo.motorcycle, "--format=json", "--report", report)
     )
     open_report(page, report)
-    best = page.locator(".matches li").first
+    best = page.locator(".comparison")
+    expect(page.locator("h3")).to_have_text(f"Same place as {MARKUP_FILE}")
     for text in (MARKUP_FILE, "same place", "51.50000°, -0.12500°"):
         expect(best).to_contain_text(text)
-    expect(best.locator(".ends")).to_have_count(len(entry["matches"][0]["parts"]))
+    expect(best.locator(".shared li")).to_have_count(len(entry["matches"][0]["parts"]))
+    page.get_by_text("Scores and regions").click()
     expect(page.locator(".regions li").first).to_be_visible()
     expect(page.locator(".matches li", has_text="gone.jpg")).to_contain_text("out of reach")
 
 
-def test_evaluate_a_model(page, cli, demo, tmp_path):
+def test_evaluate_a_model(page, command, demo, tmp_path):
     shutil.copytree(demo.scenes / "farm", tmp_path / "farm")
-    shutil.copy(demo.laundromat, tmp_path / "farm" / "misfiled.jpg")
-    cli("evaluate", demo.model, tmp_path, "--report", tmp_path / "report.html")
+    shutil.copy(demo.harbour, tmp_path / "farm" / "misfiled.jpg")
+    command("evaluate", demo.model, tmp_path, "--report", tmp_path / "report.html")
     open_report(page, tmp_path / "report.html")
     row = page.locator(".confusion tbody tr", has_text="farm")
-    expect(row.locator("td")).to_have_text(["", "10", "1", ""])
+    expect(row.locator("td")).to_have_text(["", "5", "1", ""])
     expect(page.locator(".gallery").last).to_contain_text("misfiled.jpg")
 
 
-def test_evaluate_an_index(page, cli, demo, tmp_path):
+def test_an_evaluation_of_many_classes_shows_every_mistake_and_keeps_its_headings(page, demo, tmp_path):
+    classes, labels = (
+        ["厨房", *(f"class {n}" for n in range(1, 40))],
+        np.array([*range(40), *[7] * 20, 3, 3, 9]),
+    )
+    taken_for = [*range(40), *[3] * 20, 7, 7, 0]
+    photos = [Photo(np.zeros((4, 4), np.uint8), f"{n}.jpg") for n in range(len(labels))]
+    measured = Evaluation(photos, classes, labels, np.eye(40)[taken_for])
+    write_page(tmp_path / "report.html", "", [sections.evaluation(measured, Run(1))])
+    open_report(page, tmp_path / "report.html")
+    expect(page.locator(".mistakes figure")).to_have_count(23)
+    expect(page.locator(".confused td")).to_have_text(
+        ["class 7", "class 3", "20", "2", "class 9", "厨房", "1", "0"]
+    )
+    expect(page.locator(".confusion thead span").first).to_have_css("rotate", "none")
+    page.locator(".pinned").evaluate("card => { card.scrollIntoView(); card.scrollTo(9999, 9999) }")
+    for heading in ("thead th:nth-last-child(2)", "tbody tr:last-child th:first-child"):
+        expect(page.locator(f".confusion {heading}")).to_be_in_viewport(ratio=0.9)
+
+
+def test_classify_heeds_the_least_probability(page, command, demo, tmp_path):
+    command("classify", demo.model, demo.harbour, "--min-probability=0.9999", "--report", tmp_path / "r.html")
+    open_report(page, tmp_path / "r.html")
+    expect(page.locator("h3")).to_have_text("Unsure")
+    expect(page.locator(".headline")).to_contain_text("The likeliest is harbour")
+
+
+def test_evaluate_an_index(page, command, demo, tmp_path):
     truth = tmp_path / "truth.csv"
     truth.write_text(f"query,database\n{demo.motorcycle},{demo.collection / 'moon.png'}\n")
-    cli("evaluate", demo.index, demo.motorcycle, "--truth", truth, "--report", tmp_path / "report.html")
+    command("evaluate", demo.index, demo.motorcycle, "--truth", truth, "--report", tmp_path / "report.html")
     open_report(page, tmp_path / "report.html")
     expect(page.locator("figcaption .name")).to_contain_text(["motorcycle_right", "moon", "motorcycle_left"])
+    expect(page.locator(".truth")).to_contain_text("the table of pairs")
+    expect(page.locator(".figures div", has_text="Claims that are right").locator("dd")).to_have_text("0.0%")
+    expect(page.locator(".figures div", has_text="no correct photo")).to_be_visible()
+    for scheme, dark in (("light", False), ("dark", True)):
+        page.emulate_media(color_scheme=scheme)
+        shades = np.asarray(
+            Image.open(io.BytesIO(page.locator(".chart img").first.screenshot())).convert("L")
+        )
+        assert (np.median(shades) < 60) == dark and np.ptp(shades) > 120
 
 
 def test_a_frames_time_is_shown(tmp_path):
@@ -146,11 +190,11 @@ def test_tables(page, tmp_path):
 
 
 def test_a_photo_is_never_the_destination(cli, demo):
-    before = demo.laundromat.read_bytes()
-    result = cli("classify", demo.model, demo.scenes, "--report", demo.laundromat, fails=True)
+    before = demo.harbour.read_bytes()
+    result = cli("classify", demo.model, demo.scenes, "--report", demo.harbour, fails=True)
     assert "does not end in .html" in result.stderr
     assert result.stdout == ""
-    assert demo.laundromat.read_bytes() == before
+    assert demo.harbour.read_bytes() == before
 
 
 def test_a_report_replaces_only_a_report(tmp_path):

@@ -74,19 +74,19 @@ def test_extreme_shapes_can_be_drawn(classifier, shape):
 
 
 def test_the_terms_shown_add_up_to_the_score(classifier, demo):
-    explanation = classifier.explain(demo.laundromat)
+    explanation = classifier.explain(demo.harbour)
     assert sum(score_terms(explanation).values()) == pytest.approx(explanation.score, abs=1e-5)
 
 
 def test_boxes_are_drawn_where_the_parts_are(classifier, demo):
-    explanation = classifier.explain(demo.laundromat)
+    explanation = classifier.explain(demo.harbour)
     drawn = [patch.get_bbox().extents for patch in draw(explanation).axes[0].patches]
     np.testing.assert_allclose(drawn, [part.box for part in explanation.parts])
 
 
 def test_labels_stay_text_in_every_figure(odd, demo):
     model, photo = SceneClassifier.load(odd / "odd.model"), min((demo.scenes / "farm").iterdir())
-    wrongly_labelled = model.evaluate([photo, demo.laundromat], [LABELS["library"], LABELS["farm"]])
+    wrongly_labelled = model.evaluate([photo, demo.harbour], [LABELS["town"], LABELS["farm"]])
     for figure in (
         draw(model.parts_, parts=[model.parts_.labels.tolist().index(LABELS["farm"])]),
         draw(model.parts_, photo),
@@ -97,12 +97,12 @@ def test_labels_stay_text_in_every_figure(odd, demo):
 
 
 def test_mistakes_and_best_classes_are_ranked(classifier, demo):
-    photos = sorted((demo.scenes / "farm").iterdir())[:3] + sorted((demo.scenes / "library").iterdir())[:3]
-    evaluation = classifier.evaluate(photos, ["farm"] * 3 + ["campsite"] * 2 + ["library"])
+    photos = sorted((demo.scenes / "farm").iterdir())[:3] + sorted((demo.scenes / "town").iterdir())[:3]
+    evaluation = classifier.evaluate(photos, ["farm"] * 3 + ["campsite"] * 2 + ["town"])
     first, second = confident_mistakes(evaluation)
-    assert (first.true, first.taken_for) == ("campsite", "library")
+    assert (first.true, first.taken_for) == ("campsite", "town")
     assert first.probability >= second.probability
-    assert list(best_classes(evaluation)) == ["farm", "library"]
+    assert list(best_classes(evaluation)) == ["farm", "town"]
 
 
 def test_searches_and_their_evaluation_can_be_drawn(demo, tmp_path):

@@ -7,6 +7,7 @@ import pytest
 from odd_names import LATIN_1_FILE, MARKUP_FILE
 from PIL import Image
 
+from sceneparts.errors import InputError
 from sceneparts.web.uploads import MOST_BYTES
 
 
@@ -19,19 +20,19 @@ def refusal(response, status):
     return response.json()["error"]
 
 
-def test_classify_gives_what_the_command_prints(server, cli, demo):
-    printed = cli("classify", demo.model, demo.laundromat, "--top", 2, "--format", "json").stdout
-    assert post(server, "/api/classify", demo.laundromat, top=2).json() == json.loads(printed)
+def test_classify_gives_what_the_command_prints(server, command, demo):
+    printed = command("classify", demo.model, demo.harbour, "--top", 2, "--format", "json")
+    assert post(server, "/api/classify", demo.harbour, top=2).json() == json.loads(printed)
 
 
-def test_search_gives_what_the_command_prints(server, cli, demo):
-    printed = cli("search", demo.index, demo.motorcycle, "--box", "100,80,500,400", "--format", "json").stdout
+def test_search_gives_what_the_command_prints(server, command, demo):
+    printed = command("search", demo.index, demo.motorcycle, "--box", "100,80,500,400", "--format", "json")
     assert post(server, "/api/search", demo.motorcycle, box="100,80,500,400").json() == json.loads(printed)
 
 
 def test_info_and_parts(server, classifier):
     kinds = [(item["id"], item["kind"]) for item in server.client.get("/api/info").json()]
-    assert kinds == list(enumerate(["model", "index", "model", "index", "index"]))
+    assert kinds == list(enumerate(["model", "index", "model", "index", "index", "index"]))
     assert server.client.get("/api/parts").json() == classifier.parts_.document()
 
 
@@ -58,6 +59,11 @@ def test_entries_are_served_by_id(server, odd):
         ("/api/entries/1/search?within=10", 422, "no position"),
         ("/api/entries?index=0", 404, "no index 0"),
         ("/view/parts?group=4", 404, "no class number 4"),
+        ("/view/part?part=999", 404, "no part 999"),
+        ("/view/classify?sample=../x", 404, "no sample ../x"),
+        ("/view/route?route=/", 404, "no route /"),
+        ("/view/task/unknown", 404, "has been stopped"),
+        ("/view/collection?page=0", 422, "Cannot use that page"),
         ("/static/%2e%2e/app.py", 404, "Not Found"),
     ],
 )
@@ -75,7 +81,24 @@ def test_bad_uploads_are_refused_and_none_is_kept(server, demo, route):
     assert "whole body" in refusal(client.post(route, files={"image": b"photo"}), 415)
     of_unknown_length = (bytes(10**6) for _ in range(MOST_BYTES // 10**6 + 1))
     assert "50 MB" in refusal(client.post(route, content=of_unknown_length), 413)
-    assert post(server, route, demo.laundromat).status_code == 200
+    assert post(server, route, demo.harbour).status_code == 200
+    assert list(server.scratch.iterdir()) == []
+
+
+@pytest.mark.parametrize("route", ["/view/compare", "/view/route"])
+def test_several_files_in_one_body_have_the_same_limits(server, route):
+    def refused(contents, body, status):
+        response = server.client.post(route, content=json.dumps(contents).encode() + b"\n" + body)
+        while response.status_code == 202:
+            response = server.client.get(f"/view/task/{response.json()['ticket']}")
+        return refusal(response, status)
+
+    Image.new("1", (9000, 8000)).save(huge := io.BytesIO(), "PNG")
+    assert "big.png is over 64 megapixels" in refused([["big.png", huge.tell()]], huge.getvalue(), 413)
+    assert "Cannot read ../notes.mp4:" in refused([["../notes.mp4", 5]], b"notes", 422)
+    assert "differ in size" in refused([["a.jpg", 9]], b"short", 422)
+    for contents in ([], [["a.jpg", -1]], {"a": 1}):
+        assert "list of files is unusable" in refused(contents, b"", 422)
     assert list(server.scratch.iterdir()) == []
 
 
@@ -109,7 +132,7 @@ def test_its_own_origin_is_accepted_and_others_cannot_embed_photos(server):
 
 
 def test_eight_clients_get_the_answers_that_one_would(server, demo):
-    photos = [*sorted(demo.queries.iterdir()), demo.laundromat]
+    photos = [*sorted(demo.queries.iterdir()), demo.harbour]
     requests = [(route, photo) for route in ("/api/classify", "/api/search") for photo in photos]
 
     def answer(request):
@@ -120,8 +143,8 @@ def test_eight_clients_get_the_answers_that_one_would(server, demo):
         assert list(clients.map(answer, requests * 2)) == alone * 2
 
 
-def test_a_taken_port_is_one_plain_error(server, cli, demo):
+def test_a_taken_port_is_found_before_any_indexing(server, command, demo, tmp_path):
     port = server.url.rpartition(":")[2]
-    assert (
-        f"Port {port} is in use" in cli("serve", demo.index, "--port", port, fails=True, timeout=120).stderr
-    )
+    with pytest.raises(InputError, match=f"Port {port} is in use"):
+        command("serve", demo.day, "-o", tmp_path / "day.index", "--port", port)
+    assert list(tmp_path.iterdir()) == []

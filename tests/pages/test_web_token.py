@@ -23,9 +23,13 @@ def stranger(server):
 
 
 def test_every_route_needs_it(stranger):
-    routes = {
-        (*route.methods, route.path.format(entry=1)) for route in api.router.routes + pages.router.routes
-    }
+    views = [module.router.routes for module in pages.VIEWS]
+    paths = [(route, f"/view{route.path}") for own in views for route in own]
+    paths += [
+        (route, route.path) for route in api.router.routes + pages.router.routes if hasattr(route, "path")
+    ]
+    routes = {(method, path.format(entry=1, ticket=1)) for route, path in paths for method in route.methods}
+    assert {("POST", "/view/route"), ("GET", "/view/points"), ("GET", "/api/info")} < routes
     for method, path in routes - {("GET", "/style.css")} | {("GET", "/openapi.json"), ("GET", "/absent")}:
         response = stranger.request(method, path)
         assert (response.status_code, response.headers["WWW-Authenticate"]) == (401, "Bearer")
@@ -66,10 +70,10 @@ def test_a_browser_without_it_is_told_what_to_do(page, server):
 def test_one_visit_is_enough_for_each_of_two_servers(page, server, second_server):
     for each in (server, second_server):
         page.goto(each.address)
-        assert page.url == f"{each.url}/"
+        assert page.url.partition("#")[0] == f"{each.url}/"
     page.goto(f"{server.url}/?token=stale#collection")
     page.reload()
-    expect(page.locator(".gallery img").first).not_to_have_js_property("naturalWidth", 0)
+    expect(page.locator(".tiles img").first).not_to_have_js_property("naturalWidth", 0)
     expect(page.get_by_text("needs JavaScript")).to_have_count(0)
     page.get_by_role("link", name="API").click()
     route = page.locator(".route[data-path='/api/entries/{entry}/photo']")
@@ -92,7 +96,7 @@ def test_a_server_on_another_port_is_sent_nothing_of_it(page, server):
 
     page.on("request", lambda request: heard.write(request.headers.get("referer", "")))
     page.goto(f"{server.address}#parts")
-    expect(page.locator(".part").first).to_be_visible()
+    expect(page.locator(".parts li").first).to_be_visible()
     with ThreadingHTTPServer(("127.0.0.1", 0), Neighbour) as neighbour:
         threading.Thread(target=neighbour.serve_forever, daemon=True).start()
         with page.expect_navigation():

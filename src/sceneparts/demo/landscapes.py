@@ -68,7 +68,16 @@ def _ground(
 ) -> None:
     """Its marks pass for grass, stones or ripples, and make each spot unlike any other."""
     width, height = size
-    draw.rectangle((left, _HORIZON * height, left + width, height), tuple(colour.tolist()))
+    depths = np.linspace(0, 1, 12)
+    edge = np.column_stack(
+        [
+            left - width * (0.1 * depths + rng.uniform(0, 0.02, 12)),
+            np.interp(depths, (0, 1), (_HORIZON * height, height)),
+        ]
+    )
+    draw.polygon(
+        [*edge.ravel().tolist(), left + width, height, left + width, edge[0, 1]], tuple(colour.tolist())
+    )
     for x, depth, shade in rng.uniform((0, 0.03, -34), (width, 1, 34), (170, 3)):
         y, reach = height * (_HORIZON + depth * (1 - _HORIZON)), (6 + 26 * depth) * rng.uniform(0.4, 1.4)
         mark = tuple((colour + int(shade)).clip(0, 255).tolist())

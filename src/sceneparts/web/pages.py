@@ -9,8 +9,10 @@ from sceneparts.web.rendering import render
 from sceneparts.web.uploads import MOST_BYTES, MOST_FILES, TOO_LARGE
 from sceneparts.web.views import classify, collection, compare, parts, positions, routes, search
 
+VIEWS = classify, collection, compare, parts, positions, routes, search
+
 router = APIRouter(default_response_class=HTMLResponse, include_in_schema=False)
-for module in (classify, collection, compare, parts, positions, routes, search):
+for module in VIEWS:
     router.include_router(module.router, prefix="/view")
 
 _UPLOADS = {
