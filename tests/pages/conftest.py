@@ -92,7 +92,7 @@ def heed_hang_ups():
 
 @pytest.fixture(scope="package")
 def serving(tmp_path_factory):
-    """Runs a server that must then log nothing. `address` is the one that it prints, and `url` has no token."""
+    """Runs a server that must then log nothing. `address` is what it prints, and `url` has no token."""
 
     @contextmanager
     def serve(*files, token="", status=0):
@@ -131,7 +131,7 @@ def serving(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def server(serving, demo, odd):
-    """Serves the demo's model (0) and index (1), the odd ones (2, 3), an empty index (4) and a namesake (5)."""
+    """The demo's model (0) and index (1), the odd ones (2, 3), an empty index (4) and a namesake (5)."""
     others = "odd.model", "odd.index", "empty.index", "other/odd.index"
     with serving(demo.model, demo.index, *(odd / name for name in others)) as server:
         yield server

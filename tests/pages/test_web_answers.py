@@ -77,10 +77,13 @@ def test_the_options_of_a_search_and_a_place_that_is_not_there(page, server, dem
     page.keyboard.press("Enter")
     expect(page.locator(".ranked .name")).to_have_text([re.compile("day-(09|11)")] * 2)
     expect(page.locator(".ranked li").first).to_contain_text(re.compile(r"[3-6]\d m away"))
+    expect(page.locator(".warning")).to_contain_text("have no position in metres")
     page.locator(".ranked a").last.click()
     shown = page.locator(".ranked [aria-current] .name").get_attribute("title")
     expect(page.locator("[data-shown]:visible .name").last).to_have_attribute("title", shown)
     visit(page, server, f"search?entry={entry_named(server, 'chelsea.png')}")
+    expect_answer(page, re.compile("Same place as chelsea_"))
+    page.get_by_label("Not in").select_option("copies")
     expect_answer(page, "No confirmed match; these are the closest")
 
 

@@ -30,6 +30,11 @@ def test_search_gives_what_the_command_prints(server, command, demo):
     assert post(server, "/api/search", demo.motorcycle, box="100,80,500,400").json() == json.loads(printed)
 
 
+def test_groups_and_folders_give_what_the_command_prints(server, command, demo):
+    printed = command("group", demo.index, "--in", demo.evening, "--format", "json")
+    assert server.client.get("/api/groups?inside=evening").json() == json.loads(printed) != []
+
+
 def test_info_and_parts(server, classifier):
     kinds = [(item["id"], item["kind"]) for item in server.client.get("/api/info").json()]
     assert kinds == list(enumerate(["model", "index", "model", "index", "index", "index"]))
@@ -59,6 +64,8 @@ def test_entries_are_served_by_id(server, odd):
         ("/api/entries/1/search?within=10", 422, "no position"),
         ("/api/entries?index=0", 404, "no index 0"),
         ("/view/parts?group=4", 404, "no class number 4"),
+        ("/api/entries/1/search?inside=..", 422, "no folder .."),
+        ("/view/duplicates?outside=day&group=1", 404, "in no group"),
         ("/view/part?part=999", 404, "no part 999"),
         ("/view/classify?sample=../x", 404, "no sample ../x"),
         ("/view/route?route=/", 404, "no route /"),

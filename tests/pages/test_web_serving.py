@@ -1,6 +1,5 @@
 """What is served: folders, files that change under the server, and long work."""
 
-import asyncio
 import re
 import shutil
 import threading
@@ -8,6 +7,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
+from anyio.from_thread import start_blocking_portal
 from browsing import expect_query, visit
 from fastapi import HTTPException
 from fastapi.testclient import TestClient
@@ -139,11 +139,11 @@ def test_long_work_reports_progress_is_done_once_and_stops_when_abandoned(monkey
 
     def ask(asking):
         try:
-            return asyncio.run(asking)
+            return loop.call(lambda: asking)
         except tasks.NotReadyError as waiting:
             return waiting.document
 
-    with closing(tasks.Tasks(Run(1))) as background:
+    with closing(tasks.Tasks(Run(1))) as background, start_blocking_portal() as loop:
         ask(background.shared("key", work))
         started.wait()
         assert ask(background.shared("key", work)) == {

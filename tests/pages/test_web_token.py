@@ -99,7 +99,7 @@ def test_a_server_on_another_port_is_sent_nothing_of_it(page, server):
     expect(page.locator(".parts li").first).to_be_visible()
     with ThreadingHTTPServer(("127.0.0.1", 0), Neighbour) as neighbour:
         threading.Thread(target=neighbour.serve_forever, daemon=True).start()
-        with page.expect_navigation():
+        with page.expect_navigation(url="**/next-door"):
             page.evaluate(
                 "port => { location = `http://127.0.0.1:${port}/next-door` }", neighbour.server_port
             )

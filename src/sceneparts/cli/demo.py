@@ -37,6 +37,7 @@ def demo(
         f"Places: {Path(search.query).name} finds {Path(best.image).name} ({verdict(best.same_place)}).",
         f"Route: {placed} of {len(outcome.evening)} evening frames are placed on the day's walk, "
         f"and {len(outcome.loops)} of the day's close a loop.",
+        f"Groups: {len(outcome.places)} places, and {len(outcome.duplicates)} shots that have copies.",
         f"Pictures: {', '.join(map(str, sorted(folder.glob('*.png'))))}",
         f"Report: {folder / REPORT}",
         f"Try it in a browser: {serving}",

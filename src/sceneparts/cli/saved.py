@@ -131,6 +131,7 @@ def serve(
     The address that it prints holds a random token, or SCENEPARTS_TOKEN. Scripts send that as
     Authorization: Bearer TOKEN.
     """
+    from sceneparts.runtime.cache import Cache
     from sceneparts.runtime.execution import Run
     from sceneparts.web import app
     from sceneparts.web.folders import index_for, is_collection
@@ -145,7 +146,7 @@ def serve(
         if folders:
             files.insert(0, output or index_for(folders, preset))
             _index_folders(folders, files[0], preset, jobs, device)
-        run = Run(jobs, warn=say, device=device)
+        run = Run(jobs, warn=say, cache=Cache.of_user(), device=device)
         app.serve(files, listener, run, lambda url: say(f"Serving on {url} (Ctrl+C stops it)"))
 
 

@@ -5,7 +5,7 @@ import shutil
 from importlib import resources
 from pathlib import Path
 
-from PIL import Image, ImageEnhance
+from PIL import Image, ImageEnhance, ImageOps
 
 _COLLECTION = (
     "astronaut.png",
@@ -43,6 +43,15 @@ def save_places(collection: Path, queries: Path, truth: Path) -> list[Path]:
         rows = [[path.relative_to(truth.parent).as_posix() for path in pair] for pair in pairs.items()]
         csv.writer(file).writerows([["query", "database"], *rows])
     return list(pairs)
+
+
+def save_copies(collection: Path, folder: Path) -> None:
+    """Write edited copies of two of the collection's photos."""
+    folder.mkdir()
+    with Image.open(collection / "chelsea.png") as cat, Image.open(collection / "rocket.jpg") as rocket:
+        cat.reduce(2).save(folder / "chelsea_small.jpg")
+        ImageOps.mirror(cat).convert("L").save(folder / "chelsea_grey_and_mirrored.jpg")
+        rocket.transpose(Image.Transpose.ROTATE_90).save(folder / "rocket_turned.jpg", quality=50)
 
 
 def _bundled(name: str) -> str:

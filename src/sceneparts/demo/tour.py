@@ -1,4 +1,4 @@
-"""Train on drawn scenes, search bundled photos, follow a drawn walk, and leave pictures and a report."""
+"""Train on drawn scenes, search bundled photos, follow a drawn walk and group it all. Leave a report."""
 
 from dataclasses import dataclass
 from itertools import count
@@ -9,14 +9,15 @@ from sceneparts.classify.model_file import save_model
 from sceneparts.classify.settings import classifier_settings
 from sceneparts.classify.train.training import train
 from sceneparts.demo.landscapes import save_landscapes
-from sceneparts.demo.places import save_places
+from sceneparts.demo.places import save_copies, save_places
 from sceneparts.demo.walk import save_walks
 from sceneparts.errors import StorageError
 from sceneparts.images import or_raise
 from sceneparts.images.labelled import labelled_photos
-from sceneparts.report import draw, sections, write_page
+from sceneparts.report import draw, group_views, sections, write_page
 from sceneparts.report.page import Section
 from sceneparts.retrieve import evaluation as place_evaluation
+from sceneparts.retrieve.groups.grouping import Group
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.results import SearchResult
 from sceneparts.retrieve.routes.loops import Loop, find_loops
@@ -50,6 +51,8 @@ class Outcome:
     second_view: SearchResult
     evening: list[SearchResult]
     loops: list[Loop]
+    places: list[Group]
+    duplicates: list[Group]
 
 
 def run_demo(output: Path, run: Run) -> Outcome:
@@ -58,8 +61,9 @@ def run_demo(output: Path, run: Run) -> Outcome:
     with PlaceIndex(folder / INDEX, run=run) as index:
         second_view, searches = _find_places(folder, index)
         evening, loops, routes = _follow_walks(folder / "places", index)
-    write_page(folder / REPORT, "A tour of sceneparts", [*shown, *searches, *routes])
-    return Outcome(folder, evaluation, second_view, evening, loops)
+        places, duplicates, groups = _group(folder / "places", index)
+    write_page(folder / REPORT, "A tour of sceneparts", [*shown, *searches, *routes, *groups])
+    return Outcome(folder, evaluation, second_view, evening, loops, places, duplicates)
 
 
 def _empty_folder(output: Path) -> Path:
@@ -114,3 +118,14 @@ def _follow_walks(folder: Path, index: PlaceIndex) -> tuple[list[SearchResult], 
     shown = [sections.alignment(placed, index.routes()), sections.loop_chart(loops)]
     index.sync(evening)  # So that the app has two routes to align.
     return placed, loops, shown
+
+
+def _group(folder: Path, index: PlaceIndex) -> tuple[list[Group], list[Group], list[Section]]:
+    save_copies(folder / "collection", folder / "copies")
+    index.sync(folder / "copies")
+    places, copies = index.groups(), index.groups(duplicates=True)
+    return (
+        places,
+        copies,
+        [group_views.groups(places, index), group_views.groups(copies, index, duplicates=True)],
+    )

@@ -1,5 +1,6 @@
 """The JSON API. Its documents are those that the commands print with `--format json`."""
 
+from contextlib import suppress
 from itertools import islice
 from typing import Annotated, Any
 
@@ -11,7 +12,9 @@ from sceneparts.classify.model import answer_document
 from sceneparts.images import Photo, or_raise
 from sceneparts.text import as_json
 from sceneparts.web.choosing import LARGEST_ID, ChosenBank, ChosenEntry, ChosenIndex, ChosenModel, Served
-from sceneparts.web.searching import Search
+from sceneparts.web.grouping import grouping
+from sceneparts.web.searching import Scope, Search
+from sceneparts.web.tasks import NotReadyError
 from sceneparts.web.thumbnails import entry_jpeg
 from sceneparts.web.uploads import PHOTO_BODY, Upload
 
@@ -63,6 +66,18 @@ async def search(search: Search, upload: Upload) -> Response:
     """What `sceneparts search` prints: `[{query, matches: [{id, image, score, confidence, same_place, time,
     position, available, parts: [{query_box, box, share}]}]}]`."""
     return Document([(await upload.handle(search.result)).document()])
+
+
+@router.get("/groups")
+async def groups(
+    served: Served,
+    scope: Scope,
+    duplicates: Annotated[bool, Query(description="List the copies of each shot instead.")] = False,
+) -> Response:
+    """What `sceneparts group` prints: `[{images, cover, position}]`. The first call can take minutes."""
+    while True:
+        with suppress(NotReadyError):
+            return Document([g.document() for g in (await grouping(served.tasks, scope, duplicates)).groups])
 
 
 @router.get("/entries")

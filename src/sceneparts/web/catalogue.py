@@ -1,20 +1,23 @@
 """An index's names, times and positions in memory, so that any page of a large one is found at once."""
 
-import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
+from sceneparts.errors import InputError
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.store.sources import Entry
 from sceneparts.text import folded, printable
 
 Order = Literal["indexed", "newest", "oldest"]
+
+_MOST_TO_CHOOSE_FROM = 500
 
 
 @dataclass(frozen=True)
@@ -33,20 +36,11 @@ class Catalogue:
 
     def __init__(self, index: PlaceIndex) -> None:
         self.index = index
+        self.version = object()
+        """Stands for this state of the index, without keeping it open."""
 
     def __len__(self) -> int:
         return len(self._columns.ids)
-
-    @cached_property
-    def version(self) -> str:
-        """Changes with the entries, and not with anything else that the file holds."""
-        columns = self._columns
-        digest = hashlib.sha256(columns.ids.tobytes() + columns.xy.tobytes())
-        digest.update(os.fsencode("\0".join([str(self.index.path), *columns.names, *columns.taken])))
-        with self.index.store.reading() as sql:
-            for (content,) in sql.execute("SELECT digest FROM sources ORDER BY id"):
-                digest.update(content)
-        return digest.hexdigest()
 
     @property
     def has_times(self) -> bool:
@@ -74,6 +68,18 @@ class Catalogue:
             if name.startswith(prefix) and name != folder:
                 counts[prefix + name.removeprefix(prefix).partition("/")[0]] += count
         return dict(sorted(counts.items()))
+
+    def folders(self) -> list[str]:
+        """To choose from: all of them, or else those nearest the top."""
+        names = {name.rsplit("/", up)[0] for name in self._folder_sizes for up in range(name.count("/") + 1)}
+        return sorted(sorted(names - {""}, key=lambda name: (name.count("/"), name))[:_MOST_TO_CHOOSE_FROM])
+
+    def path_of(self, folder: str) -> Path:
+        """Where a folder is now, even if it has moved with the index."""
+        for entry in self.entries(self.find(folder=folder)[:1]):
+            below = self.short(entry.source.name or "").removeprefix(folder).count("/")
+            return Path(entry.image).parents[below - 1]
+        raise InputError(f"The index has no folder {folder}; name one as the Collection page does.")
 
     def samples(self, count: int) -> list[Entry]:
         """Entries in reach, from across the index."""

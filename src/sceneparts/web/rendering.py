@@ -32,7 +32,7 @@ class View:
     """The view that a request is for. Its options are those after # in the browser's address."""
 
     def __init__(self, request: Request, served: Served) -> None:
-        self.served, self._page = served, request.url.path.split("/")[2]
+        self.served, self.page = served, request.url.path.split("/")[2]
         self.options = {k: v for k, v in request.query_params.items() if k not in _NOT_IN_THE_ADDRESS}
 
     def render(self, template: str, **values: Any) -> str:
@@ -48,7 +48,7 @@ class View:
 
     def but(self, **changes: object) -> str:
         """This page with other options. None removes one."""
-        return self.to(self._page, **self.options | changes)
+        return self.to(self.page, **self.options | changes)
 
     def data(self, path: str, **options: object) -> str:
         """Where the page's script can get more from the same index."""

@@ -3,9 +3,10 @@
 import asyncio
 import threading
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,6 +25,19 @@ Item = TypeVar("Item")
 
 MOST_WORKERS = 4
 """Photos in memory at once. Further requests wait their turn."""
+
+_heard: ContextVar[Callable[[str], None]] = ContextVar("heard")
+
+
+@contextmanager
+def warnings_kept() -> Iterator[list[str]]:
+    """Within the block, the served files' warnings are for this thread's page and not for the terminal."""
+    warnings: list[str] = []
+    earlier = _heard.set(warnings.append)
+    try:
+        yield warnings
+    finally:
+        _heard.reset(earlier)
 
 
 class ServedFile(Generic[Item]):
@@ -51,7 +65,7 @@ class ServedFiles:
     """Files are numbered from 0 in the order given. Each request has one thread, so `run` has one job."""
 
     def __init__(self, paths: Sequence[Path], run: Run) -> None:
-        self.run = replace(run, jobs=1)
+        self.run = replace(run, jobs=1, warn=lambda message: _heard.get(run.warn)(message))
         self.models, self.indexes = [], []
         for number, (path, name) in enumerate(zip(paths, distinct_names(paths), strict=True)):
             if check_kind(path, MODEL, INDEX) == INDEX:

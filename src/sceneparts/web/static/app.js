@@ -15,7 +15,7 @@ import { announce, setBusy, setError } from "./status.js";
 import { fetchView } from "./views.js";
 
 // Options that mean nothing once another file of that kind is chosen.
-const OWN_OPTIONS = { index: ["entry", "second", "route", "folder", "page", "show", "group"], model: ["group"] };
+const OWN_OPTIONS = { index: ["entry", "second", "route", "folder", "page", "show", "group", "inside", "outside"], model: ["group"] };
 
 const view = byId("view");
 let [loading, showing] = [new AbortController(), new AbortController()];
@@ -123,7 +123,6 @@ on("click", "a[href^='#']", (link, event) => {
 });
 history.scrollRestoration = "manual";
 addEventListener("scrollend", rememberScroll);
-addEventListener("beforeunload", rememberScroll);
 addEventListener("leaving", rememberScroll);
 addEventListener("arrived", ({ detail }) => show(detail));
 addEventListener("popstate", () => show());

@@ -6,7 +6,7 @@ import { filesOf, keep } from "./photos.js";
 import { setBusy, setError } from "./status.js";
 
 // These outlast the photo that they were set for.
-const LASTING = ["top", "same_place", "min_percent", "job", "gap", "fps"];
+const LASTING = ["top", "same_place", "inside", "outside", "min_percent", "job", "gap", "fps"];
 
 const picker = byId("file");
 const natural = new Intl.Collator("en", { numeric: true }).compare;

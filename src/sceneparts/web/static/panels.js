@@ -13,7 +13,7 @@ export function openPanel(view, address, { reveal = false } = {}) {
   const open = panels.find((panel) => panel.dataset.shown === address.get("show")) ?? panels[0];
   if (!open) return;
   for (const panel of panels) panel.hidden = panel !== open;
-  for (const tile of view.querySelectorAll(".ranked .tile")) {
+  for (const tile of view.querySelectorAll(".panels .tile")) {
     tile.ariaCurrent = tile.dataset.id === open.dataset.shown ? "true" : null;
   }
   const slider = view.querySelector(".player input");

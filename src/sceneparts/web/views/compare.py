@@ -1,7 +1,5 @@
 """Two photos and the points that they share. Indexed ones come after any that were sent."""
 
-from dataclasses import replace
-
 from fastapi import APIRouter, HTTPException
 
 from sceneparts.images import Photo
@@ -10,6 +8,7 @@ from sceneparts.report.page_images import PagePhotos
 from sceneparts.retrieve.two_views import match
 from sceneparts.web.choosing import Choice, EntryId, catalogue_of, entry_in_reach
 from sceneparts.web.rendering import Here
+from sceneparts.web.served import warnings_kept
 from sceneparts.web.uploads import Upload
 from sceneparts.web.views.asking import GET_OR_POST, SAMPLES
 
@@ -35,8 +34,8 @@ async def compare(
         if len(photos) < 2:
             pictures = PagePhotos(photos, here.served.run)
             return here.render("compare_start.html", given=[(photo, pictures[photo]) for photo in photos])
-        warnings: list[str] = []
-        found = match(photos[0], photos[1], camera, run=replace(here.served.run, warn=warnings.append))
+        with warnings_kept() as warnings:
+            found = match(photos[0], photos[1], camera, run=here.served.run)
         return here.render("compare.html", warnings=warnings, **geometry_views.geometry(found).values)
 
     return await (upload.handle_several(answer) if upload.is_sent else here.served.work(answer, []))

@@ -10,11 +10,11 @@ from fastapi import APIRouter, Response
 from sceneparts.errors import InputError
 from sceneparts.images.positions import EARTH_RADIUS, Position
 from sceneparts.retrieve.frame_names import ByFrame
-from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.queries import as_query
 from sceneparts.retrieve.results import SearchResult
 from sceneparts.web.choosing import ChosenCatalogue
 from sceneparts.web.rendering import Here
+from sceneparts.web.searching import ScopeRequest
 
 router = APIRouter()
 
@@ -49,15 +49,16 @@ def points(catalogue: ChosenCatalogue, degrees: bool) -> Response:
     return Response(rows.astype("<f8").tobytes(), media_type="application/octet-stream")
 
 
-def surroundings(index: PlaceIndex, result: SearchResult) -> Surroundings | None:
+def surroundings(scope: ScopeRequest, result: SearchResult) -> Surroundings | None:
     """None if no match has a position."""
     placed = [(rank, m, m.position) for rank, m in enumerate(result.matches, 1) if m.position]
     if not placed:
         return None
+    index = scope.catalogue.index
     position, radius = as_query(result.photo, index.store).position(index.store, ByFrame()), None
     if position is None and any(match.same_place for _, match, _ in placed):
         with suppress(InputError):
-            estimate = index.locate(result.photo)
+            estimate = index.locate(result.photo, **scope.folders())
             position, radius = estimate.position, estimate.radius
     if position and all(at.geographic != position.geographic for *_, at in placed):
         position = radius = None

@@ -13,11 +13,9 @@ from sceneparts.report import sections
 from sceneparts.report.page_images import PageImage, PagePhotos
 from sceneparts.report.place_views import Comparison
 from sceneparts.retrieve.index import PlaceIndex
-from sceneparts.retrieve.results import Match, SearchResult
-from sceneparts.retrieve.routes.aligning import Task, answer_each
+from sceneparts.retrieve.results import Match
 from sceneparts.retrieve.routes.loops import find_loops
 from sceneparts.retrieve.routes.visit import DEFAULT_GAP
-from sceneparts.retrieve.search import MatchFilter
 from sceneparts.retrieve.store.sources import Entry
 from sceneparts.runtime.execution import Run
 from sceneparts.web.catalogue import Catalogue
@@ -72,7 +70,7 @@ async def route(
         return await upload.handle_at_length(
             lambda photos, run: _sent(here, catalogue.index, photos, job or "alignment", gap, fps, run)
         )
-    version = await here.served.work(lambda: catalogue.version)
+    version = catalogue.version
     routes = await tasks.shared(("routes", version), lambda _: _named_routes(catalogue))
     if route is None:
         pages = Pages(len(routes), _ROUTES_ON_A_PAGE, page)
@@ -151,8 +149,9 @@ def _follow(
         steps = [_Step(loop.frames[0] + 1, loop.photo, loop.match) for loop in loops]
         section = sections.loop_chart(loops)
     else:
+        barred = {entry.image for entry in own if entry.is_file}
         with PlaceIndex(index_path, run=run, create=False) as index:
-            results = _along(index, files, fps, [entry.id for entry in own])
+            results = list(index.search_all(files, 1, fps=fps, sequence=True, outside=barred))
         steps = [_Step(n, r.photo, r.matches[0]) for n, r in enumerate(results, 1) if r.matches]
         section = sections.alignment(results, routes)
     kept = np.linspace(0, len(steps) - 1, min(len(steps), _MOST_STEPS)).round().astype(int)
@@ -180,15 +179,3 @@ def _page(
         for number, photo, match in (vars(step).values() for step in followed.steps)
     ]
     return here.render("followed.html", followed=followed, steps=steps, gap=DEFAULT_GAP, **values)
-
-
-def _along(index: PlaceIndex, files: list[Path], fps: float | None, own: list[int]) -> list[SearchResult]:
-    searcher, wanted = index.searcher, MatchFilter(1, own)
-
-    def keep(query: Any, seen: Any, ranking: Any) -> Callable[[Any], SearchResult]:
-        photo, matches = query.reference, searcher.presenter(seen, ranking, wanted, later=True)
-        return lambda candidates: SearchResult(photo, matches(candidates))
-
-    task = Task("Searching", lambda query: searcher.prepare(query, wanted, None), keep)
-    found = answer_each(task, index.queries_in(files, True), searcher, index.run, fps, True)
-    return [r if isinstance(r, SearchResult) else SearchResult(q.reference, error=str(r)) for q, r in found]

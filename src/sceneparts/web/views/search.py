@@ -10,6 +10,7 @@ from sceneparts.retrieve.store.sources import Entry
 from sceneparts.web.catalogue import Catalogue
 from sceneparts.web.rendering import Here, View
 from sceneparts.web.searching import MOST_MATCHES, Search
+from sceneparts.web.served import warnings_kept
 from sceneparts.web.views.asking import GET_OR_POST, SAMPLES_SHOWN, Asked
 from sceneparts.web.views.positions import surroundings
 
@@ -20,10 +21,12 @@ _MATCHES = 12
 
 @router.api_route("/search", methods=GET_OR_POST)
 async def search(here: Here, search: Search, asked: Asked) -> str:
-    search, index = search if "top" in here.options else replace(search, top=_MATCHES), search.catalogue.index
+    search = search if "top" in here.options else replace(search, top=_MATCHES)
+    catalogue, index = search.scope.catalogue, search.scope.catalogue.index
 
     def answer(photo: Photo, entry: Entry | None) -> str:
-        result = search.result(photo)
+        with warnings_kept() as warnings:
+            result = search.result(photo)
         picture = here.picture(entry) or asked.pictures(photo)[photo]
         view = place_views.query_view(result, picture)
         if asked.brief:
@@ -35,14 +38,15 @@ async def search(here: Here, search: Search, asked: Asked) -> str:
             entry=entry,
             search=search,
             most=MOST_MATCHES,
-            around=surroundings(index, result),
+            around=surroundings(search.scope, result),
+            warnings=warnings,
             comparisons=[
                 place_views.Comparison.of(picture, match, here.picture(index.entry(match.id)))
                 for match in result.matches
             ],
         )
 
-    return await (asked.answer(answer) if asked else here.served.work(_start, here, search.catalogue))
+    return await (asked.answer(answer) if asked else here.served.work(_start, here, catalogue))
 
 
 def _start(here: View, catalogue: Catalogue) -> str:
