@@ -29,6 +29,7 @@ from places_views import partial_overlap, views
 from scenes import classifier, paper_parts, selection, solver_memory
 from scenes_scale import full_size, paper_slices, training_sizes
 from serial_share import serial_share
+from web_collection import web_collection
 
 MEASUREMENTS = {
     function.__name__: function
@@ -36,6 +37,7 @@ MEASUREMENTS = {
         full_size,  # First, so that the peak of this process is its own.
         kernels,
         interfaces,
+        web_collection,
         classifier,
         selection,
         paper_parts,

@@ -48,7 +48,7 @@ def test_places_and_duplicates_are_listed_and_each_has_a_page(page, server):
     expect(page.locator(".albums strong").first).to_have_text(f"{len(first['images'])} photos")
     page.locator(".albums a").first.click()
     shown = page.locator(".panels .name").evaluate_all
-    expect(page.locator("h1")).to_contain_text("photos of the place in")
+    expect(page.locator("h1")).to_contain_text("photos of one place")
     assert shown("names => names.map(name => name.title)") == first["images"][1:]
 
 

@@ -58,9 +58,8 @@ def save_landscapes(folder: Path, per_class: int, seed: int) -> None:
 
 def _sky(size: tuple[int, int], rng: np.random.Generator) -> Image.Image:
     high, low = (np.add(colour, rng.integers(-16, 17, 3)) for colour in ((128, 184, 232), (226, 232, 232)))
-    return Image.fromarray(np.linspace([high], [2 * low - high], 64).clip(0, 255).astype(np.uint8)).resize(
-        size
-    )
+    column = np.linspace([high], [2 * low - high], size[1]).clip(0, 255).astype(np.uint8)
+    return Image.fromarray(column).resize(size, Image.Resampling.NEAREST)
 
 
 def _ground(

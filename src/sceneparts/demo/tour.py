@@ -26,7 +26,7 @@ from sceneparts.storage import check_writable
 
 MODEL, INDEX, REPORT = "scenes.model", "places.index", "report.html"
 
-_TRAINING_SCENES, _TEST_SCENES = 20, 5
+_TRAINING_SCENES, _TEST_SCENES = 16, 5
 # Four simple classes need few parts and few Gaussians.
 # Even an edge tells them apart, so only deep ranks separate good parts from fair ones.
 _SETTINGS = {

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from fastapi import APIRouter, HTTPException, Query
 
+from sceneparts.errors import InputError
 from sceneparts.images import Photo
 from sceneparts.report import sections
 from sceneparts.report.page_images import PageImage, PagePhotos
@@ -115,7 +117,14 @@ def _sent(
     here: View, index: PlaceIndex, photos: list[Photo], job: Job, gap: int, fps: float | None, run: Run
 ) -> str:
     names, routes = {str(photo.source): photo.name for photo in photos}, index.routes()
-    followed = _follow(index.path, [Path(next(iter(names))).parent], job, gap, fps, run, routes, [])
+
+    def renamed(message: str) -> str:
+        return reduce(lambda text, name: text.replace(*name), names.items(), message)
+
+    try:
+        followed = _follow(index.path, [Path(next(iter(names))).parent], job, gap, fps, run, routes, [])
+    except InputError as error:
+        raise InputError(renamed(str(error))) from error
     frames = {(step.photo.name, step.photo.time): step.photo for step in followed.steps}
     if job == "loops":
         frames |= {(s.match.image, s.match.time): s.match.photo for s in followed.steps if s.match.photo}
@@ -125,8 +134,7 @@ def _sent(
     def picture(name: str, time: float | None) -> PageImage | None:
         return pictures[frames.get((name, time))] or here.picture(indexed.get((name, time)))
 
-    for file, name in names.items():
-        followed.warnings[:] = [warning.replace(file, name) for warning in followed.warnings]
+    followed = replace(followed, warnings=list(map(renamed, followed.warnings)))
     title = photos[0].name if len(photos) == 1 else ""
     return _page(here, followed, picture, names, name=title, job=job, jobs=["alignment", "loops"])
 
