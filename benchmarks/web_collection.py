@@ -21,7 +21,8 @@ SHOWN = """() => {
         const {top, bottom} = image.getBoundingClientRect();
         return top < innerHeight && bottom > 0;
     });
-    return document.getElementById("busy").hidden && inView.length && inView.every(image => image.naturalWidth > 99);
+    const ready = document.getElementById("busy").hidden && inView.length;
+    return ready && inView.every(image => image.naturalWidth > 99);
 }"""
 PAGES = {
     "collection": "collection?page={n}",

@@ -1,7 +1,9 @@
-"""Make docs/demo.png from two cards of the demo's report: python scripts/make_demo_picture.py REPORT.html"""
+"""Make docs/demo.png, the app at work on the demo's drawings: python scripts/make_demo_picture.py FOLDER"""
 
 import io
+import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,23 +11,32 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 DESTINATION = Path(__file__).parents[1] / "docs" / "demo.png"
-ONLY_TWO_CARDS = """
-    .masthead, h1, section > :not(.answer:nth-of-type(3), .search:nth-of-type(1)) { display: none }
-    .matches li + li, .query > :not(.photo) { display: none }
-    main { padding: 14px 14px 1px }
-"""
+PHOTO = "scenes/test/harbour/01.jpg"
 
 
-def main() -> None:
+def screenshot(address: str, photo: Path) -> Image.Image:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1240, "height": 1200})
-        page.goto(Path(sys.argv[1]).resolve().as_uri())
-        page.add_style_tag(content=ONLY_TWO_CARDS)
-        screenshot = Image.open(io.BytesIO(page.locator("main").screenshot())).convert("RGB")
-    palette = screenshot.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1)
-    screenshot.quantize(palette=palette).save(DESTINATION, optimize=True)
+        page = browser.new_page(viewport={"width": 1280, "height": 626})
+        page.goto(f"{address}#classify")
+        page.add_style_tag(
+            content=".app .evidence { --tallest: 450px } .heat, .options, .actions { display: none }"
+        )
+        page.set_input_files("#file", photo)
+        page.locator(".sightings").wait_for()
+        return Image.open(io.BytesIO(page.screenshot(animations="disabled"))).convert("RGB")
+
+
+def main(folder: Path) -> None:
+    files = folder / "places.index", folder / "scenes.model"
+    command = [sys.executable, "-m", "sceneparts", "serve", *files, "--port=0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            address = re.search(r"http\S+", server.stderr.readline())[0]
+            screenshot(address, folder / PHOTO).save(DESTINATION, optimize=True)
+        finally:
+            server.terminate()
 
 
 if __name__ == "__main__":
-    main()
+    main(Path(sys.argv[1]))

@@ -17,6 +17,7 @@ from sceneparts.report.place_views import Comparison
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.results import Match
 from sceneparts.retrieve.routes.loops import find_loops
+from sceneparts.retrieve.routes.order import routes_of
 from sceneparts.retrieve.routes.visit import DEFAULT_GAP
 from sceneparts.retrieve.store.sources import Entry
 from sceneparts.runtime.execution import Run
@@ -73,7 +74,7 @@ async def route(
             lambda photos, run: _sent(here, catalogue.index, photos, job or "alignment", gap, fps, run)
         )
     version = catalogue.version
-    routes = await tasks.shared(("routes", version), lambda _: _named_routes(catalogue))
+    routes = await tasks.shared(("routes", version), lambda run: _named_routes(catalogue, run))
     if route is None:
         pages = Pages(len(routes), _ROUTES_ON_A_PAGE, page)
         return here.render("route_start.html", routes=list(routes.items())[pages.span], pages=pages)
@@ -99,7 +100,7 @@ async def route(
     return await here.served.work(lambda: _page(here, followed, picture, {}, name=route, job=job, jobs=jobs))
 
 
-def _named_routes(catalogue: Catalogue) -> _Routes:
+def _named_routes(catalogue: Catalogue, run: Run) -> _Routes:
     def name(first: Entry) -> str:
         if first.time is not None:
             return catalogue.short(first.image)
@@ -107,7 +108,9 @@ def _named_routes(catalogue: Catalogue) -> _Routes:
         return _ONE_BY_ONE if first.source.given else folder or catalogue.short(Path(first.image).parent.name)
 
     routes: _Routes = {}
-    for entries in catalogue.index.routes():
+    for entries in routes_of(
+        run.track(catalogue.index.entries(), "Listing the routes", len(catalogue)), run.warn
+    ):
         title = name(entries[0])
         routes[f"{title} ({len(routes) + 1})" if title in routes else title] = entries
     return routes
