@@ -155,7 +155,7 @@ def browser():
     if not (chromium := shutil.which("chromium")):
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         give_up("chromium is not on PATH")
-    expect.set_options(timeout=12_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 

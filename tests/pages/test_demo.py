@@ -16,7 +16,7 @@ def test_every_job_succeeds(demo):
     assert "motorcycle_right.png finds motorcycle_left.png (same place)" in places
     placed, frames, loops = map(int, re.findall(r"\d+", route))
     assert placed == frames and 4 <= loops <= 7  # Four frames are seen again whole, and two more in part.
-    assert re.fullmatch(r"Groups: [3-9] places, and \d+ shots that have copies.", groups)
+    assert re.fullmatch(r"Groups: [3-9] places, and [12] shots? with copies.", groups)
 
 
 def test_it_ends_by_naming_its_report_and_the_serve_command(demo):

@@ -24,7 +24,7 @@ def demo(
 ) -> None:
     """Try every job on drawn scenes and bundled photos. Nothing is downloaded."""
     from sceneparts.demo.tour import INDEX, MODEL, REPORT, run_demo
-    from sceneparts.report.wording import percent, verdict
+    from sceneparts.report.wording import counted, percent, verdict
 
     with reporting(jobs) as run:
         outcome = run_demo(output, run)
@@ -37,7 +37,8 @@ def demo(
         f"Places: {Path(search.query).name} finds {Path(best.image).name} ({verdict(best.same_place)}).",
         f"Route: {placed} of {len(outcome.evening)} evening frames are placed on the day's walk, "
         f"and {len(outcome.loops)} of the day's close a loop.",
-        f"Groups: {len(outcome.places)} places, and {len(outcome.duplicates)} shots that have copies.",
+        f"Groups: {counted(len(outcome.places), 'place')}, "
+        f"and {counted(len(outcome.duplicates), 'shot')} with copies.",
         f"Pictures: {', '.join(map(str, sorted(folder.glob('*.png'))))}",
         f"Report: {folder / REPORT}",
         f"Try it in a browser: {serving}",
