@@ -7,7 +7,7 @@ restrictions. An index keeps its own copy of its vocabulary, so running this cha
 from importlib import resources
 from pathlib import Path
 
-from sceneparts.features.learned.dino import Dino
+from sceneparts.features.learned.pretrained import backbone_for
 from sceneparts.images import as_photo
 from sceneparts.retrieve.settings import place_settings
 from sceneparts.retrieve.vocabulary import learn_vocabulary, shipped_name
@@ -25,7 +25,7 @@ def main() -> None:
         vocabulary = learn_vocabulary(
             photos,
             settings.features,
-            Dino(settings.backbone, "cpu"),
+            backbone_for(settings.backbone, "cpu"),
             settings.vocabulary,
             bag_of_words,
             Run(),

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
         SceneClassifier,
         VladEncoder,
     )
+    from sceneparts.features.learned.backbone import Tokens
+    from sceneparts.features.learned.pretrained import register_backbone
     from sceneparts.images.positions import Position
     from sceneparts.images.tracks import Track
     from sceneparts.retrieve.describe import salient_parts
@@ -26,10 +28,21 @@ _HOMES |= {
     "PlaceIndex": "retrieve.index",
     "Position": "images.positions",
     "Track": "images.tracks",
+    "Tokens": "features.learned.backbone",
+    "register_backbone": "features.learned.pretrained",
     "match": "retrieve.two_views",
     "salient_parts": "retrieve.describe",
 }
-__all__ += ["PlaceIndex", "Position", "ScenepartsError", "Track", "match", "salient_parts"]
+__all__ += [
+    "PlaceIndex",
+    "Position",
+    "ScenepartsError",
+    "Tokens",
+    "Track",
+    "match",
+    "register_backbone",
+    "salient_parts",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -86,7 +86,7 @@ def test_the_commands_work_offline_and_name_the_weights(cli, deep, tmp_path):
 
 def test_a_folder_of_weights_is_pinned_only_once_it_is_whole(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    whole, own = locate(BackboneSettings())[0], {**SMALL, "backbone.weights": "weights"}
+    whole, own = locate(BackboneSettings()).folder, {**SMALL, "backbone.weights": "weights"}
     os.truncate(shutil.copytree(whole, tmp_path / "weights") / "model.safetensors", 10**6)
     with pytest.raises(StorageError, match="is damaged"):
         PlaceIndex("index", "deep", own)

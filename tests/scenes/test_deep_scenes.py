@@ -33,7 +33,7 @@ def deep(training):
 @pytest.fixture
 def weights(tmp_path, monkeypatch):
     """A local copy of the weights, in use."""
-    folder = shutil.copytree(locate(BackboneSettings())[0], tmp_path / "weights")
+    folder = shutil.copytree(locate(BackboneSettings()).folder, tmp_path / "weights")
     monkeypatch.setenv("SCENEPARTS_WEIGHTS", str(folder))
     return folder
 
@@ -75,7 +75,7 @@ def test_the_dense_encoders_take_its_patches(training, unseen, encoding):
 
 
 def test_a_local_folder_serves_until_its_weights_are_cut_short(weights):
-    assert locate(BackboneSettings())[0] == weights
+    assert locate(BackboneSettings()).folder == weights
     os.truncate(weights / "model.safetensors", 10**6)
     with pytest.raises(StorageError, match=r"incomplete.*download them again"):
         locate(BackboneSettings())
@@ -92,10 +92,10 @@ def test_a_local_folder_serves_until_its_weights_are_cut_short(weights):
     ],
 )
 def test_whole_weights_of_another_network_are_not_called_damaged(tmp_path, config, words):
-    own = json.loads((locate(BackboneSettings())[0] / "config.json").read_text())
+    own = json.loads((locate(BackboneSettings()).folder / "config.json").read_text())
     (tmp_path / "config.json").write_text(json.dumps(own | config))
     safetensors.numpy.save_file({"head.weight": np.ones(3)}, tmp_path / "model.safetensors")
-    with pytest.raises(StorageError, match=rf"is another network than plain DINOv2 \({words}"):
+    with pytest.raises(StorageError, match=rf"is another network than plain DINOv2 or SigLIP \({words}"):
         backbone.run_backbone(np.zeros((1, 28, 28, 3), np.uint8), BackboneSettings(str(tmp_path)), "cpu")
 
 

@@ -181,7 +181,7 @@ class _ImageEncoder(TransformerMixin, ImageEstimator):
             raise SettingsError(
                 f"{type(self).__name__} has no encoding {encoding!r}; use {' or '.join(self._encodings)}."
             )
-        return classifier_settings(self.preset, self.settings, encoding).pinned(self._run().device)
+        return classifier_settings(self.preset, self.settings, encoding).pinned(self._run())
 
 
 class BagOfParts(_ImageEncoder):

@@ -14,7 +14,7 @@ from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.classify.train.calibration import Calibration
 from sceneparts.errors import InputError, UnreadablePhotoError
 from sceneparts.features.learned.backbone import Backbone
-from sceneparts.features.learned.dino import Dino
+from sceneparts.features.learned.pretrained import backbone_for
 from sceneparts.images import Photo
 from sceneparts.parts.bank import PartBank
 from sceneparts.runtime.cache import Arrays
@@ -119,7 +119,7 @@ class Model:
             raise InputError(f"The model has no class {label!r}; choose one of its classes.")
         answering = partial(
             self._answer_batch,
-            Dino(self.settings.backbone, run.device),
+            backbone_for(self.settings.backbone, run.device),
             heat,
             None if label is None else classes.index(label),
         )

@@ -6,9 +6,10 @@ from typing import Any
 
 from sceneparts.classify.encode.table import ENCODINGS, PARTS
 from sceneparts.errors import SettingsError
-from sceneparts.features.learned.dino import Dino
+from sceneparts.features.learned.pretrained import pinned
 from sceneparts.geometry import LAYOUTS
 from sceneparts.parts.settings import PartsSettings
+from sceneparts.runtime.execution import Run
 from sceneparts.settings import override, preset_named, setting
 
 
@@ -125,10 +126,10 @@ class ClassifierSettings(PartsSettings):
     def regions(self, name: str) -> str:
         return getattr(self, stage).regions if (stage := ENCODINGS[name].stage) else "1x1"
 
-    def pinned(self, device: str) -> "ClassifierSettings":
+    def pinned(self, run: Run) -> "ClassifierSettings":
         """With the exact weights of the backbone, if one is used."""
         used = self.encodes_tokens or (self.stack.has_parts and self.grid.feature == "dino")
-        return override(self, Dino(self.backbone, device).pinned()) if used else self
+        return override(self, pinned(self.backbone, run)) if used else self
 
 
 _DEFAULT = override(

@@ -90,7 +90,7 @@ def _tables(
         if lists:
             raise InputError(f"--list is for class folders, but {dataset} holds places; leave it out.")
         return list(place_tables(dataset, preset, {"vocabulary.seed": seed, **changes}, run))
-    settings = classifier_settings(preset, changes).pinned(run.device)
+    settings = classifier_settings(preset, changes).pinned(run)
     with learning():
         trials = Trials(*train_and_test(dataset, lists, seed, run.warn), seed, run)
         return list(scene_tables(trials, settings))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sceneparts.features.learned.backbone import Backbone, Tokens
-from sceneparts.features.learned.dino import Dino
+from sceneparts.features.learned.pretrained import backbone_for
 from sceneparts.features.pyramid import grid_picture, picture_pyramids
 from sceneparts.geometry import Layout, to_pixels
 from sceneparts.images import ImageLike, Photo, Picture, as_photo, as_photos
@@ -55,7 +55,7 @@ class PartBank:
 
     @property
     def backbone(self) -> Backbone:
-        return Dino(self.settings.backbone, self.run.device)
+        return backbone_for(self.settings.backbone, self.run.device)
 
     def document(self) -> list[dict[str, Any]]:
         """The JSON that `parts` prints. `entropy` is the mean of the entropy-rank curve; lower is better."""

@@ -13,7 +13,7 @@ from sceneparts.errors import BoxOutsidePhotoError, UnreadablePhotoError
 from sceneparts.features import LocalFeatures
 from sceneparts.features.dense import quarter_turned
 from sceneparts.features.learned.backbone import Backbone
-from sceneparts.features.learned.dino import Dino
+from sceneparts.features.learned.pretrained import backbone_for
 from sceneparts.features.local import local_features, place_picture
 from sceneparts.geometry import checked_box, to_pixels
 from sceneparts.images import ImageLike, Photo, Picture, as_photo, resize, try_photo
@@ -236,7 +236,7 @@ def salient_parts(
     chosen = place_settings(preset, settings).stored
     with serial_libraries:
         picture = place_picture(as_photo(image), chosen.features)
-        tokens = Dino(chosen.backbone, "auto").tokens([picture])[0] if chosen.uses_backbone else None
+        tokens = backbone_for(chosen.backbone, "auto").tokens([picture])[0] if chosen.uses_backbone else None
         features = tokens.local() if tokens else local_features(picture, None, chosen.features)
         parts = salient_regions(picture, features, chosen.regions)
     boxes = to_pixels(parts.boxes, picture.original_size).tolist()

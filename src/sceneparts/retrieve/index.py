@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
-from sceneparts.features.learned.dino import Dino
+from sceneparts.features.learned.pretrained import backbone_for
 from sceneparts.geometry import to_pixels
 from sceneparts.images import ImageLike, Photo, as_photo, as_photos
 from sceneparts.images.positions import Position, read_positions
@@ -301,7 +301,7 @@ class PlaceIndex:
             if self._searcher is None:
                 if (vocabulary := stored_vocabulary(self.store)) is None:
                     raise InputError(f"{self.path} holds no photos; index some first.")
-                backbone = Dino(self.settings.stored.backbone, self.run.device)
+                backbone = backbone_for(self.settings.stored.backbone, self.run.device)
                 self._searcher = Searcher(self.store, PlaceDescriber(self.settings, vocabulary, backbone))
             return self._searcher
 

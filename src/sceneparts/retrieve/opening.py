@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sceneparts.errors import NothingReadableError, SettingsError, StorageError, UnreadablePhotoError
-from sceneparts.features.learned.dino import Dino
+from sceneparts.features.learned.pretrained import backbone_for, pinned
 from sceneparts.features.learned.weights import anchored
 from sceneparts.images import Photo, decode, try_photo
 from sceneparts.images.video import spread_frames
@@ -29,7 +29,7 @@ def create_index(
     preset = "default" if preset is None else preset
     settings = place_settings(preset, changes)
     if (stored := settings.stored).uses_backbone:
-        settings = override(settings, Dino(stored.backbone, run.device).pinned())
+        settings = override(settings, pinned(stored.backbone, run))
     meta: dict[str, str | bytes] = {"preset": preset, "settings": json.dumps(flatten(settings))}
     if first is not None:
         _check_readable(first, run)
@@ -79,7 +79,7 @@ def vocabulary_from(photos: Sequence[Photo], settings: IndexSettings, run: Run) 
         try_photo(lambda photo: _stills(photo, _SAMPLED_PHOTOS // len(spread)), photo) for photo in spread
     ]
     sample = [still for stills in found if isinstance(stills, list) for still in stills]
-    backbone = Dino(settings.backbone, run.device)
+    backbone = backbone_for(settings.backbone, run.device)
     vocabulary = learn_vocabulary(
         sample, settings.features, backbone, settings.vocabulary, settings.bag_of_words, run
     )

@@ -12,7 +12,7 @@ from sceneparts.encoding.codebook import learn_projection, learn_words
 from sceneparts.encoding.fisher import learn_fisher
 from sceneparts.errors import InputError
 from sceneparts.features.learned.backbone import Backbone
-from sceneparts.features.learned.dino import Dino
+from sceneparts.features.learned.pretrained import backbone_for
 from sceneparts.images import Photo, decode
 from sceneparts.runtime.cache import Arrays
 from sceneparts.runtime.execution import Run
@@ -66,7 +66,7 @@ def _sample(
     """Patches from all the photos, in random order."""
     rng = np.random.default_rng(seed)
     backbone = (
-        Dino(settings.backbone, run.device)
+        backbone_for(settings.backbone, run.device)
         if (channel, settings.stack.feature) == ("fisher", "dino")
         else None
     )

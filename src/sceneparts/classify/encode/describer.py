@@ -13,7 +13,7 @@ from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.encoding.chi2 import chi2_map
 from sceneparts.errors import UnreadablePhotoError
 from sceneparts.features.learned.backbone import Backbone, Tokens
-from sceneparts.features.learned.dino import Dino
+from sceneparts.features.learned.pretrained import backbone_for
 from sceneparts.images import Photo, Picture, decode_sizes, or_raise, try_photo
 from sceneparts.parts.bank import PartBank
 from sceneparts.parts.responses import Responses
@@ -72,7 +72,7 @@ class SceneDescriber:
 
     def stream_vectors(self, photos: Sequence[Photo], run: Run, dtype: type = np.float32) -> Iterator[Arrays]:
         """Each encoding's (a few photos, width) vectors, in order. An unreadable photo raises."""
-        describing = partial(self._vectors, Dino(self.settings.backbone, run.device), dtype)
+        describing = partial(self._vectors, backbone_for(self.settings.backbone, run.device), dtype)
         return run.stream(describing, run.batches(photos), "Describing photos", portable=True)
 
     def _vectors(self, backbone: Backbone, dtype: type, photos: Sequence[Photo]) -> Arrays:

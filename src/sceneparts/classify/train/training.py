@@ -16,7 +16,7 @@ from sceneparts.classify.train.calibration import Calibration
 from sceneparts.classify.train.dataset import FEWEST_PHOTOS, Dataset, Roles, assign_roles, checked_dataset
 from sceneparts.classify.train.gram import Vectors, stacks
 from sceneparts.classify.train.svm import cross_validate, fit_machines
-from sceneparts.features.learned.dino import Dino
+from sceneparts.features.learned.pretrained import backbone_for
 from sceneparts.images import Photo
 from sceneparts.parts.learning import learn_parts
 from sceneparts.runtime.cache import Arrays
@@ -39,7 +39,7 @@ def learning() -> Iterator[None]:
 def train(
     photos: Sequence[Photo], labels: Iterable[Any], settings: ClassifierSettings, seed: int, run: Run
 ) -> Model:
-    settings = settings.pinned(run.device)
+    settings = settings.pinned(run)
     dataset = checked_dataset(photos, labels, run, settings.picture_areas)
     roles = assign_roles(dataset.labels, settings, seed)
     rows = training_rows(dataset, roles, settings, seed)
@@ -55,7 +55,7 @@ def learn_describer(
 ) -> SceneDescriber:
     bank = None
     if settings.stack.has_parts:
-        backbone = Dino(settings.backbone, run.device)
+        backbone = backbone_for(settings.backbone, run.device)
         bank = learn_parts(dataset.photos, dataset.labels, roles.split, settings, backbone, seed, run)
         if barren := np.delete(dataset.classes, bank.labels).tolist():
             names = name_some([*map(repr, barren)])

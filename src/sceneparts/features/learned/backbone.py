@@ -12,10 +12,14 @@ from sceneparts.images import Picture
 
 @dataclass(frozen=True, eq=False)
 class Tokens:
-    """The class token `whole` (depth,) and the `patches` (rows, columns, depth), float32 of unit length."""
+    """The class token `whole` (depth,) and the `patches` (rows, columns, depth), float32 of unit length.
+
+    They are `aligned` if a direction means the same in both, so that patches can explain the whole.
+    """
 
     whole: np.ndarray
     patches: np.ndarray
+    aligned: bool = False
 
     def grid(self) -> FeatureGrid:
         return FeatureGrid(self.patches, (1 / self.patches.shape[1], 1 / self.patches.shape[0]))

@@ -1,69 +1,68 @@
-"""DINOv2 (Oquab et al. 2023) as a backbone."""
+"""DINOv2 (Oquab et al. 2023), from the files that Hugging Face publishes."""
 
-import hashlib
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
-import numpy as np
-from PIL import Image
+import torch
+from torch.nn import functional
 
-from sceneparts.features.learned.backbone import Tokens
-from sceneparts.features.learned.weights import PATCH, BackboneSettings, identified, locate
-from sceneparts.images import Picture
-from sceneparts.runtime.execution import PHOTOS_PER_TASK, spans
-from sceneparts.runtime.spool import keep, recall
+from sceneparts.features.learned.transformer import (
+    Builder,
+    Layer,
+    OtherArchitectureError,
+    cut_patches,
+    stretched,
+)
 
-_WIDEST_ASPECT = 8
-
-
-@dataclass(frozen=True)
-class Dino:
-    settings: BackboneSettings
-    device: str
-
-    def tokens(self, pictures: Sequence[Picture]) -> list[Tokens]:
-        """Pictures of one shape share batches. Those that an open spool has seen are not run again."""
-        keys = [(self.settings, p.rgb.shape, hashlib.sha256(p.rgb.tobytes()).digest()) for p in pictures]
-        shapes = [_patch_shape(picture, self.settings.patches) for picture in pictures]
-        raw = {n: kept["tokens"] for n, key in enumerate(keys) if (kept := recall(key))}
-        for rows, columns in set(shapes):
-            waiting = [n for n, shape in enumerate(shapes) if shape == (rows, columns) and n not in raw]
-            for span in spans(len(waiting), PHOTOS_PER_TASK):
-                images = [_resized(pictures[n], (columns * PATCH, rows * PATCH)) for n in waiting[span]]
-                for n, tokens in zip(waiting[span], self._infer(np.stack(images)), strict=True):
-                    raw[n] = tokens
-                    keep(keys[n], {"tokens": tokens})
-        return [_as_tokens(raw[n], shape) for n, shape in enumerate(shapes)]
-
-    def pinned(self) -> dict[str, object]:
-        """The changes of settings that record these weights in a model or index, once seen to work."""
-        known = Dino(identified(self.settings), self.device)
-        depth = known._infer(np.zeros((1, PATCH, PATCH, 3), np.uint8)).shape[2]
-        return {
-            f"backbone.{name}": value for name, value in (vars(known.settings) | {"depth": depth}).items()
-        }
-
-    def _infer(self, images: np.ndarray) -> np.ndarray:
-        try:
-            from sceneparts.features.learned.inference import run_backbone
-        except ImportError:
-            locate(self.settings)  # Says what to install.
-            raise
-        return run_backbone(images, self.settings, self.device)
+_PATCH = 14
+_MEAN, _DEVIATION = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 
 
-def _resized(picture: Picture, size: tuple[int, int]) -> np.ndarray:
-    return np.asarray(Image.fromarray(picture.rgb).resize(size, Image.Resampling.BICUBIC))
+class DinoPictures:
+    reads_text, patch = False, _PATCH
+
+    def __init__(self, config: dict[str, Any], build: Builder) -> None:
+        if config["patch_size"] != _PATCH:
+            raise OtherArchitectureError(f"its patch_size is {config['patch_size']}, not {_PATCH}")
+        self._device, self._dtype = build.device, build.dtype
+        self._embed = build.linear(build.affine("embeddings.patch_embeddings.projection"))
+        self._class_token = build.tensors["embeddings.cls_token"][0]
+        self._places = build.tensors["embeddings.position_embeddings"][0]
+        self._layers = [
+            _layer(f"encoder.layer.{n}", config, build) for n in range(config["num_hidden_layers"])
+        ]
+        self._last = build.norm("layernorm", config["layer_norm_eps"])
+        self._mean, self._deviation = torch.tensor([_MEAN, _DEVIATION], device=build.device) * 255
+        self._blank = lru_cache(maxsize=64)(self._blank_tokens)
+
+    def __call__(self, pixels: torch.Tensor) -> torch.Tensor:
+        """(n, 1 + patches, depth) from (n, height, width, 3) in 0..255: the class token, then the patches."""
+        tokens = self._blank(*(side // _PATCH for side in pixels.shape[1:3])).repeat(len(pixels), 1, 1)
+        standard = ((pixels - self._mean) / self._deviation).to(self._dtype)
+        tokens[:, 1:] += self._embed(cut_patches(standard, _PATCH))
+        for layer in self._layers:
+            tokens = layer(tokens)
+        return self._last(tokens)
+
+    def _blank_tokens(self, rows: int, columns: int) -> torch.Tensor:
+        places = [self._class_token + self._places[0], stretched(self._places[1:], rows, columns)]
+        return torch.cat(places).to(self._device, self._dtype)
 
 
-def _patch_shape(picture: Picture, patches: int) -> tuple[int, int]:
-    height, width, _ = picture.rgb.shape
-    rows = max(round(math.sqrt(patches * min(max(height / width, 1 / _WIDEST_ASPECT), _WIDEST_ASPECT))), 1)
-    return rows, max(round(patches / rows), 1)
+def _layer(name: str, config: dict[str, Any], build: Builder) -> Layer:
+    """LayerScale is folded into both outputs."""
+    first, second = (build.tensors[f"{name}.layer_scale{n}.lambda1"] for n in (1, 2))
+    into, out_of = ("weights_in", "weights_out") if config["use_swiglu_ffn"] else ("fc1", "fc2")
+    attention = [build.affine(f"{name}.attention.attention.{n}") for n in ("query", "key", "value")]
+    return build.layer(
+        config["num_attention_heads"],
+        [build.norm(f"{name}.norm{n}", config["layer_norm_eps"]) for n in (1, 2)],
+        [*attention, build.affine(f"{name}.attention.output.dense", first)],
+        [build.affine(f"{name}.mlp.{into}"), build.affine(f"{name}.mlp.{out_of}", second)],
+        _gated if config["use_swiglu_ffn"] else functional.gelu,
+    )
 
 
-def _as_tokens(raw: np.ndarray, shape: tuple[int, int]) -> Tokens:
-    tokens = raw.astype(np.float32)
-    tokens /= np.linalg.norm(tokens, axis=1, keepdims=True)
-    return Tokens(tokens[0], tokens[1:].reshape(*shape, -1))
+def _gated(hidden: torch.Tensor) -> torch.Tensor:
+    gates, values = hidden.chunk(2, -1)
+    return functional.silu(gates) * values

@@ -1,21 +1,36 @@
-"""Running DINOv2 on the chosen device. Importing it loads torch."""
+"""Running a network on the chosen device. Importing it loads torch."""
 
+import json
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 
 from sceneparts.errors import SettingsError, StorageError
-from sceneparts.features.learned.network import Network, OtherArchitectureError
-from sceneparts.features.learned.weights import SMALL, BackboneSettings, locate, unusable
+from sceneparts.features.learned.dino import DinoPictures
+from sceneparts.features.learned.siglip import SiglipPictures, SiglipTexts
+from sceneparts.features.learned.transformer import Builder, OtherArchitectureError
+from sceneparts.features.learned.weights import (
+    CONFIG,
+    SIGLIP,
+    SMALL,
+    TENSORS,
+    TOKENIZER,
+    BackboneSettings,
+    Weights,
+    locate,
+    unusable,
+)
 from sceneparts.runtime.execution import ProcessWide
 
-_MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32) * 255
+_PICTURE_HALVES = {"dinov2": DinoPictures, "siglip": SiglipPictures}
+_TEXTS_AT_ONCE = 8
 _loading = threading.Lock()
 
 
@@ -32,16 +47,46 @@ def _limit_torch_threads() -> Iterator[None]:
 _serial_torch = ProcessWide(_limit_torch_threads)
 
 
-def run_backbone(images: np.ndarray, settings: BackboneSettings, device: str) -> np.ndarray:
-    """(n, 1 + patches, depth) float16 tokens, the class token first, of (n, height, width, 3) uint8."""
+@contextmanager
+def _inferring() -> Iterator[None]:
     # The limit is partly the process's and partly each thread's.
     with _serial_torch, _limit_torch_threads(), torch.inference_mode():
-        with _loading:
-            network = _network(settings, device)
-        pixels = torch.from_numpy((images - _MEAN) / _DEVIATION).to(network.device, network.dtype)
-        # A processor gains nothing from batches, and without them a photo's tokens depend on it alone.
-        batches = pixels.split(1) if network.device.type == "cpu" else [pixels]
-        return torch.cat([network(batch) for batch in batches]).half().cpu().numpy()
+        yield
+
+
+@_inferring()
+def run_backbone(images: np.ndarray, settings: BackboneSettings, device: str) -> np.ndarray:
+    """(n, 1 + patches, depth) float16 tokens, the whole picture's first, of (n, height, width, 3) uint8."""
+    network, pixels = picture_network(settings, device), torch.from_numpy(images).to(choose_device(device))
+    # A processor gains nothing from batches, and without them a photo's tokens depend on it alone.
+    batches = pixels.split(1) if pixels.is_cpu else [pixels]
+    return torch.cat([network(batch.float()) for batch in batches]).half().cpu().numpy()
+
+
+@_inferring()
+def run_texts(texts: Sequence[str], settings: BackboneSettings, device: str) -> np.ndarray:
+    """(n, depth) float32 embeddings."""
+    with _loading:
+        network = _half(settings, device, "text")
+    numbers = torch.tensor(token_numbers(texts, locate(settings).folder, network.length))
+    batches = numbers.to(choose_device(device)).split(_TEXTS_AT_ONCE)
+    return torch.cat([network(batch) for batch in batches]).float().cpu().numpy()
+
+
+def token_numbers(texts: Sequence[str], folder: Path, length: int) -> list[list[int]]:
+    """Cut to `length`, and padded with the end mark as in SigLIP's training."""
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+    tokenizer.enable_truncation(length)
+    tokenizer.enable_padding(length=length, pad_id=tokenizer.token_to_id("</s>"))
+    return [tokenizer.encode(text).ids for text in texts]
+
+
+@_inferring()
+def picture_network(settings: BackboneSettings, device: str) -> DinoPictures | SiglipPictures:
+    with _loading:
+        return _half(settings, device, "pictures")
 
 
 def choose_device(name: str) -> torch.device:
@@ -54,25 +99,38 @@ def choose_device(name: str) -> torch.device:
 
 
 @cache
-def _network(settings: BackboneSettings, device_name: str) -> Network:
-    device, (folder, digest) = choose_device(device_name), locate(settings)
+def _half(settings: BackboneSettings, device_name: str, half: str) -> Any:
+    device, weights = choose_device(device_name), locate(settings)
     try:
-        return _loaded(folder, digest, device)
+        return _loaded(weights, device, settings.integers, half)
     except (OtherArchitectureError, KeyError) as error:
         detail = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise StorageError(
-            f"{settings.weights} is another network than plain DINOv2 ({detail}); "
-            f"set backbone.weights to one such as {SMALL}."
+            f"{settings.weights} is another network than plain DINOv2 or SigLIP ({detail}); those two "
+            f"families are supported, so set backbone.weights to one such as {SMALL} or {SIGLIP}."
         ) from error
     except (OSError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
         # torch's RuntimeError may be the device's fault, and an OSError the drive's.
         state = "could not be loaded" if isinstance(error, OSError | RuntimeError) else "is damaged"
-        raise unusable(settings, f"{folder} {state} ({' '.join(str(error).split())[:120]})") from error
+        raise unusable(
+            settings, f"{weights.folder} {state} ({' '.join(str(error).split())[:120]})"
+        ) from error
 
 
 @cache
-def _loaded(folder: Path, _digest: str, device: torch.device) -> Network:
-    return Network(folder, device, _precision(device))
+def _loaded(weights: Weights, device: torch.device, integers: bool, half: str) -> Any:
+    config = json.loads((weights.folder / CONFIG).read_bytes())
+    if config["model_type"] not in _PICTURE_HALVES:
+        raise OtherArchitectureError(f"its model_type is {config['model_type']}")
+    with safe_open(weights.folder / TENSORS, "pt") as file:
+        names = [name for name in file.keys() if name.startswith("text_model.") == (half == "text")]  # noqa: SIM118
+        tensors = {name: file.get_tensor(name).float() for name in names}
+    dtype = _precision(device)
+    integers &= (device.type, dtype) == ("cpu", torch.float32) and bool(
+        torch.cpu.get_capabilities().get("avx2")
+    )
+    kind = SiglipTexts if half == "text" else _PICTURE_HALVES[config["model_type"]]
+    return kind(config, Builder(tensors, device, dtype, integers))
 
 
 def _precision(device: torch.device) -> torch.dtype:
