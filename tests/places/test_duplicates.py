@@ -64,6 +64,12 @@ def test_other_shots_and_strangers_under_one_overlay_are_not_copies(index):
     assert [len(group.images) for group in index.groups()] == [5]
 
 
+def test_a_crop_that_fits_two_shots_does_not_join_them(index):
+    index.add([view(0), view(0, 6), view(0)[12:-12, 16:-16]], keys=["first", "second", "crop"])
+    [group] = index.groups(duplicates=True)
+    assert group.images[1:] == ["crop"]
+
+
 def test_capture_times_tell_a_fixed_cameras_shots_apart(index, tmp_path):
     for name, taken, fraction, quality in [
         ("first", "12:00:00", "25", 95),

@@ -14,7 +14,7 @@ from sceneparts import PlaceIndex, Position
 from sceneparts.cli.app import app
 from sceneparts.errors import InputError, StorageError
 from sceneparts.report.group_views import groups as groups_section
-from sceneparts.retrieve.groups import copies, places
+from sceneparts.retrieve.groups import copies, links
 from sceneparts.retrieve.groups.collection import Collection
 from sceneparts.retrieve.groups.laying_out import copy_groups
 from sceneparts.retrieve.groups.memory import Memory
@@ -85,10 +85,17 @@ def test_many_copies_do_not_crowd_out_a_revisit(index):
     pictures = {
         f"{visit} {number}": (draw(3) + rng.normal(0, 2, (240, 320, 1))).clip(0, 255).astype(np.uint8)
         for visit, draw in enumerate([view, revisit])
-        for number in range(places.LISTED + 2)
+        for number in range(links.LISTED + 2)
     }
     assert [len(group.images) for group in add(index, pictures).groups()] == [len(pictures)]
     assert [len(group.images) for group in index.groups(duplicates=True)] == [len(pictures) // 2] * 2
+
+
+def test_a_sideways_photo_and_a_shot_with_a_mirrored_cover_find_their_places(index):
+    pictures = {"a": view(1), "sideways": np.rot90(view(1, 14, 8)).copy(), "b": view(2), "c": revisit(2)}
+    pictures["mirrored"] = view(2)[:, ::-1].repeat(2, axis=0).repeat(2, axis=1)
+    groups = add(index, pictures).groups()
+    assert [sorted(group.images) for group in groups] == [["b", "c", "mirrored"], ["a", "sideways"]]
 
 
 def test_blank_pictures_are_no_place_though_they_can_be_copies(index):
@@ -108,8 +115,8 @@ def test_the_order_of_indexing_changes_nothing(library, index, tmp_path):
 
 def test_regrouping_does_only_the_new_work_and_gives_the_fresh_result(index, monkeypatch):
     add(index, {str(x): view(7, x, length=8) for x in range(0, 1500, 50)})
-    verified, strengths = [], places._strengths
-    monkeypatch.setattr(places, "_strengths", lambda *job: verified.extend(job[-1]) or strengths(*job))
+    verified, strengths = [], links._strengths
+    monkeypatch.setattr(links, "_strengths", lambda *job: verified.extend(job[-1]) or strengths(*job))
     before, first = index.groups(), len(verified)
     with monkeypatch.context() as patch:
         patch.setattr(copies, "_compared", pytest.fail)

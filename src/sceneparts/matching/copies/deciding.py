@@ -20,6 +20,8 @@ from sceneparts.matching.verify.codes import LEAST_VARIETY, LocalCodes
 
 _PLAINLY_IN_PLACE, _WORTH_REFINING = 0.2, 0.8
 _MOST_DIFFERENCE = 0.33
+_THUMBNAIL_PIXELS, _THUMBNAIL_SHARE, _THUMBNAIL_LENIENCE = 64 * 64, 0.8, 1.6
+_FEW_CODES = 400
 _REPETITIVE, _MOST_IF_REPETITIVE = 2 * LEAST_VARIETY, 0.17  # Any two pages of text differ by little more.
 # Each allowance is a constant, and a multiple of the noise: the root of the difference.
 _FRAME_SLACK, _PARALLAX_SLACK = (0.0015, 0.006), (0.015, 0.2)
@@ -28,17 +30,21 @@ _LEAST_CROP, _LEAST_AREA, _MOST_STRETCH = 0.009, 0.4, 0.015
 
 
 class Copy(NamedTuple):
-    """`area` is how much of the scene the first photo shows, over how much the second does."""
+    """`share` is how much of the shot the first photo holds, over how much the second does.
+
+    It is 1 unless one is a crop, or a thumbnail too small to say for sure whose it is.
+    """
 
     difference: float
-    area: float
+    share: float
 
 
 @dataclass(frozen=True, eq=False)
 class Decoded:
-    """A photo's codes, and what is made of them once for all its comparisons."""
+    """A photo's codes and its original's size, and what is made of them once for all its comparisons."""
 
     local: LocalCodes
+    pixels: int
     decoder: CodeDecoder
 
     @cached_property
@@ -46,8 +52,14 @@ class Decoded:
         return self.decoder.edge_map(self.local)
 
     @cached_property
-    def variety(self) -> float:
+    def _variety(self) -> float:
         return self.local.variety()
+
+    def can_tell(self, difference: float) -> bool:
+        """Not if it is blank but for a caption or a logo. If it repeats itself, only a close copy counts."""
+        if self._variety < LEAST_VARIETY and len(self.local.codes) < _FEW_CODES:
+            return False
+        return self._variety >= _REPETITIVE or difference <= _MOST_IF_REPETITIVE
 
 
 def as_copy(first: Decoded, second: Decoded, views: Iterable[int]) -> Copy | None:
@@ -65,23 +77,23 @@ def _in_view(first: Decoded, second: Decoded, view: int) -> Copy | None:
             and (moved := Alignment(edges, second.edges, placing)).difference < found.difference
         ):
             found = moved
-    if found.difference > _WORTH_REFINING or (found := found.refined()).difference > _MOST_DIFFERENCE:
+    if found.difference > _WORTH_REFINING:
+        return None
+    found, (few, many) = found.refined(), sorted((first.pixels, second.pixels))
+    lenience = _THUMBNAIL_LENIENCE if few < min(_THUMBNAIL_PIXELS, _THUMBNAIL_SHARE * many) else 1
+    if found.difference > lenience * _MOST_DIFFERENCE:
         return None
     aspect = 1 / first.local.aspect if view % 2 else first.local.aspect
-    area = _shared_frame(found, second.local.aspect / aspect)
-    if area is None or (variety := min(first.variety, second.variety)) < LEAST_VARIETY:
+    area = _shared_frame(found, second.local.aspect / aspect, lenience)
+    if area is None or not all(photo.can_tell(found.difference) for photo in (first, second)):
         return None
-    return (
-        None
-        if variety < _REPETITIVE and found.difference > _MOST_IF_REPETITIVE
-        else Copy(found.difference, area)
-    )
+    return Copy(found.difference, first.pixels / second.pixels if area == 1 and lenience > 1 else area)
 
 
-def _shared_frame(found: Alignment, widening: float) -> float | None:
+def _shared_frame(found: Alignment, widening: float, lenience: float) -> float | None:
     """The first photo's area in the second's, if they have one frame or one is a crop of the other."""
     noise, margins, (across, down) = math.sqrt(max(found.difference, 0)), found.margins, found.placing[:, 0]
-    slack, parallax = _FRAME_SLACK[0] + _FRAME_SLACK[1] * noise, found.parallax
+    slack, parallax = lenience * (_FRAME_SLACK[0] + _FRAME_SLACK[1] * noise), found.parallax / lenience
     if parallax > min(_PARALLAX_SLACK[0] + _PARALLAX_SLACK[1] * noise, _MOST_PARALLAX):
         return None
     if (moved := np.abs(margins).max()) <= slack:

@@ -1,68 +1,66 @@
 """Gathering the copies of each shot, with the best one first."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
-from itertools import product
+from itertools import compress, product
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from sceneparts.matching.copies.deciding import Copy, Decoded, as_copy
-from sceneparts.matching.copies.decoding import LAYOUT_LENGTH, LAYOUT_SIDE, CodeDecoder
-from sceneparts.matching.copies.views import DIRECTIONS, VIEWS, grid_in_view
+from sceneparts.matching.copies.decoding import CodeDecoder
+from sceneparts.matching.shortlist.ranker import Ranker
 from sceneparts.retrieve.groups.collection import Collection
-from sceneparts.retrieve.groups.memory import Memory, Pair, PairValues
-from sceneparts.retrieve.groups.nearest import Nearest, find_nearest
+from sceneparts.retrieve.groups.layouts import fit_by_view
+from sceneparts.retrieve.groups.memory import Memory, Pair, PairValues, Values
+from sceneparts.retrieve.groups.nearest import Nearest
 from sceneparts.retrieve.ranking import EntryRanker
 from sceneparts.retrieve.store.rows import Rows
 from sceneparts.retrieve.store.sources import Entry
 from sceneparts.runtime.execution import Run
 
-_LISTED, _BY_LAYOUT, _BY_SUMMARY = 12, 3, 2
+_BY_LAYOUT, _BY_SUMMARY = 3, 2
 _ALIKE_LAYOUT, _POSSIBLE_LAYOUT = 0.84, 0.5  # The second suffices if the summaries are of one view.
 _VIEW_SLACK, _MOST_VIEWS = 0.04, 2  # A corridor's layout is nearly its mirror's.
-_WHOLE_AREA, _CENTRAL = 0.985, 0.7
+_WHOLE, _WITNESSES, _BYTES_POWER = 0.985, 32, 0.08
 _ZONE_SECONDS, _MOST_ZONES = 900, 56
 
 
 def gather_copies(
-    collection: Collection, summaries: Nearest, ranker: EntryRanker, memory: Memory, run: Run
+    collection: Collection,
+    summaries: Nearest,
+    layouts: Nearest,
+    ranker: EntryRanker,
+    memory: Memory,
+    run: Run,
 ) -> list[list[int]]:
     """The rows of each shot, best copy first. Most shots have one."""
-    if (decoder := ranker.describer.decoder) is None:
-        return [[row] for row in range(len(collection))]
-    grids = _layouts(collection, ranker.store, decoder, memory, run)
-    layouts = find_nearest("Comparing layouts", grids, _in_best_view, _LISTED, collection, memory, run)
-    shots = _Shots(collection)
+    shots, one_view = _Shots(collection, ranker.describer.ranker), ranker.describer.ranker.one_view[0]
 
     def suspects(members: Sequence[int]) -> Iterator[Pair]:
-        row, one_view = members[0], ranker.describer.ranker.one_view[0]
-        others = [*layouts.outside(members, _BY_LAYOUT), *summaries.outside(members, _BY_SUMMARY)]
-        by_layout = _in_best_view(grids[[row]], grids[others])[0]
-        by_summary = summaries.compare(collection.summaries[[row]], collection.summaries[others])[0]
-        for other, layout, summary in zip(others, by_layout, by_summary, strict=True):
-            alike = layout >= (_POSSIBLE_LAYOUT if summary >= one_view else _ALIKE_LAYOUT)
-            if alike and shots.may_join(row, other):
+        row, others = (
+            members[0],
+            [*layouts.outside(members, _BY_LAYOUT), *summaries.outside(members, _BY_SUMMARY)],
+        )
+        needed = np.where(summaries.between(row, others) >= one_view, _POSSIBLE_LAYOUT, _ALIKE_LAYOUT)
+        for other in compress(others, layouts.between(row, others) >= needed):
+            if shots.may_join(row, other):
                 yield min(row, other), max(row, other)
 
-    with PairValues(
-        "Comparing copies", partial(_compared, ranker.store, decoder), collection, memory
-    ) as found:
-        # Each shot that has just gained a copy looks for more, from its best one.
-        growing = [[row] for row in range(len(collection))] * (len(collection) > 1)
-        while growing:
-            pairs, wanted = (
-                sorted({pair for members in growing for pair in suspects(members)}),
-                defaultdict(list),
-            )
-            for row, other in pairs:
-                wanted[row].append(other)
-            found.take(wanted, run)
-            copies = sorted((Copy(*found[pair]), pair) for pair in pairs if any(found[pair]))
-            growing = shots.best_first([pair[0] for copy, pair in copies if shots.join(pair, *copy)])
+    assert ranker.describer.decoder
+    measure = partial(_compared, ranker.store, ranker.describer.decoder)
+    found = PairValues("Comparing copies", measure, collection, memory)
+    # Each shot that has just gained a copy looks for more, from its best one.
+    growing = [[row] for row in range(len(collection))]
+    while growing:
+        pairs = sorted({pair for members in growing for pair in suspects(members)})
+        found.take(pairs, run)
+        copies = [(Copy(*found[pair]), pair) for pair in pairs if any(found[pair])]
+        copies.sort(key=lambda link: (link[0].share != 1, link))
+        growing = shots.best_first([pair[0] for copy, pair in copies if shots.join(*pair, copy.share)])
+    found.save()
     return shots.best_first(range(len(collection)))
 
 
@@ -74,26 +72,28 @@ def better_copy(entry: Entry) -> tuple:
 class _Shots:
     """Rows that are known to be copies of each other."""
 
-    def __init__(self, collection: Collection) -> None:
-        self._entries, self._sets = collection.entries, DisjointSet(range(len(collection)))
-        self._links: dict[int, dict[int, tuple[float, float]]] = defaultdict(dict)
-        self._moments = {row: _moments(same[0]) for row, same in enumerate(collection.entries)}
+    def __init__(self, collection: Collection, ranker: Ranker) -> None:
+        self._collection, self._ranker, self._sets = collection, ranker, DisjointSet(range(len(collection)))
+        self._shares = np.ones(len(collection))  # Of each row's shot, how much the row holds.
+        self._moments = [_moments(same[0]) for same in collection.entries]
 
     def may_join(self, row: int, other: int) -> bool:
         """Not if they were taken at different times, however little a fixed camera's view has changed."""
         ours, theirs = self._moments[self._sets[row]], self._moments[self._sets[other]]
         return not any(_differ(*both) for both in product(ours, theirs))
 
-    def join(self, pair: Pair, difference: float, area: float) -> bool:
-        """Note a link, and return whether it made one shot of two."""
-        (row, other), new = pair, not self._sets.connected(*pair)
-        if new and not self.may_join(*pair):
+    def join(self, row: int, other: int, share: float) -> bool:
+        """Make one shot of two, if it can be. A crop has one original, even if it fits another shot."""
+        if (share, self._shares[other]) > (1, self._shares[row]):
+            row, other, share = other, row, 1 / share
+        if self._sets.connected(row, other) or self._shares[row] < 1 or not self.may_join(row, other):
             return False
-        self._links[row][other], self._links[other][row] = (difference, 1 / area), (difference, area)
+        if (factor := share * self._shares[other]) < 1:
+            self._shares[list(self._sets.subset(row))] *= factor
         moments = self._moments[self._sets[row]] | self._moments[self._sets[other]]
-        self._sets.merge(*pair)
+        self._sets.merge(row, other)
         self._moments[self._sets[row]] = moments
-        return new
+        return True
 
     def best_first(self, rows: Iterable[int]) -> list[list[int]]:
         """The shots that hold these rows."""
@@ -102,20 +102,24 @@ class _Shots:
         ]
 
     def _ranked(self, rows: list[int]) -> list[int]:
-        """Uncropped, largest, with its metadata, like the most others, and least compressed."""
-        areas, reached = {rows[0]: 1.0}, rows[:1]
-        for row in reached:
-            for other, (_, area) in sorted(self._links.get(row, {}).items()):
-                if other not in areas:
-                    areas[other] = areas[row] * area
-                    reached.append(other)
-        support = {row: sum((1 - d) ** 4 for d, _ in self._links.get(row, {}).values()) for row in rows}
-        whole, central = _WHOLE_AREA * max(areas.values()), _CENTRAL * max(support.values())
+        """Uncropped, then largest, then with its metadata. An original is more like its edits than they are
+        like each other, and less compressed."""
+        if len(rows) == 1:
+            return rows
+        summaries = self._collection.summaries[rows]
+        likeness = self._ranker.likeness(summaries, summaries[:_WITNESSES]).astype(float)
+        np.fill_diagonal(likeness[:_WITNESSES], np.nan)
+        typical = dict(zip(rows, np.nanmean(likeness, axis=1) + 1e-9, strict=True))
 
         def merit(row: int) -> tuple:
-            entry = self._entries[row][0]
-            facts = areas[row] >= whole, math.prod(entry.size), bool(entry.position), bool(entry.taken)
-            return *facts, support[row] >= central, entry.source.size
+            entry = self._collection.entries[row][0]
+            facts = (
+                self._shares[row] >= _WHOLE,
+                math.prod(entry.size),
+                bool(entry.position),
+                bool(entry.taken),
+            )
+            return *facts, typical[row] * max(entry.source.size, 1) ** _BYTES_POWER
 
         return sorted(rows, key=merit, reverse=True)
 
@@ -140,47 +144,20 @@ def _differ(first: datetime | tuple[bytes, float], second: datetime | tuple[byte
     return bool(rest) or abs(zones) > _MOST_ZONES
 
 
-def _layouts(
-    collection: Collection, store: Rows, decoder: CodeDecoder, memory: Memory, run: Run
-) -> np.ndarray:
-    stage = "Reading layouts"
-    layouts = np.zeros((len(collection), LAYOUT_SIDE, LAYOUT_SIDE, DIRECTIONS), np.int8)
-    missing = np.arange(len(collection))
-    if earlier := memory.recall(stage):
-        rows = collection.rows_of(earlier["keys"])
-        layouts[rows[rows >= 0]], missing = earlier["layouts"][rows >= 0], np.setdiff1d(missing, rows)
-
-    def read(row: int) -> None:
-        for local in store.codes([collection.id_of(row)]).values():
-            layouts[row] = decoder.layout(local)
-
-    if run.map(read, missing.tolist(), stage):
-        memory.keep(stage, {"keys": collection.keys, "layouts": layouts})
-    return layouts
-
-
-def _by_view(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    """(views, ours, theirs): the dot products of layouts."""
-    views = np.array([grid_in_view(ours, view) for view in range(VIEWS)], np.float32)
-    flat = theirs.reshape(len(theirs), ours[0].size).astype(np.float32)
-    return (views.reshape(-1, ours[0].size) @ flat.T).reshape(VIEWS, len(ours), len(theirs))
-
-
-def _in_best_view(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    return _by_view(ours, theirs).max(axis=0) / np.float32(LAYOUT_LENGTH**2)
-
-
-def _compared(store: Rows, decoder: CodeDecoder, first: int, others: Sequence[int]) -> list[Sequence[float]]:
+def _compared(store: Rows, decoder: CodeDecoder, first: int, others: Sequence[int]) -> list[Values]:
     """The `Copy` that each of the others is, or zeros."""
-    photos = {i: Decoded(local, decoder) for i, local in store.codes([first, *others]).items()}
-    layouts = {i: decoder.layout(photo.local)[None] for i, photo in photos.items()}
+    stored = store.codes([first, *others])
+    photos = {
+        i: Decoded(stored[i], math.prod(entry.size), decoder) for i in stored if (entry := store.entry(i))
+    }
+    layouts = {i: decoder.layout(local) for i, local in stored.items()}
 
-    def compare(other: int) -> Sequence[float] | None:
-        fits = _by_view(layouts[first], layouts[other]).ravel() / LAYOUT_LENGTH**2
+    def compare(other: int) -> Copy | None:
+        fits = fit_by_view(layouts[first], layouts[other])
         fits[0] += _VIEW_SLACK  # Most copies are upright.
-        views = [
-            v for v in np.argsort(-fits, kind="stable").tolist() if fits[v] >= fits.max() - 2 * _VIEW_SLACK
-        ]
-        return as_copy(photos[first], photos[other], views[:_MOST_VIEWS])
+        views = np.argsort(-fits, kind="stable")[:_MOST_VIEWS]
+        return as_copy(
+            photos[first], photos[other], views[fits[views] >= fits.max() - 2 * _VIEW_SLACK].tolist()
+        )
 
     return [(compare(other) if {first, other} <= photos.keys() else None) or (0.0, 0.0) for other in others]

@@ -9,9 +9,11 @@ from sceneparts.images.positions import Position
 from sceneparts.retrieve.frame_names import frame_name
 from sceneparts.retrieve.groups.collection import Collection, collect
 from sceneparts.retrieve.groups.copies import better_copy, gather_copies
+from sceneparts.retrieve.groups.layouts import nearest_layouts
+from sceneparts.retrieve.groups.links import LISTED, Links
 from sceneparts.retrieve.groups.memory import Memory
 from sceneparts.retrieve.groups.nearest import find_nearest
-from sceneparts.retrieve.groups.places import LISTED, Place, gather_places
+from sceneparts.retrieve.groups.places import Place, gather_places
 from sceneparts.retrieve.routes.order import natural_order
 from sceneparts.retrieve.search import Searcher, check_verifies
 from sceneparts.retrieve.store.sources import Entry
@@ -57,20 +59,25 @@ def find_groups(
     collection = collect(searcher, entries, better_copy)
     if not collection.summaries.size:
         return []
+    shots, layouts = [[row] for row in range(len(collection))], None
     if duplicates and describer.decoder is None:
-        return _as_groups(collection, [[row] for row in range(len(collection))], [], None)
+        return _as_groups(collection, shots, [], None)
     meaning = describer.settings, hashlib.sha256(describer.vocabulary.to_bytes()).hexdigest()
-    memory, compare = (
-        Memory(run.cache, (searcher.store.path.resolve(), scope, meaning)),
-        describer.ranker.similarities,
-    )
+    memory = Memory(run.cache, (searcher.store.path.resolve(), scope, meaning))
     with serial_libraries:
-        nearest = find_nearest(
-            "Comparing summaries", collection.summaries, compare, LISTED, collection, memory, run
-        )
-        shots = gather_copies(collection, nearest, searcher, memory, run)
-        places = [] if duplicates else gather_places(collection, shots, nearest, searcher, memory, run)
-    return _as_groups(collection, shots, places, None if duplicates else searcher)
+        summaries, compare = collection.summaries, describer.ranker.similarities
+        nearest = find_nearest("Comparing summaries", summaries, compare, LISTED, collection, memory, run)
+        if describer.decoder:
+            layouts = nearest_layouts(collection, searcher.store, describer.decoder, memory, run)
+            shots = gather_copies(collection, nearest, layouts, searcher, memory, run)
+        if duplicates:
+            return _as_groups(collection, shots, [], None)
+        links = Links(collection, shots, nearest, searcher, memory)
+        try:
+            links.find_partners(layouts, run)
+            return _as_groups(collection, shots, gather_places(links, run), searcher)
+        finally:  # An interrupted run keeps what it has verified.
+            links.save()
 
 
 def _as_groups(

@@ -1,8 +1,9 @@
 """What the last run worked out, by the pictures' keys. It saves time and never changes a result."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, filterfalse
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Memory:
 
 
 class PairValues:
-    """A `measure` of ordered pairs of rows, each taken once. Use it in a `with` block, which saves them."""
+    """A `measure` of ordered pairs of rows, each taken once."""
 
     def __init__(self, stage: str, measure: Measure, collection: Collection, memory: Memory) -> None:
         self._stage, self._measure, self._collection, self._memory = stage, measure, collection, memory
@@ -44,29 +45,28 @@ class PairValues:
             )
         self._recalled = len(self._values)
 
-    def __enter__(self) -> "PairValues":
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def save(self) -> None:
         if len(self._values) > self._recalled:
             pairs, values = self._collection.keys[np.array(list(self._values))], list(self._values.values())
             self._memory.keep(self._stage, {"pairs": pairs, "values": np.array(values)})
 
     def __getitem__(self, pair: Pair) -> Values:
         if pair not in self._values:
-            self.take({pair[0]: [pair[1]]}, Run(1))
+            self.take([pair], Run(1))
         return self._values[pair]
 
-    def take(self, wanted: Mapping[int, Sequence[int]], run: Run) -> None:
-        """Measure each row against its others, on all cores or on the cluster."""
-        missing = {row: [o for o in others if (row, o) not in self._values] for row, others in wanted.items()}
-        if not (rows := [row for row, others in missing.items() if others]):
+    def take(self, pairs: Iterable[Pair], run: Run) -> None:
+        """Measure those that are new, on all cores or on the cluster."""
+        missing: dict[int, list[int]] = defaultdict(list)
+        for row, other in filterfalse(self._values.__contains__, pairs):
+            missing[row].append(other)
+        if not missing:
             return
         id_of = self._collection.id_of
-        jobs = [(id_of(row), [id_of(other) for other in missing[row]]) for row in rows]
+        jobs = [(id_of(row), list(map(id_of, others))) for row, others in missing.items()]
         batches = [jobs[span] for span in spans(len(jobs), _ROWS_PER_TASK)]
         found = chain.from_iterable(run.stream(partial(_measured, self._measure), batches, portable=True))
-        for values, row in zip(run.track(found, self._stage, len(rows)), rows, strict=True):
+        for values, row in zip(run.track(found, self._stage, len(jobs)), missing, strict=True):
             self._values.update(zip([(row, other) for other in missing[row]], values, strict=True))
 
 

@@ -1,7 +1,6 @@
 """Each picture's most similar others: an exact scan that compares each pair once, and only new pairs."""
 
-from collections.abc import Callable
-from collections.abc import Collection as Members
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,16 +23,18 @@ class Nearest:
     """`others` (rows, count) are best first, and lowest first among equals. A short list ends in −1."""
 
     others: np.ndarray
-    similarities: np.ndarray
     descriptions: np.ndarray
     compare: Similarities
 
-    def outside(self, members: Members[int], count: int) -> list[int]:
+    def between(self, row: int, others: list[int]) -> np.ndarray:
+        return self.compare(self.descriptions[[row]], self.descriptions[others])[0] if others else np.zeros(0)
+
+    def outside(self, members: Sequence[int], count: int) -> list[int]:
         """The first member's nearest among the rows that are not members.
 
         Where a photo has so many copies that its own list holds little else, it is compared with all again.
         """
-        row, barred = next(iter(members)), set(members)
+        row, barred = members[0], set(members)
         listed = [other for other in self.others[row].tolist() if other >= 0 and other not in barred]
         if len(listed) >= count or self.others[row, -1] < 0:
             return listed[:count]
@@ -81,7 +82,7 @@ def find_nearest(
         _offer_tile(*tile, others, similarities)
     if tasks:
         memory.keep(stage, {"keys": collection.keys, "others": others, "similarities": similarities})
-    return Nearest(others, similarities, descriptions, compare)
+    return Nearest(others, descriptions, compare)
 
 
 @kernel
