@@ -24,9 +24,10 @@ def known_places(bench: Bench) -> dict[Path, str]:
     }
 
 
-def strangers(bench: Bench, half: int, count: int = 2000) -> list[Path]:
-    """Photos of the scene sets. The two halves have none in common."""
-    return random.Random(0).sample(find_photos([bench.data / name for name in SCENE_SETS])[half::2], count)
+def strangers(bench: Bench, draw: int, count: int = 2000) -> list[Path]:
+    """Photos of the scene sets. Even and odd draws have none in common."""
+    half = find_photos([bench.data / name for name in SCENE_SETS])[draw % 2 :: 2]
+    return random.Random(draw // 2).sample(half, count)
 
 
 def _resized(photo, rng):
@@ -70,12 +71,15 @@ EDITS = {
 }
 
 
-def copies(bench: Bench, half: int) -> Path:
-    """A folder of `SHOT/EDIT.jpg`. The walks give runs of consecutive frames, which are different shots."""
-    folder, rng = bench.work / f"copies-{half}", random.Random(half)
+def copies(bench: Bench, draw: int) -> Path:
+    """A folder of `SHOT/EDIT.jpg`. The walks give runs of consecutive frames, which are different shots.
+
+    Even and odd draws take their photos from different halves of each set.
+    """
+    folder, rng, half = bench.work / f"copies-{draw}", random.Random(draw), draw % 2
     if folder.exists():
         return folder
-    originals = [*sorted(known_places(bench))[half::2], *strangers(bench, half, 4 * _ORIGINALS_PER_SET)]
+    originals = [*sorted(known_places(bench))[half::2], *strangers(bench, draw, 4 * _ORIGINALS_PER_SET)]
     for name in WALKS:
         frames = bench.route("streets", "database") if "msls" in name else find_photos([bench.data / name])
         runs = [frames[start : start + _RUN] for start in range(0, len(frames) - _RUN, _RUN)][half::2]

@@ -18,17 +18,15 @@ from sceneparts import PlaceIndex
 from sceneparts.images import find_photos
 from sceneparts.images.positions import read_positions
 
-HALVES = ("0", "1")
-"""The constants were chosen on the first."""
 _OFFICE_LAP = 40
 
 
-def place_groups(bench: Bench, halves=HALVES) -> dict:
+def place_groups(bench: Bench, draws=(0, 1)) -> dict:
     """Known places among 2,000 strangers. Groups of strangers are listed, since some are true repeats."""
     places, results = known_places(bench), {}
-    for half in halves:
-        with PlaceIndex(bench.work / f"places-{half}.index") as index:
-            index.sync([*places, *strangers(bench, int(half))])
+    for draw in draws:
+        with PlaceIndex(bench.work / f"places-{draw}.index") as index:
+            index.sync([*places, *strangers(bench, int(draw))])
             groups = [list(map(Path, group.images)) for group in index.groups()]
         labels = [[places.get(photo) for photo in group] for group in groups]
         together = {
@@ -37,7 +35,7 @@ def place_groups(bench: Bench, halves=HALVES) -> dict:
             for p in group
             if own.count(places.get(p)) > 1
         }
-        results[half] = {
+        results[draw] = {
             "grouped": percent([photo in together for photo in places]),
             "left_out": [str(photo.relative_to(bench.data)) for photo in places if photo not in together],
             "mixed": sum(len(set(own)) > 1 for own in labels),
@@ -72,20 +70,20 @@ def stretches(
     return results
 
 
-def duplicates(bench: Bench, halves=HALVES) -> dict:
+def duplicates(bench: Bench, draws=(0, 1, 2, 3)) -> dict:
     """Over the pairs of files in one group. Recall for an edit is of its pair with the original."""
     import imagehash
 
     results = {}
-    for half in halves:
-        photos = find_photos([folder := copies(bench, int(half))])
-        with PlaceIndex(bench.work / f"copies-{half}.index") as index:
+    for draw in draws:
+        photos = find_photos([folder := copies(bench, int(draw))])
+        with PlaceIndex(bench.work / f"copies-{draw}.index") as index:
             index.sync(folder)
             groups = index.groups(duplicates=True)
         numbers = {image: number for number, group in enumerate(groups) for image in group.images}
         found = np.array([numbers.get(str(photo), -1 - row) for row, photo in enumerate(photos)])
         covers = Counter(Path(group.cover).stem for group in groups)
-        results[f"{half} sceneparts"] = _scored(photos, found[:, None] == found) | {"covers": covers}
+        results[f"{draw} sceneparts"] = _scored(photos, found[:, None] == found) | {"covers": covers}
         for name, views in {"phash": [None], "phash of 8 views": [None, *Image.Transpose]}.items():
             images = map(Image.open, photos)
             hashes = np.array(
@@ -97,7 +95,7 @@ def duplicates(bench: Bench, halves=HALVES) -> dict:
             signs = 2.0 * hashes - 1
             bits = (64 - np.max([signs[:, view] @ signs[:, 0].T for view in range(len(views))], axis=0)) / 2
             rows = [_scored(photos, bits <= most) | {"threshold": most} for most in range(0, 32, 2)]
-            results[f"{half} {name}"] = max(
+            results[f"{draw} {name}"] = max(
                 rows, key=lambda row: 1 / (1 / row["recall"] + 1 / row["precision"])
             )
     return results

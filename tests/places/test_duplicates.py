@@ -64,6 +64,19 @@ def test_other_shots_and_strangers_under_one_overlay_are_not_copies(index):
     assert [len(group.images) for group in index.groups()] == [5]
 
 
+def test_pages_of_text_and_captions_on_black_are_not_copies(index):
+    rng, pictures = np.random.default_rng(0), []
+    for number in range(4):
+        page, screen = Image.new("L", (600, 800), 255), Image.new("L", (640, 360))
+        for y in range(50, 750, 27):
+            line = "".join(rng.choice(list("etaoinshrdl  "), 62))
+            ImageDraw.Draw(page).text((50, y), line, 0, ImageFont.load_default(18))
+        ImageDraw.Draw(screen).text((150, 290), f"No signal at 12:0{number}", 255, ImageFont.load_default(32))
+        pictures += [page, screen]
+    index.add(pictures)
+    assert index.groups(duplicates=True) == index.groups() == []
+
+
 def test_a_crop_that_fits_two_shots_does_not_join_them(index):
     index.add([view(0), view(0, 6), view(0)[12:-12, 16:-16]], keys=["first", "second", "crop"])
     [group] = index.groups(duplicates=True)

@@ -7,7 +7,7 @@ its near and far parts have grown by different amounts.
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -21,12 +21,13 @@ from sceneparts.matching.verify.codes import LEAST_VARIETY, LocalCodes
 _PLAINLY_IN_PLACE, _WORTH_REFINING = 0.2, 0.8
 _MOST_DIFFERENCE = 0.33
 _THUMBNAIL_PIXELS, _THUMBNAIL_SHARE, _THUMBNAIL_LENIENCE = 64 * 64, 0.8, 1.6
-_FEW_CODES = 400
-_REPETITIVE, _MOST_IF_REPETITIVE = 2 * LEAST_VARIETY, 0.17  # Any two pages of text differ by little more.
+_FEW_CODES, _REPETITIVE = 400, 2 * LEAST_VARIETY
+_CLOSE_DIFFERENCE, _ASIDE, _SHARE_OF_ELSEWHERE = 0.17, 0.05, 0.32
 # Each allowance is a constant, and a multiple of the noise: the root of the difference.
 _FRAME_SLACK, _PARALLAX_SLACK = (0.0015, 0.006), (0.015, 0.2)
-_MOST_PARALLAX, _MOST_CROP_PARALLAX = 0.11, 0.088
-_LEAST_CROP, _LEAST_AREA, _MOST_STRETCH = 0.009, 0.4, 0.015
+# The most parallax, and how it falls as the difference grows: for one frame, a slight crop and any other.
+_IN_ONE_FRAME, _IN_SLIGHT_CROP, _IN_CROP = (0.155, 0.25), (0.08, 0.1), (0.105, 0.1)
+_LEAST_CROP, _SLIGHT_CROP, _LEAST_AREA, _MOST_STRETCH = 0.009, 0.04, 0.4, 0.015
 
 
 class Copy(NamedTuple):
@@ -41,10 +42,11 @@ class Copy(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Decoded:
-    """A photo's codes and its original's size, and what is made of them once for all its comparisons."""
+    """A photo's codes and its original's sizes, and what is made of them once for all its comparisons."""
 
     local: LocalCodes
     pixels: int
+    file_size: int
     decoder: CodeDecoder
 
     @cached_property
@@ -52,14 +54,8 @@ class Decoded:
         return self.decoder.edge_map(self.local)
 
     @cached_property
-    def _variety(self) -> float:
+    def variety(self) -> float:
         return self.local.variety()
-
-    def can_tell(self, difference: float) -> bool:
-        """Not if it is blank but for a caption or a logo. If it repeats itself, only a close copy counts."""
-        if self._variety < LEAST_VARIETY and len(self.local.codes) < _FEW_CODES:
-            return False
-        return self._variety >= _REPETITIVE or difference <= _MOST_IF_REPETITIVE
 
 
 def as_copy(first: Decoded, second: Decoded, views: Iterable[int]) -> Copy | None:
@@ -79,24 +75,45 @@ def _in_view(first: Decoded, second: Decoded, view: int) -> Copy | None:
             found = moved
     if found.difference > _WORTH_REFINING:
         return None
-    found, (few, many) = found.refined(), sorted((first.pixels, second.pixels))
-    lenience = _THUMBNAIL_LENIENCE if few < min(_THUMBNAIL_PIXELS, _THUMBNAIL_SHARE * many) else 1
+    found, detail = found.refined(), _thumbnail_share(first, second)
+    lenience = 1 if detail == 1 else _THUMBNAIL_LENIENCE
     if found.difference > lenience * _MOST_DIFFERENCE:
         return None
     aspect = 1 / first.local.aspect if view % 2 else first.local.aspect
     area = _shared_frame(found, second.local.aspect / aspect, lenience)
-    if area is None or not all(photo.can_tell(found.difference) for photo in (first, second)):
+    if area is None or not _is_telling(found, min(first, second, key=lambda photo: photo.variety)):
         return None
-    return Copy(found.difference, first.pixels / second.pixels if area == 1 and lenience > 1 else area)
+    return Copy(found.difference, detail if area == 1 else area)
+
+
+def _is_telling(found: Alignment, plainer: Decoded) -> bool:
+    """Not if all that a photo shows is a caption or a logo, or if it would fit nearly as well elsewhere,
+    as one page of text does on another."""
+    if plainer.variety < LEAST_VARIETY and len(plainer.local.codes) < _FEW_CODES:
+        return False
+    if plainer.variety >= _REPETITIVE or found.difference <= _CLOSE_DIFFERENCE:
+        return True
+    elsewhere = (replace(found, placing=found.placing + np.outer(way, [0, _ASIDE])) for way in np.eye(2))
+    return found.difference <= _SHARE_OF_ELSEWHERE * min(other.difference for other in elsewhere)
+
+
+def _thumbnail_share(first: Decoded, second: Decoded) -> float:
+    """The first one's detail over the second's if the lesser is so small that it must differ much; else 1."""
+    same = first.pixels == second.pixels and first.file_size and second.file_size
+    share = first.file_size / second.file_size if same else first.pixels / second.pixels
+    tiny = min(first.pixels, second.pixels) < _THUMBNAIL_PIXELS
+    return share if tiny and min(share, 1 / share) < _THUMBNAIL_SHARE else 1
 
 
 def _shared_frame(found: Alignment, widening: float, lenience: float) -> float | None:
     """The first photo's area in the second's, if they have one frame or one is a crop of the other."""
     noise, margins, (across, down) = math.sqrt(max(found.difference, 0)), found.margins, found.placing[:, 0]
     slack, parallax = lenience * (_FRAME_SLACK[0] + _FRAME_SLACK[1] * noise), found.parallax / lenience
-    if parallax > min(_PARALLAX_SLACK[0] + _PARALLAX_SLACK[1] * noise, _MOST_PARALLAX):
+    moved = np.abs(margins).max()
+    most, fall = _IN_ONE_FRAME if moved <= slack else _IN_SLIGHT_CROP if moved < _SLIGHT_CROP else _IN_CROP
+    if parallax > min(_PARALLAX_SLACK[0] + _PARALLAX_SLACK[1] * noise, most - fall * noise**2 / lenience):
         return None
-    if (moved := np.abs(margins).max()) <= slack:
+    if moved <= slack:
         return 1.0
     cropped = (
         moved >= _LEAST_CROP
@@ -104,4 +121,4 @@ def _shared_frame(found: Alignment, widening: float, lenience: float) -> float |
         and _LEAST_AREA <= across * down <= 1 / _LEAST_AREA
         and abs(across / down * widening - 1) <= _MOST_STRETCH
     )
-    return float(across * down) if cropped and parallax <= _MOST_CROP_PARALLAX else None
+    return float(across * down) if cropped else None

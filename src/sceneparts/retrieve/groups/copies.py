@@ -148,7 +148,9 @@ def _compared(store: Rows, decoder: CodeDecoder, first: int, others: Sequence[in
     """The `Copy` that each of the others is, or zeros."""
     stored = store.codes([first, *others])
     photos = {
-        i: Decoded(stored[i], math.prod(entry.size), decoder) for i in stored if (entry := store.entry(i))
+        i: Decoded(stored[i], math.prod(entry.size), entry.source.size, decoder)
+        for i in stored
+        if (entry := store.entry(i))
     }
     layouts = {i: decoder.layout(local) for i, local in stored.items()}
 

@@ -25,7 +25,7 @@ LISTED = 20
 
 _VERIFIED, _COPIES_TRIED = 4, 8
 _PARTNERS, _SHARED_VIEW = 12.0, 5.0  # In strength. A search claims a place from 4.6.
-_MOST_MARGIN, _MARGIN_AMONG_FEW = 2.0, 1.5
+_MOST_MARGIN, _MARGIN_AMONG_FEW = 1.7, 1.5
 _TURNED_GAIN = 0.1  # In the cosine of two layouts.
 
 
