@@ -101,8 +101,8 @@ def duplicates(bench: Bench, draws=(0, 1, 2, 3)) -> dict:
     return results
 
 
-def grouping_cost(bench: Bench, sizes=(10_000,)) -> dict:
-    """Real photos of every set, and past 10,000, perturbed copies of their entries. One core."""
+def grouping_cost(bench: Bench, sizes=(10_000, 50_000)) -> dict:
+    """Real photos of every set, and past 10,000, altered copies of their entries. One core, compiled already."""
     sets = (
         "gardens_point",
         "msls_london",
@@ -124,7 +124,7 @@ def grouping_cost(bench: Bench, sizes=(10_000,)) -> dict:
         results["indexing 10000"] = usage("index", folder, "-o", path, "--jobs", 1)
         for number, size in enumerate(map(int, sizes)):
             with PlaceIndex(path) as index:
-                grow(index, size)
+                grow(index, size, apart=True)
             with empty_cache():
                 results[size] = {"first": usage("group", path, "--jobs", 1)}
                 with PlaceIndex(path) as index:

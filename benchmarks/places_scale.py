@@ -113,21 +113,26 @@ def _costs(path: Path, queries: list[Path]) -> dict:
         }
 
 
-def grow(index: PlaceIndex, size: int) -> None:
+def grow(index: PlaceIndex, size: int, apart: bool = False) -> None:
+    """Add copies of its entries. `apart` flips the same half of the bits throughout each set of copies,
+    which then match each other as the originals do, and nothing else."""
     rng, store = np.random.default_rng(0), index.store
     originals = [store.content(entry.id) for entry in index.entries() if entry.is_file]
 
-    def perturbed(codes: np.ndarray) -> np.ndarray:
-        flips = np.bitwise_and.reduce(np.frombuffer(rng.bytes(24 * len(codes)), np.int64).reshape(3, -1))
+    def perturbed(codes: np.ndarray, number: int) -> np.ndarray:
+        if apart:
+            flips = np.frombuffer(np.random.default_rng(number // len(originals)).bytes(8), np.int64)
+        else:
+            flips = np.bitwise_and.reduce(np.frombuffer(rng.bytes(24 * len(codes)), np.int64).reshape(3, -1))
         return np.where(codes == 0, 0, codes ^ flips)
 
     def record(number: int) -> Record:
         content = originals[number % len(originals)]
         local, summary = store.read_codes(content.codes), np.frombuffer(content.summary, np.int64)
-        codes = replace(local, codes=perturbed(local.codes)).to_bytes()
+        codes = replace(local, codes=perturbed(local.codes, number)).to_bytes()
         name = f"copy {number}"
         source = Source(name, None, hashlib.sha256(name.encode()).digest())
-        return Record(source, replace(content, summary=perturbed(summary).tobytes(), codes=codes))
+        return Record(source, replace(content, summary=perturbed(summary, number).tobytes(), codes=codes))
 
     numbers = range(len(index), size)
     for span in spans(
