@@ -79,7 +79,7 @@ class Links:
         if strength * _MOST_MARGIN < 1:
             return strength
         usual = (self._usual_likeness(shot) + self._usual_likeness(other)) / 2
-        least = 1 if self._nearest.others[shot, -1] >= 0 else _MARGIN_AMONG_FEW
+        least = 1 if self._has_look_alikes(shot) and self._has_look_alikes(other) else _MARGIN_AMONG_FEW
         return strength * min(max(self.likeness(shot, other) / max(usual, 1e-9), least), _MOST_MARGIN)
 
     def sharing_a_view(self, cover: int, others: Sequence[int]) -> list[int]:
@@ -106,6 +106,11 @@ class Links:
 
     def _likeness(self, row: int, other: int) -> float:
         return self._ranker.likeness(*self._nearest.descriptions[[[row], [other]]]).item()
+
+    def _has_look_alikes(self, shot: int) -> bool:
+        """Not in a small collection, or where copies fill its list."""
+        listed = self._nearest.others[self._copies[shot][0]].tolist()
+        return listed[-1] >= 0 and len({self._shot_of[row] for row in listed}) > LISTED // 2
 
     def _usual_likeness(self, shot: int) -> float:
         if shot not in self._usual:
