@@ -71,7 +71,10 @@ def stretches(
 
 
 def duplicates(bench: Bench, draws=(0, 1, 2, 3)) -> dict:
-    """Over the pairs of files in one group. Recall for an edit is of its pair with the original."""
+    """Over the pairs of files in one group. Recall for an edit is of its pair with the original.
+
+    The constants were chosen on draws 0 and 1.
+    """
     import imagehash
 
     results = {}
