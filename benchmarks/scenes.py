@@ -17,7 +17,7 @@ from sceneparts import SceneClassifier
 from sceneparts.classify.settings import PRESETS
 from sceneparts.classify.train.dataset import Dataset, assign_roles
 from sceneparts.classify.train.gram import Vectors
-from sceneparts.classify.train.training import solve, training_rows
+from sceneparts.classify.train.solving import solve, training_rows
 from sceneparts.images import as_photos
 from sceneparts.images.labelled import labelled_photos
 from sceneparts.parts import learning

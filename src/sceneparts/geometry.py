@@ -36,10 +36,14 @@ def area(boxes: np.ndarray) -> np.ndarray:
     return np.prod(np.maximum(boxes[..., 2:] - boxes[..., :2], 0), axis=-1)
 
 
-def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Intersection over union of (..., 4) boxes, broadcast against each other."""
+def shared_area(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Of (..., 4) boxes, broadcast against each other."""
     corners = np.maximum(a[..., :2], b[..., :2]), np.minimum(a[..., 2:], b[..., 2:])
-    shared = area(np.concatenate(corners, axis=-1))
+    return area(np.concatenate(corners, axis=-1))
+
+
+def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    shared = shared_area(a, b)
     return shared / np.maximum(area(a) + area(b) - shared, 1e-12)
 
 

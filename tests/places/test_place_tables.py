@@ -5,7 +5,7 @@ import pytest
 
 from sceneparts.errors import InputError
 from sceneparts.images.positions import Position, read_positions
-from sceneparts.retrieve.names import Names
+from sceneparts.images.spelling import Names
 
 FLAT = [("a, b.jpg", Position(east=695720.5, north=-12.25)), ("é.jpg", Position(east=3, north=1500.125))]
 

@@ -14,7 +14,7 @@ from sceneparts.classify.train import gram as gram_module
 from sceneparts.classify.train.calibration import calibrate
 from sceneparts.classify.train.dataset import Dataset, assign_roles
 from sceneparts.classify.train.gram import Vectors
-from sceneparts.classify.train.training import solve, training_rows
+from sceneparts.classify.train.solving import solve, training_rows
 from sceneparts.images import as_photos
 from sceneparts.runtime.execution import Run
 
@@ -63,14 +63,14 @@ def test_vectors_on_disk_give_the_same_svm_as_vectors_in_memory(monkeypatch, los
     values = (np.random.default_rng(0).normal(size=(60, 37)) + labels[:, None] / 2 + 3).astype(np.float16)
     with closing(Vectors()) as stored:
         stored.append(values)
-        weights, means, baselines, _, _ = solve(
-            {"fisher": stored}, rows_for(labels, settings), settings, Run()
-        )
+        solution = solve({"fisher": stored}, rows_for(labels, settings), settings, Run())
     values = values.astype(float)
     scaled = values / np.sqrt(values.var(axis=0).sum())
     expected = [svm.fit(scaled, labels == k).decision_function(scaled) for k in range(3)]
     np.testing.assert_allclose(
-        (values - means["fisher"]) @ weights["fisher"].T + baselines, np.transpose(expected), atol=0.03
+        (values - solution.means["fisher"]) @ solution.weights["fisher"].T + solution.baselines,
+        np.transpose(expected),
+        atol=0.03,
     )
 
 

@@ -2,7 +2,7 @@
 
 import numbers
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -10,9 +10,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from sceneparts.classify.audit import Suspect, audit
 from sceneparts.classify.encode.codebooks import learn_codebooks
 from sceneparts.classify.encode.describer import SceneDescriber
 from sceneparts.classify.encode.table import ENCODINGS, PARTS
@@ -22,6 +23,7 @@ from sceneparts.classify.model import Explanation, Model
 from sceneparts.classify.model_file import load_model, save_model
 from sceneparts.classify.settings import ClassifierSettings, classifier_settings
 from sceneparts.classify.train.dataset import assign_roles, checked_dataset, readable
+from sceneparts.classify.train.naming import train_from_names
 from sceneparts.classify.train.training import learn_describer, learning, train
 from sceneparts.errors import InputError, SettingsError
 from sceneparts.images import ImageLike, as_photo, as_photos, or_raise
@@ -73,6 +75,11 @@ class ImageEstimator(BaseEstimator):
         check_is_fitted(self)
         return self.describer_.bank and replace(self.describer_.bank, run=self._run())
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.three_d_array, tags.input_tags.string = False, True, True
+        return tags
+
     def _run(self) -> Run:
         return Run(
             self.n_jobs,
@@ -100,31 +107,56 @@ class SceneClassifier(ClassifierMixin, ImageEstimator):
     After `fit`: `classes_`, `parts_` (a `PartBank`, or None for a stack without parts) and `model_`.
     """
 
-    def fit(self, images: Iterable[ImageLike], labels: Iterable[Any]) -> Self:
+    def fit(self, X: Iterable[ImageLike], y: Iterable[Any]) -> Self:
         """An unreadable photo is left out with a `ScenepartsWarning`."""
-        settings = classifier_settings(self.preset, self.settings, self.encoding)
-        return self._adopt(train(as_photos(images), labels, settings, self._seed(), self._run()))
+        return self._adopt(train(as_photos(X), y, self._settings(), self._seed(), self._run()))
 
-    def predict(self, images: Iterable[ImageLike]) -> np.ndarray:
-        best = self.predict_proba(images).argmax(axis=1)
+    @classmethod
+    def from_names(
+        cls, names: str | Iterable[str], images: Iterable[ImageLike] | None = None, **parameters: Any
+    ) -> Self:
+        """A classifier from class names, which also learns from any unlabelled `images`.
+
+        `names` is a list, text with commas, or "everyday". `parameters` are the constructor's.
+        """
+        made = cls("language").set_params(**parameters)
+        photos = [] if images is None else as_photos(images)
+        return made._adopt(train_from_names(names, photos, made._settings(), made._seed(), made._run()))
+
+    def audit(self, images: Iterable[ImageLike], labels: Iterable[Any]) -> list[Suspect]:
+        """The photos whose labels look wrong, the most suspect first. It needs no `fit`."""
+        return audit(as_photos(images), labels, self._settings(), self._seed(), self._run())
+
+    def predict(self, X: Iterable[ImageLike]) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def predict_proba(self, images: Iterable[ImageLike]) -> np.ndarray:
+    def decision_function(self, X: Iterable[ImageLike]) -> np.ndarray:
+        """(images, classes) scores in the order of the probabilities.
+
+        For two classes, the second's log odds.
+        """
+        scores = np.array([answer.scores for answer in self._answers(X)]).reshape(-1, len(self.classes_))
+        logs = self.model_.calibration.log_probabilities(scores)
+        return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs
+
+    def known(self, images: Iterable[ImageLike]) -> list[bool | None]:
+        """False for each image that seems to belong to none of the classes. None if the model cannot tell."""
+        return [answer.known for answer in self._answers(images)]
+
+    def predict_proba(self, X: Iterable[ImageLike]) -> np.ndarray:
         """(images, classes) in the order of `classes_`. An unreadable photo raises."""
-        answers = self._model().answers(as_photos(images), self._run())
-        return np.array([or_raise(answer).probabilities for answer in answers]).reshape(
-            -1, len(self.classes_)
-        )
+        return np.array([answer.probabilities for answer in self._answers(X)]).reshape(-1, len(self.classes_))
 
     def score(
-        self, images: Iterable[ImageLike], labels: Iterable[Any], sample_weight: ArrayLike | None = None
+        self, X: Iterable[ImageLike], y: Iterable[Any], sample_weight: ArrayLike | None = None
     ) -> float:
         """The share of images classified rightly. scikit-learn's own refuses tuples and mixed labels."""
         from sklearn.metrics import accuracy_score
 
-        if not (photos := as_photos(images)):
+        if not (photos := as_photos(X)):
             raise InputError("There are no images to score; give at least one.")
-        names, numbers = number_labels(label_list(labels, len(photos)))
+        names, numbers = number_labels(label_list(y, len(photos)))
         places = class_places(self._model().classes.tolist())
         if unknown := [repr(name) for name in names.tolist() if name not in places]:
             self._run().warn(f"The model has no class {name_some(unknown)}, so those images count as wrong.")
@@ -148,6 +180,12 @@ class SceneClassifier(ClassifierMixin, ImageEstimator):
         model = load_model(Path(path))
         return cls(settings=flatten(model.settings))._adopt(model)
 
+    def _settings(self) -> ClassifierSettings:
+        return classifier_settings(self.preset, self.settings, self.encoding)
+
+    def _answers(self, images: Iterable[ImageLike]) -> Iterator[Explanation]:
+        return map(or_raise, self._model().answers(as_photos(images), self._run()))
+
     def _adopt(self, model: Model) -> Self:
         self.model_, self.classes_, self.describer_ = model, model.classes, model.describer
         return self
@@ -161,19 +199,28 @@ class _ImageEncoder(TransformerMixin, ImageEstimator):
     _encodings: ClassVar[tuple[str, ...]]
 
     @learning()
-    def fit(self, images: Iterable[ImageLike], y: Iterable[Any] | None = None) -> Self:
-        photos, settings, run = as_photos(images), self._settings(), self._run()
+    def fit(self, X: Iterable[ImageLike], y: Iterable[Any] | None = None) -> Self:
+        photos, settings, run = as_photos(X), self._settings(), self._run()
         photos = [photos[number] for number in readable(photos, run, settings.picture_areas)]
         self.describer_ = SceneDescriber(settings, None, learn_codebooks(photos, settings, self._seed(), run))
         return self
 
-    def transform(self, images: Iterable[ImageLike]) -> np.ndarray:
+    def transform(self, X: Iterable[ImageLike]) -> np.ndarray:
         """(images, values) float32, normalised and through the kernel's feature map."""
         check_is_fitted(self)
-        if not (photos := as_photos(images)):
+        if not (photos := as_photos(X)):
             raise InputError("There are no images to transform; give at least one.")
         batches = self.describer_.stream_vectors(photos, self._run())
         return np.concatenate([np.hstack(list(batch.values())) for batch in batches])
+
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """The lower-case class name and a number, as scikit-learn's own transformers give."""
+        check_is_fitted(self)
+        (batch,) = self.describer_.stream_vectors(
+            as_photos([np.zeros((1, 1), np.uint8)]), self._run().quiet()
+        )
+        width = sum(values.shape[1] for values in batch.values())
+        return np.array([f"{type(self).__name__.lower()}{number}" for number in range(width)], object)
 
     def _settings(self) -> ClassifierSettings:
         encoding = self.encoding or self._encodings[0]
@@ -194,11 +241,11 @@ class BagOfParts(_ImageEncoder):
     _encodings = (PARTS,)
 
     @learning()
-    def fit(self, images: Iterable[ImageLike], y: Iterable[Any] | None = None) -> Self:
+    def fit(self, X: Iterable[ImageLike], y: Iterable[Any] | None = None) -> Self:
         if y is None:
             raise InputError("Parts are learned from labelled images; call fit(images, labels).")
         settings, seed, run = self._settings(), self._seed(), self._run()
-        dataset = checked_dataset(as_photos(images), y, run, settings.picture_areas)
+        dataset = checked_dataset(as_photos(X), y, run, settings.picture_areas)
         roles = assign_roles(dataset.labels, replace(settings, svm=replace(settings.svm, unseen=0)), seed)
         self.describer_ = learn_describer(dataset, roles, settings, seed, run)
         # Every photo's scores share most of their length, which would swamp a regularised model.
@@ -207,8 +254,8 @@ class BagOfParts(_ImageEncoder):
         self.scale_ = np.float32(np.sqrt(vectors.var(axis=0).sum()) or 1)
         return self
 
-    def transform(self, images: Iterable[ImageLike]) -> np.ndarray:
-        return (super().transform(images) - self.mean_) / self.scale_
+    def transform(self, X: Iterable[ImageLike]) -> np.ndarray:
+        return (super().transform(X) - self.mean_) / self.scale_
 
 
 class BagOfWords(_ImageEncoder):

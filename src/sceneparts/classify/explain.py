@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 
 from sceneparts.classify.encode.dense import Accumulated
-from sceneparts.geometry import iou, to_pixels
+from sceneparts.geometry import area, shared_area, to_pixels
 from sceneparts.parts.responses import Responses
 
 HEAT_SIDE = 12
 """Cells along each side of a heat map. Every layout's grids divide it."""
 
 _PARTS_SHOWN = 5
-_MAX_OVERLAP = 0.5
+_MAX_SHARED = 0.3  # Of the smaller box.
 _LEAST_OF_STRONGEST = 0.1
 
 
@@ -55,7 +55,7 @@ def strongest_parts(
             present[part] and contributions[part] > _LEAST_OF_STRONGEST * abs(contributions[shown[0]])
         ):
             break
-        if responses.found[part] and not (iou(boxes[shown], boxes[part]) > _MAX_OVERLAP).any():
+        if responses.found[part] and not _crowds(boxes[part], boxes[shown]):
             shown.append(part)
             if len(shown) == _PARTS_SHOWN:
                 break
@@ -65,6 +65,10 @@ def strongest_parts(
             shown, labels[shown].tolist(), to_pixels(boxes[shown], size).tolist(), strict=True
         )
     ]
+
+
+def _crowds(box: np.ndarray, others: np.ndarray) -> bool:
+    return bool((shared_area(box, others) > _MAX_SHARED * np.minimum(area(box), area(others))).any())
 
 
 def heat_map(

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from sceneparts.classify.encode.describer import SceneDescriber, SceneDescription
-from sceneparts.classify.encode.table import PARTS
+from sceneparts.classify.encode.describer import Backbones, SceneDescriber, SceneDescription
+from sceneparts.classify.encode.table import PARTS, TOKEN
 from sceneparts.classify.explain import HEAT_SIDE, PartEvidence, heat_map, strongest_parts
+from sceneparts.classify.familiarity import Familiarity, Profiles
+from sceneparts.classify.names import ClassNames
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.classify.train.calibration import Calibration
 from sceneparts.errors import InputError, UnreadablePhotoError
-from sceneparts.features.learned.backbone import Backbone
-from sceneparts.features.learned.pretrained import backbone_for
 from sceneparts.images import Photo
 from sceneparts.parts.bank import PartBank
 from sceneparts.runtime.cache import Arrays
@@ -34,6 +34,9 @@ class Explanation:
     `labels` runs from the most probable down; `probabilities` and `scores` follow the model's
     classes. `baseline` and the `contributions` of the encodings add up to `score`. Those of the
     parts (parts,) and of the `heat` map's cells add up to their encodings'.
+
+    `known` is false for a photo that seems to belong to no class, and None if the model cannot tell.
+    A `featureless` picture has no parts and no heat map.
     """
 
     photo: Photo
@@ -48,6 +51,8 @@ class Explanation:
     contributions: dict[str, float]
     parts: list[PartEvidence]
     part_contributions: np.ndarray
+    known: bool | None
+    featureless: bool
     heat: np.ndarray | None = None
 
     @property
@@ -72,10 +77,10 @@ Answer = Explanation | UnreadablePhotoError
 def answer_document(photo: Photo, answer: Answer, top: int, min_probability: float = 0) -> dict[str, Any]:
     """One entry of the JSON that `classify` prints."""
     if isinstance(answer, UnreadablePhotoError):
-        return {"image": photo.name, "labels": [], "parts": [], "error": str(answer)}
+        return {"image": photo.name, "known": None, "labels": [], "parts": [], "error": str(answer)}
     labels, parts = ([asdict(item) for item in items] for items in (answer.labels[:top], answer.parts))
     unsure = {"unsure": answer.is_unsure(min_probability)} if min_probability else {}
-    return {"image": photo.name, "labels": labels, "parts": parts, **unsure}
+    return {"image": photo.name, "known": answer.known, "labels": labels, "parts": parts, **unsure}
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +99,8 @@ class Model:
     calibration: Calibration
     c: float
     digests: np.ndarray
+    familiarity: Familiarity | None = None
+    names: ClassNames | None = None
     file_format: int | None = None
 
     @property
@@ -119,7 +126,7 @@ class Model:
             raise InputError(f"The model has no class {label!r}; choose one of its classes.")
         answering = partial(
             self._answer_batch,
-            backbone_for(self.settings.backbone, run.device),
+            Backbones.of(self.settings, run),
             heat,
             None if label is None else classes.index(label),
         )
@@ -130,13 +137,13 @@ class Model:
         return short_digest(photo) in self.digests
 
     def _answer_batch(
-        self, backbone: Backbone, heat: bool, target: int | None, photos: Sequence[Photo]
+        self, backbones: Backbones, heat: bool, target: int | None, photos: Sequence[Photo]
     ) -> list[Answer]:
         if heat and len(photos) > 1:  # Fine statistics are large, so hold one photo's at a time.
             return [
-                answer for photo in photos for answer in self._answer_batch(backbone, heat, target, [photo])
+                answer for photo in photos for answer in self._answer_batch(backbones, heat, target, [photo])
             ]
-        outcomes = self.describer.describe(photos, backbone, HEAT_SIDE if heat else 1)
+        outcomes = self.describer.describe(photos, backbones, HEAT_SIDE if heat else 1)
         return [
             self._explain(photo, outcome, heat, target) if isinstance(outcome, SceneDescription) else outcome
             for photo, outcome in zip(photos, outcomes, strict=True)
@@ -159,7 +166,8 @@ class Model:
         parts, by_part = [], np.zeros(0, np.float32)
         if (bank := self.bank) and (responses := description.responses):
             by_part, present = terms(PARTS, offsets[PARTS]).sum(axis=0), offsets[PARTS][0, :, 0] > 0
-            parts = strongest_parts(by_part, present, responses, bank.labels, description.original_size)
+            if not description.featureless:
+                parts = strongest_parts(by_part, present, responses, bank.labels, description.original_size)
         explanation = Explanation(
             photo=photo,
             model=self,
@@ -173,11 +181,22 @@ class Model:
             contributions={name: float(values[target]) for name, values in by_encoding.items()},
             parts=parts,
             part_contributions=by_part,
+            known=not description.featureless and self._knows(mapped, offsets, by_encoding, scores),
+            featureless=description.featureless,
         )
-        if not (heat and (dense := description.accumulated)):
+        if description.featureless or not (heat and (dense := description.accumulated)):
             return explanation
         total = sum(explanation.contributions[name] for name in dense)
         return replace(explanation, heat=heat_map(dense, {n: terms(n, mapped[n]) for n in dense}, total))
+
+    def _knows(self, mapped: Arrays, offsets: Arrays, terms: Arrays, scores: np.ndarray) -> bool | None:
+        if self.names and self.names.trusted[scores.argmax()]:
+            return self.names.fit(mapped[TOKEN].ravel())
+        if self.familiarity is None:
+            return None
+        distances = {name: np.array([np.vdot(offset, offset)]) for name, offset in offsets.items()}
+        profile = Profiles.of({name: term[None] for name, term in terms.items()}, distances, scores[None])
+        return bool(self.familiarity.knows(profile)[0])
 
 
 def short_digest(photo: Photo) -> np.uint64:

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from sceneparts.classify.encode.describer import SceneDescriber
-from sceneparts.classify.encode.table import ENCODINGS
+from sceneparts.classify.encode.table import ENCODINGS, TOKEN
+from sceneparts.classify.familiarity import Familiarity
 from sceneparts.classify.model import Model
+from sceneparts.classify.names import ClassNames
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.classify.thumbnail_file import (
     check_thumbnail_destination,
@@ -36,7 +38,7 @@ from sceneparts.storage import (
     replacing,
 )
 
-FORMAT = 2
+FORMAT = 3
 _BANK_ARRAYS = ("filters", "biases", "rounds", "curves")
 _SIFT_DEPTH, _HOG_DEPTH, _COLOUR_DEPTH = 128, 31, 96
 
@@ -57,6 +59,8 @@ def save_model(model: Model, path: Path) -> None:
         **_prefixed("weights", model.weights),
         **_prefixed("means", model.means),
         **_prefixed("vocabulary", model.describer.vocabulary),
+        **_prefixed("familiarity", vars(model.familiarity) if model.familiarity else {}),
+        **_prefixed("names", vars(model.names) if model.names else {}),
     }
     if bank := model.bank:
         classes = model.classes.tolist()
@@ -118,6 +122,8 @@ def _assembled(path: Path, description: dict[str, Any], arrays: Arrays) -> Model
         calibration=Calibration(settings.svm.calibration, arrays["slopes"], arrays["offsets"]),
         c=description["c"],
         digests=arrays["digests"],
+        familiarity=Familiarity(**own) if (own := _under("familiarity", arrays)) else None,
+        names=ClassNames(**own) if (own := _under("names", arrays)) else None,
         file_format=description["format"],
     )
 
@@ -130,7 +136,7 @@ def _check_arrays(arrays: Arrays, settings: ClassifierSettings, classes: int) ->
         array = arrays[name]
         wanted = [found if size is None else size for size, found in zip(shape, array.shape, strict=True)]
         if (array.dtype.str[1:], list(array.shape)) != (kind, wanted) or not (
-            array.size and np.isfinite(array).all()
+            (array.size or name == "digests") and np.isfinite(array).all()
         ):
             raise ValueError(name)
         unseen.discard(name)
@@ -141,7 +147,21 @@ def _check_arrays(arrays: Arrays, settings: ClassifierSettings, classes: int) ->
     widths = {"token": tokens, "descriptors": local}
     for name in ("baselines", "slopes", "offsets"):
         expect(name, classes, kind="f8")
+    if "names.directions" in arrays and TOKEN in stack.names:
+        expect("names.directions", classes, tokens)
+        expect("names.trusted", classes, kind="b1")
+    if "familiarity.tops" in arrays:
+        width = len(stack.names) * (classes + 1)
+        shapes = {"centres": (classes, width), "within": (width, width), "overall": (width, width)}
+        for name, shape in (
+            shapes | {"middle": (width,), "tops": (classes,), "usual": (2,), "weights": (2,)}
+        ).items():
+            expect(f"familiarity.{name}", *shape, kind="f8")
     expect("digests", None, kind="u8")
+    for source, depth in (("lifted", tokens), ("companion", settings.companion.depth)):
+        if stack.encoding_of(source):
+            mean = expect(f"vocabulary.{source}.mean", depth)
+            widths[source] = expect(f"vocabulary.{source}.signs", None, *mean, kind="i1")[0]
     if stack.has_parts:
         cell = tokens if settings.grid.feature == "dino" else _HOG_DEPTH + 3 * bool(settings.grid.colour)
         widths["parts"] = count = expect("parts.filters", None, *[settings.parts.block] * 2, cell)[0]
@@ -175,6 +195,7 @@ def describe_model(model: Model) -> dict[str, Any]:
         "parts": len(model.bank or ()),
         "thumbnails": bool(model.bank and model.bank.gallery),
         "c": model.c,
+        "decides_known": bool(model.familiarity or model.names),
         "settings": flatten(model.settings),
     }
 

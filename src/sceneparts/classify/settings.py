@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sceneparts.classify.encode.table import ENCODINGS, PARTS
+from sceneparts.classify.encode.table import ENCODINGS, PARTS, TOKEN
 from sceneparts.errors import SettingsError
 from sceneparts.features.learned.pretrained import pinned
+from sceneparts.features.learned.weights import LANGUAGE, BackboneSettings
 from sceneparts.geometry import LAYOUTS
 from sceneparts.parts.settings import PartsSettings
 from sceneparts.runtime.execution import Run
@@ -65,12 +66,15 @@ class StackSettings:
     parts_apart: bool = setting(False, "Parts get SVMs of their own, whose scores join the rest by weight.")
     even_grids: bool = setting(False, "A dense encoding's grids weigh the same, rather than its regions.")
     mirror: bool = setting(True, "In a stack with parts, train on mirrored photos too.")
+    prior: bool = setting(False, "Class names, as SigLIP reads them, are a prior. It needs the cls encoding.")
 
     def __post_init__(self) -> None:
         if unknown := self._named - set(ENCODINGS):
             raise SettingsError(
                 f"There is no encoding {min(unknown)!r}; join any of {', '.join(ENCODINGS)} with +."
             )
+        if self.prior and TOKEN not in self._named:
+            raise SettingsError(f"Class names need the {TOKEN} encoding; add it, or set stack.prior=false.")
 
     @property
     def names(self) -> list[str]:
@@ -105,6 +109,7 @@ class SvmSettings:
 
 @dataclass(frozen=True)
 class ClassifierSettings(PartsSettings):
+    companion: BackboneSettings = BackboneSettings()
     sift: SiftSettings = SiftSettings()
     words: WordsSettings = WordsSettings()
     fisher: FisherSettings = FisherSettings()
@@ -121,15 +126,23 @@ class ClassifierSettings(PartsSettings):
     @property
     def encodes_tokens(self) -> bool:
         patches = ("words", "fisher", "descriptors") if self.stack.feature == "dino" else ()
-        return bool(self.stack.encoding_of("token", *patches))
+        return bool(self.stack.encoding_of("token", "lifted", *patches))
 
     def regions(self, name: str) -> str:
         return getattr(self, stage).regions if (stage := ENCODINGS[name].stage) else "1x1"
 
+    def without_parts(self) -> "ClassifierSettings":
+        """Unless they are all that the stack holds."""
+        rest = [name for name in self.stack.names if name != PARTS]
+        return override(self, {"stack.encoding": "+".join(rest or [PARTS])})
+
     def pinned(self, run: Run) -> "ClassifierSettings":
-        """With the exact weights of the backbone, if one is used."""
+        """With the exact weights of any backbone that is used."""
         used = self.encodes_tokens or (self.stack.has_parts and self.grid.feature == "dino")
-        return override(self, pinned(self.backbone, run)) if used else self
+        changes = pinned(self.backbone, run) if used else {}
+        if self.stack.encoding_of("companion"):
+            changes |= pinned(self.companion, run, "companion")
+        return override(self, changes)
 
 
 _DEFAULT = override(
@@ -186,17 +199,26 @@ _DEEP = override(
         "fisher.dimensions": 128,
         "fisher.position": 0,
         "stack.feature": "dino",
-        "stack.encoding": "bop+cls+mean",
+        "stack.encoding": "bop+lifted+mean",
+        "backbone.integers": True,
         "stack.part_weight": 0.3,
     },
 )
+_LANGUAGE = override(
+    _DEEP,
+    {f"backbone.{name}": value for name, value in vars(LANGUAGE).items()}
+    | {"companion.integers": True, "stack.encoding": "bop+cls+companion", "stack.prior": True},
+)
 _PAPER = override(ClassifierSettings(), {"selection.first_photos": 64})
 
-PRESETS = {"default": _DEFAULT, "paper": _PAPER, "deep": _DEEP}
+PRESETS = {"default": _DEFAULT, "paper": _PAPER, "deep": _DEEP, "language": _LANGUAGE}
 
 
 def classifier_settings(
     preset: str, changes: Mapping[str, Any] | None = None, encoding: str | None = None
 ) -> ClassifierSettings:
     settings = override(preset_named(PRESETS, preset), changes or {})
-    return settings if encoding is None else override(settings, {"stack.encoding": encoding})
+    if encoding is None:
+        return settings
+    prior = settings.stack.prior and TOKEN in StackSettings(encoding=encoding).names
+    return override(settings, {"stack.encoding": encoding, "stack.prior": prior})

@@ -17,6 +17,7 @@ for command in (
     demo.demo,
     scenes.train,
     scenes.classify,
+    scenes.audit,
     scenes.parts,
     places.index,
     places.remove,

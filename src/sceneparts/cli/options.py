@@ -18,7 +18,9 @@ class Format(StrEnum):
 Images = Annotated[
     list[Path], typer.Argument(metavar="IMAGES...", help="Photos, or folders read recursively.")
 ]
-Preset = Annotated[str | None, typer.Option("--preset", metavar="NAME", help="default, paper or deep.")]
+Preset = Annotated[
+    str | None, typer.Option("--preset", metavar="NAME", help="default, paper, deep or language.")
+]
 Changes = Annotated[
     list[str] | None, typer.Option("--set", metavar="STAGE.NAME=VALUE", help="Change a setting; may repeat.")
 ]
@@ -29,9 +31,13 @@ ListFile = Annotated[
     Path | None,
     typer.Option("--list", metavar="FILE", help="Use only these photos: one class/photo.jpg a line."),
 ]
+LabelTable = Annotated[
+    Path | None,
+    typer.Option("--labels", metavar="CSV", help="A table of file,label rows, in place of class folders."),
+]
 Jobs = Annotated[int, typer.Option("--jobs", "-j", help="Cores to use; -1 for all.")]
 Device = Annotated[
-    str, typer.Option("--device", metavar="NAME", help="Where the deep preset runs: auto, cpu, cuda or mps.")
+    str, typer.Option("--device", metavar="NAME", help="Where a network runs: auto, cpu, cuda or mps.")
 ]
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster.")

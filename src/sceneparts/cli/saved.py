@@ -6,7 +6,17 @@ from typing import Annotated
 import typer
 
 from sceneparts.cli import places, scenes
-from sceneparts.cli.options import Changes, Device, Format, Jobs, ListFile, OutputFormat, Preset, Report
+from sceneparts.cli.options import (
+    Changes,
+    Device,
+    Format,
+    Jobs,
+    LabelTable,
+    ListFile,
+    OutputFormat,
+    Preset,
+    Report,
+)
 from sceneparts.cli.output import emit, say
 from sceneparts.cli.progress import reporting, write_report
 from sceneparts.errors import InputError
@@ -24,6 +34,7 @@ def evaluate(
         ),
     ],
     listing: ListFile = None,
+    table: LabelTable = None,
     truth: Annotated[
         Path | None, typer.Option("--truth", metavar="CSV", help="A table of correct query,database pairs.")
     ] = None,
@@ -44,8 +55,9 @@ def evaluate(
 ) -> None:
     """Measure a model on labelled photos, or an index on queries with known answers."""
     if check_kind(path, MODEL, INDEX) == INDEX:
-        if listing is not None:
-            raise InputError(f"--list is for a model, but {path} is an index; use --truth or --positions.")
+        if listing or table:
+            option = "--list" if listing else "--labels"
+            raise InputError(f"{option} is for a model, but {path} is an index; use --truth or --positions.")
         from sceneparts.retrieve.evaluation import evaluate
 
         with places.open_index(path, None, changes) as index:
@@ -84,7 +96,7 @@ def evaluate(
             raise InputError(f"{option} is for an index, which {path} is not; leave it out.")
     if len(images) > 1:
         raise InputError("A model is evaluated on one folder; give the one that holds the class folders.")
-    measured = scenes.evaluate_model(path, images[0], listing, jobs, device, form)
+    measured = scenes.evaluate_model(path, images[0], listing, table, jobs, device, form)
     write_report(report, path, jobs, lambda sections, run: [sections.evaluation(measured, run)])
 
 

@@ -14,6 +14,7 @@ from sceneparts.cli.options import (
     Format,
     Images,
     Jobs,
+    LabelTable,
     ListFile,
     OutputFormat,
     Preset,
@@ -34,23 +35,36 @@ if TYPE_CHECKING:
     from sceneparts.runtime.execution import Run
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file made by `sceneparts train`.")]
+Folder = Annotated[
+    Path | None,
+    typer.Argument(
+        metavar="[FOLDER]", help="Holds the photos, in a subfolder for each class unless --labels is given."
+    ),
+]
 Top = Annotated[int, typer.Option("--top", min=1, metavar="N", help="Results for each photo.")]
 
 _WIDEST_CONFUSION_TABLE = 20
 
 
 def train(
-    folder: Annotated[
-        Path, typer.Argument(metavar="FOLDER", help="Holds a subfolder of photos for each class.")
-    ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model to write.")],
+    folder: Folder = None,
     listing: ListFile = None,
+    table: LabelTable = None,
+    classes: Annotated[
+        str | None,
+        typer.Option(
+            "--classes",
+            metavar="NAME,NAME,...",
+            help="Learn from these names, or everyday. A FOLDER then needs no labels.",
+        ),
+    ] = None,
     encoding: Annotated[
         str | None,
         typer.Option(
             "--encoding",
             metavar="bop+fisher",
-            help="Any of bop, vq, kcb, llc, fisher, vlad, colour, cls and mean, joined by +.",
+            help="Encodings such as bop, fisher, colour, llc or cls, joined by +.",
         ),
     ] = None,
     preset: Preset = None,
@@ -61,20 +75,60 @@ def train(
     scheduler: Scheduler = None,
     form: OutputFormat = Format.TABLE,
 ) -> None:
-    """Learn parts and a classifier from labelled photos."""
+    """Learn a classifier from labelled photos, or from the names of its classes."""
     from sceneparts.classify.model_file import check_model_destination, describe_model, save_model
     from sceneparts.classify.settings import classifier_settings
-    from sceneparts.classify.train import training
-    from sceneparts.images.labelled import labelled_photos
+    from sceneparts.classify.train import naming, training
 
-    settings = classifier_settings(preset or "default", parse_changes(changes), encoding)
+    if classes is not None and (table or listing):
+        raise InputError(
+            "--classes is for photos without labels; leave it out, or leave out --labels and --list."
+        )
+    usual = "default" if classes is None else "language"
+    settings = classifier_settings(preset or usual, parse_changes(changes), encoding)
     check_model_destination(output)
     with reporting(jobs, device, scheduler) as run:
-        model = training.train(*labelled_photos(folder, listing, run.warn), settings, seed, run)
+        if classes is None:
+            model = training.train(*_labelled(folder, listing, table, run), settings, seed, run)
+        else:
+            model = naming.train_from_names(
+                classes, _photos([folder], run) if folder else [], settings, seed, run
+            )
     save_model(model, output)
     summary = describe_model(model)
     row = [str(output), summary["images"], len(summary["classes"]), summary["parts"]]
     emit(form, {"model": str(output), **summary}, ["model", "images", "classes", "parts"], [row])
+
+
+def audit(
+    folder: Folder = None,
+    listing: ListFile = None,
+    table: LabelTable = None,
+    preset: Preset = None,
+    changes: Changes = None,
+    seed: Seed = 0,
+    report: Report = None,
+    jobs: Jobs = -1,
+    device: Device = "auto",
+    scheduler: Scheduler = None,
+    form: OutputFormat = Format.TABLE,
+) -> None:
+    """List the training photos whose labels look wrong, the most suspect first."""
+    from sceneparts.classify.audit import audit
+    from sceneparts.classify.settings import classifier_settings
+
+    settings = classifier_settings(preset or "default", parse_changes(changes))
+    with reporting(jobs, device, scheduler) as run:
+        suspects = audit(*_labelled(folder, listing, table, run), settings, seed, run)
+    rows = [[s.image, s.label, s.suggested, s.probability, "; ".join(s.copies)] for s in suspects]
+    emit(
+        form, [s.document() for s in suspects], ["image", "label", "suggested", "probability", "copies"], rows
+    )
+    if not suspects:
+        say("No label looks wrong.")
+    write_report(
+        report, table or folder or Path(), jobs, lambda sections, run: [sections.suspects(suspects, run)]
+    )
 
 
 def classify(
@@ -147,15 +201,14 @@ def parts(
 
 
 def evaluate_model(
-    path: Path, folder: Path, listing: Path | None, jobs: int, device: str, form: Format
+    path: Path, folder: Path, listing: Path | None, table: Path | None, jobs: int, device: str, form: Format
 ) -> "Evaluation":
     from sceneparts.classify.evaluation import evaluate
     from sceneparts.classify.model_file import load_model
-    from sceneparts.images.labelled import labelled_photos
 
     model = load_model(path)
     with reporting(jobs, device) as run:
-        evaluation = evaluate(model, *labelled_photos(folder, listing, run.warn), run)
+        evaluation = evaluate(model, *_labelled(folder, listing, table, run), run)
     document = evaluation.document()
     counts = dict(zip(evaluation.classes, document["confusion"], strict=True))
     rows = [
@@ -168,7 +221,32 @@ def evaluate_model(
         print()
         numbered = [[f"{number} {name}", *row] for number, (name, row) in enumerate(counts.items(), 1)]
         print_table(["true class, and taken for", *map(str, range(1, len(counts) + 1))], numbered)
+    if form is Format.TABLE:
+        print()
+        print_table(["called none of these", "share"], _rejection_rows(evaluation))
     return evaluation
+
+
+def _rejection_rows(evaluation: "Evaluation") -> list[list[Any]]:
+    own = None if evaluation.kept is None else 1 - evaluation.kept
+    lacked = [*evaluation.per_class_rejected.items(), ("(classes that it lacks)", evaluation.rejected)]
+    return [["(its own classes)", own], *map(list, lacked if evaluation.outsiders else [])]
+
+
+def _labelled(
+    folder: Path | None, listing: Path | None, table: Path | None, run: "Run"
+) -> "tuple[list[Photo], list[str]]":
+    from sceneparts.images.labelled import labelled_photos, tabled_photos
+
+    if table is not None:
+        if listing is not None:
+            raise InputError("--labels already says which photos to use; leave out --list.")
+        return tabled_photos(folder, table, run)
+    if folder is None:
+        raise InputError(
+            "There are no labelled photos; give a FOLDER with a subfolder for each class, or --labels."
+        )
+    return labelled_photos(folder, listing, run.warn)
 
 
 def _photos(images: list[Path], run: "Run", into: Path | None = None) -> "list[Photo]":
@@ -202,9 +280,14 @@ def _found_entry(photo: "Photo", outcome: "Sequence[Detection] | Exception") -> 
 def _emit_entries(form: Format, entries: list[dict[str, Any]], ranked: str, columns: list[str]) -> None:
     """A row for each item in each photo's `ranked` list. A run with nothing readable then fails."""
     header = ["image", "rank", *columns]
-    header += [name for name in ("unsure", "copy", "error") if any(name in entry for entry in entries)]
+    header += [
+        name for name in ("unsure", "copy", "error", "known") if any(name in entry for entry in entries)
+    ]
+    header = [name for name in header if name != "known" or form is not Format.TABLE]
     rows = []
     for entry in entries:
+        if form is Format.TABLE and entry.get("known") is False:
+            rows.append({**entry, "label": "(none of these)"})
         rows += [{**entry, **item, "rank": rank} for rank, item in enumerate(entry[ranked], 1)] or [entry]
     emit(form, entries, header, [[row.get(name) for name in header] for row in rows])
     if all("error" in entry for entry in entries):

@@ -13,14 +13,10 @@ from sceneparts.classify.evaluation import Evaluation, known_labels, warn_of_tra
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.classify.train.dataset import assign_roles, checked_dataset, readable
 from sceneparts.classify.train.gram import Vectors, stacks
-from sceneparts.classify.train.svm import cross_validate, held_out_scores
-from sceneparts.classify.train.training import (
-    MOST_ROWS_AT_ONCE,
-    append_vectors,
-    learn_describer,
-    stored_vectors,
-    training_rows,
-)
+from sceneparts.classify.train.solving import MOST_ROWS_AT_ONCE, training_rows
+from sceneparts.classify.train.svm import fit_rows
+from sceneparts.classify.train.training import append_vectors, learn_describer, stored_vectors
+from sceneparts.classify.train.validation import cross_validate
 from sceneparts.errors import InputError
 from sceneparts.images import Photo
 from sceneparts.runtime.cache import Arrays
@@ -91,13 +87,16 @@ class Trials:
         count, trained = len(self.dataset.photos), len(rows.labels)
         mirrors = np.arange(trained - count) + len(self.photos)
         order = np.r_[np.arange(count), mirrors, np.arange(count, len(self.photos))]
-        stacked = stacks(lambda name: grams[name][np.ix_(order, order)], trained, settings.stack)
-        c, calibration = cross_validate(stacked, rows.labels, rows.folds, rows.scored, settings.svm, self.run)
+        stacked = stacks(lambda name: grams[name][np.ix_(order, order)], trained, rows.scored, settings.stack)
+        choice = cross_validate(stacked, rows.labels, rows.folds, rows.scored, settings.svm, self.run)
         fitted, tested = np.split(np.arange(len(order)), [trained])
-        (scores,) = held_out_scores(stacked, fitted, rows.labels, tested, [c], settings.svm.loss, self.run)
+        scores = np.zeros((len(tested), len(self.dataset.classes)))
+        for stack in stacked:
+            machines = fit_rows(stack, fitted, rows.labels, choice.c, settings.svm.loss, self.run)
+            scores += stack.share * machines.scores(stack.gram[np.ix_(tested, fitted)])
         classes = self.dataset.classes.tolist()
         evaluation = Evaluation(
-            self.test_photos, classes, self.test_labels, calibration.probabilities(scores)
+            self.test_photos, classes, self.test_labels, choice.calibration.probabilities(scores)
         )
         return np.array([evaluation.accuracy, evaluation.mean_ap])
 

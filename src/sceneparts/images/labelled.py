@@ -1,21 +1,26 @@
-"""Labelled photos as users keep them: one folder for each class, perhaps with a list of the ones to use."""
+"""Labelled photos as users keep them: in a folder for each class, perhaps with a list, or in a table."""
 
 import os
 import re
-from collections import defaultdict
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from sceneparts.errors import InputError
-from sceneparts.images.finding import class_folders, photos_directly_in, sift
+from sceneparts.images.finding import class_folders, find_files, photos_directly_in, sift
 from sceneparts.images.kinds import PHOTO_SUFFIXES
 from sceneparts.images.photo import Photo, as_photo
+from sceneparts.images.spelling import FILE_HEADERS, Names, absolute, existing_file, report_names
+from sceneparts.runtime.execution import Run
 from sceneparts.storage import read_text
-from sceneparts.tables import check_encoding
+from sceneparts.tables import check_encoding, read_table
 from sceneparts.text import folded, name_some
 
 # A title can come first and a header need not, so the names themselves show which cell is theirs.
 _CELLS = [re.compile(f'"[^"]*"|[^"{delimiter}]+') for delimiter in ",;\t"]
+_LABEL_HEADERS = ("label", "class", "category", "scene", "classname", "labels")
+_NO_LABEL = re.compile("nan|#?n/a|<na>|null", re.IGNORECASE)
 
 
 def labelled_photos(
@@ -102,3 +107,35 @@ def _bare(text: str) -> str:
 def _as_utf8(path: Path) -> str:
     """A name as the list spells it, whatever the locale."""
     return os.fsencode(path.as_posix()).decode("utf-8", "surrogateescape")
+
+
+def tabled_photos(folder: Path | None, table: Path, run: Run) -> tuple[list[Photo], list[str]]:
+    """The photos that a table of files and labels names, in sorted order.
+
+    Bare names are sought in `folder`.
+    """
+    rows = read_table(table, [{"file": FILE_HEADERS, "label": _LABEL_HEADERS}], "file,label")
+    texts, found = rows.columns["file"], find_files([folder or table.parent], lambda _, text: run.warn(text))
+    paths = Names(map(absolute, [*found.files, *found.twins])).find_all(filter(None, texts), table)
+    labels: dict[str, str] = {}
+    unknown, unlabelled = [], []
+    for row, (text, label) in enumerate(zip(texts, map(_tidied, rows.columns["label"]), strict=True)):
+        path = paths.get(text) or (None if folder else existing_file(text, table))
+        if not label or _NO_LABEL.fullmatch(label):
+            unlabelled.append(text)
+        elif path is None:
+            unknown.append(text or f"(line {rows.lines[row]})")
+        elif folded(labels.setdefault(path, label)) != folded(label):
+            raise rows.fault(row, f"calls {text} {label}, but an earlier line says {labels[path]}; keep one")
+    if not labels:
+        raise InputError(f"No labelled name in {table} matches a photo; give paths from the table's folder.")
+    report_names(unknown, table, "match no photo", run)
+    report_names(unlabelled, table, "have no label", run)
+    # Kitchen and kitchen are one class, spelt as most rows spell it.
+    usual = {folded(label): label for label, _ in reversed(Counter(labels.values()).most_common())}
+    ordered = sorted((usual[folded(label)], Path(path)) for path, label in labels.items())
+    return [as_photo(path) for _, path in ordered], [label for label, _ in ordered]
+
+
+def _tidied(label: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(label.split()))

@@ -8,13 +8,10 @@ import numpy as np
 
 from sceneparts.errors import InputError
 from sceneparts.images.coordinates import read_coordinates
+from sceneparts.images.spelling import FILE_HEADERS
 from sceneparts.tables import Headers, Table, read_table
 
 EARTH_RADIUS = 6_371_009.0
-NAME = (
-    "sourcefile",  # ExifTool's path, which it gives beside the bare file name.
-    *("file", "filename", "path", "filepath", "image", "imagename", "imagepath", "photo", "name", "key"),
-)
 _AXES = (
     {"x": ("longitude", "lon", "lng", "long", "gpslongitude"), "y": ("latitude", "lat", "gpslatitude")},
     {
@@ -102,7 +99,7 @@ def position_in_name(name: str) -> Position | None:
 
 def read_positions(path: Path) -> list[tuple[str, Position]]:
     """Each name in a table with its position. Rows with both coordinates blank are skipped."""
-    table = position_table(path, {"name": NAME})
+    table = position_table(path, {"name": FILE_HEADERS})
     return [(table.columns["name"][row], position) for row, position in placed_rows(table, "name")]
 
 

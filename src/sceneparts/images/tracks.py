@@ -11,7 +11,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from sceneparts.errors import InputError
-from sceneparts.images.positions import NAME, Position, only_estimates, placed_rows, position_table
+from sceneparts.images.positions import Position, only_estimates, placed_rows, position_table
+from sceneparts.images.spelling import FILE_HEADERS
 from sceneparts.storage import read_text
 from sceneparts.tables import Table
 
@@ -95,10 +96,10 @@ def track_or_table(source: PositionSource) -> Track | Path:
 
 def _names_photos(path: Path) -> bool:
     """A track may name a few of its points."""
-    names = position_table(path, {"name": NAME}, _TIME).columns.get("name", [])
+    names = position_table(path, {"name": FILE_HEADERS}, _TIME).columns.get("name", [])
     return (
         2 * sum(map(bool, names)) > len(names)
-        or "time" not in position_table(path, _TIME, {"name": NAME}).columns
+        or "time" not in position_table(path, _TIME, {"name": FILE_HEADERS}).columns
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
+from sceneparts.classify.audit import Suspect
 from sceneparts.classify.evaluation import Evaluation
 from sceneparts.classify.model import Answer, Explanation
 from sceneparts.images import Photo
@@ -81,6 +82,11 @@ def evaluation(measured: Evaluation, run: Run) -> Section:
     values = {"figures": measured.document(), "best": best, "mistakes": mistakes, "pictures": pictures}
     values["confused"] = scene_views.confused_pairs(measured)
     return Section("How well it classifies", "evaluation.html", values)
+
+
+def suspects(found: Sequence[Suspect], run: Run) -> Section:
+    pictures = PagePhotos((suspect.photo for suspect in found), run)
+    return Section("Labels that look wrong", "suspects.html", {"suspects": found, "pictures": pictures})
 
 
 def searches(results: Sequence[SearchResult], run: Run, box: Box | None = None) -> Section:

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from sceneparts.errors import InputError
+from sceneparts.images.spelling import absolute
 from sceneparts.retrieve.store.rows import Rows
-from sceneparts.retrieve.store.sources import Entry, absolute, relative_to
+from sceneparts.retrieve.store.sources import Entry, relative_to
 
 Folders = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 

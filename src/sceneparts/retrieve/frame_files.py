@@ -7,8 +7,8 @@ from pathlib import Path
 from PIL import Image
 
 from sceneparts.images import Photo, as_photo
+from sceneparts.images.spelling import absolute
 from sceneparts.images.video import DEFAULT_FPS, frames
-from sceneparts.retrieve.store.sources import absolute
 from sceneparts.storage import replacing
 
 _QUALITY = 95

@@ -11,11 +11,12 @@ import numpy as np
 from sceneparts.errors import InputError, UnreadablePhotoError
 from sceneparts.images.capture import read_capture
 from sceneparts.images.positions import Position
+from sceneparts.images.spelling import absolute
 from sceneparts.images.tracks import Track
 from sceneparts.images.video import is_video
 from sceneparts.images.video.timeline import timeline
 from sceneparts.retrieve.frame_names import ByFrame
-from sceneparts.retrieve.store.sources import Entry, absolute
+from sceneparts.retrieve.store.sources import Entry
 from sceneparts.runtime.execution import Run
 from sceneparts.text import name_some
 

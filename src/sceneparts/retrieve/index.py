@@ -12,6 +12,7 @@ from sceneparts.features.learned.pretrained import backbone_for
 from sceneparts.geometry import to_pixels
 from sceneparts.images import ImageLike, Photo, as_photo, as_photos
 from sceneparts.images.positions import Position, read_positions
+from sceneparts.images.spelling import Names
 from sceneparts.images.tracks import PositionSource, Track, track_or_table
 from sceneparts.retrieve.angles import rank_at_any_turn
 from sceneparts.retrieve.describe import PlaceDescriber, PlaceDescription
@@ -20,7 +21,7 @@ from sceneparts.retrieve.frame_names import ByFrame
 from sceneparts.retrieve.geotagging import on_track, shots_of_entries, shots_of_files
 from sceneparts.retrieve.groups.grouping import Group, find_groups
 from sceneparts.retrieve.locating import Location, Locator
-from sceneparts.retrieve.names import Names, listed_positions, sources_named
+from sceneparts.retrieve.names import listed_positions, sources_named
 from sceneparts.retrieve.opening import (
     create_index,
     requested_changes,

@@ -13,10 +13,11 @@ from sceneparts.images import ImageLike, Photo, as_photo, find_files
 from sceneparts.images.capture import Capture, read_capture
 from sceneparts.images.finding import Found, OnUnlisted
 from sceneparts.images.positions import Position, position_in_name
+from sceneparts.images.spelling import absolute
 from sceneparts.images.video import DEFAULT_FPS, check_fps, frames, is_video
 from sceneparts.retrieve.frame_names import ByFrame
 from sceneparts.retrieve.routes.order import files_in_order
-from sceneparts.retrieve.store.sources import absolute, relative_to
+from sceneparts.retrieve.store.sources import relative_to
 from sceneparts.retrieve.store.writing import Store
 from sceneparts.runtime.execution import Run
 

@@ -16,6 +16,7 @@ from sceneparts.errors import InputError, NoPositionError
 from sceneparts.geometry import checked_box, to_pixels
 from sceneparts.images import as_photo
 from sceneparts.images.positions import Position, check_position
+from sceneparts.images.spelling import absolute
 from sceneparts.images.turning import box_turned_back
 from sceneparts.matching.verify.evidence import AT_CHANCE
 from sceneparts.matching.verify.parts import matching_parts
@@ -24,7 +25,7 @@ from sceneparts.retrieve.describe import PlaceDescription
 from sceneparts.retrieve.queries import Query, as_query
 from sceneparts.retrieve.ranking import Allowed, EntryRanker, Ranking
 from sceneparts.retrieve.results import Match, PartPair
-from sceneparts.retrieve.store.sources import absolute, relative_to
+from sceneparts.retrieve.store.sources import relative_to
 from sceneparts.runtime.execution import serial_libraries
 
 Excluded = int | str | os.PathLike[str] | Match

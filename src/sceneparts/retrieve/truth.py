@@ -9,10 +9,10 @@ import numpy as np
 
 from sceneparts.errors import InputError
 from sceneparts.images import Photo
+from sceneparts.images.spelling import Names, existing_file, report_names
 from sceneparts.images.tracks import PositionSource
 from sceneparts.retrieve.frame_names import ByFrame, frame_name, split_frame
 from sceneparts.retrieve.index import PlaceIndex
-from sceneparts.retrieve.names import Names, existing_file, report_names
 from sceneparts.retrieve.queries import Query, is_whole_video, query_name
 from sceneparts.retrieve.search import check_metres
 from sceneparts.retrieve.store.sources import Entry

@@ -5,8 +5,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from sceneparts.images.spelling import absolute
 from sceneparts.images.video import is_video
-from sceneparts.retrieve.store.sources import absolute
 from sceneparts.runtime.cache import Cache
 
 _LONGEST_NAME = 50

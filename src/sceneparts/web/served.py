@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from sceneparts.classify.model_file import describe_model, load_model
+from sceneparts.images.spelling import absolute
 from sceneparts.retrieve.index import PlaceIndex
-from sceneparts.retrieve.store.sources import absolute
 from sceneparts.runtime.execution import Run
 from sceneparts.storage import INDEX, MODEL, check_kind
 from sceneparts.text import printable

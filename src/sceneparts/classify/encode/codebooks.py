@@ -10,6 +10,7 @@ from sceneparts.classify.encode.patches import CHANNELS, Patches
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.encoding.codebook import learn_projection, learn_words
 from sceneparts.encoding.fisher import learn_fisher
+from sceneparts.encoding.lifting import learn_lifting
 from sceneparts.errors import InputError
 from sceneparts.features.learned.backbone import Backbone
 from sceneparts.features.learned.pretrained import backbone_for
@@ -36,7 +37,16 @@ def learn_codebooks(photos: Sequence[Photo], settings: ClassifierSettings, seed:
     for channel in filter(settings.stack.encoding_of, CHANNELS):
         learning = partial(_mixture, channel, chosen, settings, seed, run)
         vocabulary |= run.cache.remember((channel, key, getattr(settings, channel)), learning)
+    for source, stage in (("lifted", settings.backbone), ("companion", settings.companion)):
+        if settings.stack.encoding_of(source):
+            reading = partial(_class_token, backbone_for(stage, run.device), settings.sift.pixels)
+            arrays = learn_lifting(np.stack(run.map(reading, chosen, "Sampling descriptors")), seed)
+            vocabulary |= {f"{source}.{name}": array for name, array in arrays.items()}
     return vocabulary
+
+
+def _class_token(backbone: Backbone, pixels: int, photo: Photo) -> np.ndarray:
+    return backbone.tokens([decode(photo, pixels, enlarge=True)])[0].whole
 
 
 def _words(photos: Sequence[Photo], settings: ClassifierSettings, seed: int, run: Run) -> Arrays:

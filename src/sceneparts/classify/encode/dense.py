@@ -11,7 +11,8 @@ from sceneparts.classify.encode.table import ENCODINGS
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.encoding.codebook import Projection, nearest_words
 from sceneparts.encoding.fisher import Fisher
-from sceneparts.encoding.pooling import Encoder, combine
+from sceneparts.encoding.lifting import lift
+from sceneparts.encoding.pooling import Encoder, combine, unit_length
 from sceneparts.features.learned.backbone import Tokens
 from sceneparts.geometry import Layout
 from sceneparts.images import Picture
@@ -39,7 +40,7 @@ class DenseCoder:
     vocabulary: Arrays
 
     def accumulate(
-        self, picture: Picture, tokens: Tokens | None, fineness: int = 1
+        self, picture: Picture, tokens: Tokens | None, companion: Tokens | None, fineness: int = 1
     ) -> dict[str, Accumulated]:
         """Each encoding's statistics in at least `fineness` cells each way."""
         settings, encoders, found = self.settings, self._encoders, Arrays()
@@ -58,9 +59,14 @@ class DenseCoder:
                 patches = describe(picture, tokens, settings)
                 points = patches.reduced(Projection(*self._arrays(channel, "pca_mean", "pca_axes")))
                 found |= {n: encoders[n].accumulate(points, *cells(n, patches.centres)) for n in names}
-        if tokens:  # The class token belongs to no place, so every cell gets an equal share of it.
-            for name in settings.stack.encoding_of("token"):
-                found[name] = np.tile(tokens.whole, (layouts[name].cell_count, 1))
+        for source, own in (("lifted", tokens), ("companion", companion)):
+            for name in settings.stack.encoding_of(source):
+                assert own is not None
+                lifted = lift(own.whole, *self._arrays(source, "mean", "signs"))
+                found[name] = np.tile(lifted, (layouts[name].cell_count, 1))
+        for name in settings.stack.encoding_of("token"):
+            assert tokens is not None
+            found[name] = _token_by_cell(tokens, layouts[name])
         for name in settings.stack.encoding_of("descriptors"):
             local, _ = dense_descriptors(picture, tokens, settings, settings.fisher.step)
             if fineness > 1:  # Given whole to one cell each, a few hundred patches would stripe a heat map.
@@ -82,3 +88,13 @@ class DenseCoder:
 
     def _arrays(self, channel: str, *names: str) -> list[np.ndarray]:
         return [self.vocabulary[f"{channel}.{name}"] for name in names]
+
+
+def _token_by_cell(tokens: Tokens, layout: Layout) -> np.ndarray:
+    """Equal shares of the class token. Aligned patches tell the cells apart, and leave the sum as it is."""
+    by_cell = np.tile(tokens.whole, (layout.cell_count, 1))
+    if tokens.aligned and layout.cell_count > 1:
+        local = tokens.local()
+        means = unit_length(layout.shares(local.centres) @ local.descriptors)
+        by_cell += means - means.mean(axis=0)
+    return by_cell

@@ -9,6 +9,7 @@ import numpy as np
 
 from sceneparts.classify.encode.dense import Accumulated, DenseCoder
 from sceneparts.classify.encode.table import ENCODINGS, PARTS
+from sceneparts.classify.familiarity import is_featureless
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.encoding.chi2 import chi2_map
 from sceneparts.errors import UnreadablePhotoError
@@ -30,6 +31,7 @@ class SceneDescription:
     responses: Responses | None
     accumulated: dict[str, Accumulated]
     even_grids: bool
+    featureless: bool
 
     def mapped(self, name: str) -> np.ndarray:
         mapped = feature_map(name, self.pooled[name])
@@ -42,6 +44,16 @@ class SceneDescription:
         return self.mapped(name).ravel()
 
 
+@dataclass(frozen=True)
+class Backbones:
+    main: Backbone
+    companion: Backbone
+
+    @classmethod
+    def of(cls, settings: ClassifierSettings, run: Run) -> "Backbones":
+        return cls(backbone_for(settings.backbone, run.device), backbone_for(settings.companion, run.device))
+
+
 @dataclass(frozen=True, eq=False)
 class SceneDescriber:
     """`bank` is None for a stack without parts."""
@@ -51,20 +63,24 @@ class SceneDescriber:
     vocabulary: Arrays
 
     def describe(
-        self, photos: Sequence[Photo], backbone: Backbone, fineness: int = 1
+        self, photos: Sequence[Photo], backbones: Backbones, fineness: int = 1
     ) -> list[SceneDescription | UnreadablePhotoError]:
         """Describe a few photos on this thread. `fineness` is for `DenseCoder.accumulate`."""
         reading = partial(decode_sizes, areas=self.settings.picture_areas, enlarge=True)
         outcomes = [try_photo(reading, photo) for photo in photos]
         read = [outcome for outcome in outcomes if isinstance(outcome, list)]
-        tokens = backbone.tokens([dense for _, dense in read]) if self.settings.encodes_tokens else []
+        dense = [picture for _, picture in read]
+        tokens = backbones.main.tokens(dense) if self.settings.encodes_tokens else []
+        companions = backbones.companion.tokens(dense) if self.settings.stack.encoding_of("companion") else []
         shared = tokens if len(set(self.settings.picture_areas)) == 1 else []
         found = (
-            self.bank.respond([p for p, _ in read], backbone, shared).by_photo() if self.bank and read else []
+            self.bank.respond([p for p, _ in read], backbones.main, shared).by_photo()
+            if self.bank and read
+            else []
         )
-        each = zip_longest(tokens, found)
+        each = zip_longest(tokens, companions, found)
         return [
-            self._description(outcome[1], fineness, *next(each, (None, None)))
+            self._description(outcome[1], fineness, *next(each, (None, None, None)))
             if isinstance(outcome, list)
             else outcome
             for outcome in outcomes
@@ -72,21 +88,31 @@ class SceneDescriber:
 
     def stream_vectors(self, photos: Sequence[Photo], run: Run, dtype: type = np.float32) -> Iterator[Arrays]:
         """Each encoding's (a few photos, width) vectors, in order. An unreadable photo raises."""
-        describing = partial(self._vectors, backbone_for(self.settings.backbone, run.device), dtype)
+        describing = partial(self._vectors, Backbones.of(self.settings, run), dtype)
         return run.stream(describing, run.batches(photos), "Describing photos", portable=True)
 
-    def _vectors(self, backbone: Backbone, dtype: type, photos: Sequence[Photo]) -> Arrays:
-        described = [or_raise(outcome) for outcome in self.describe(photos, backbone)]
+    def _vectors(self, backbones: Backbones, dtype: type, photos: Sequence[Photo]) -> Arrays:
+        described = [or_raise(outcome) for outcome in self.describe(photos, backbones)]
         return {n: np.stack([d.vector(n) for d in described], dtype=dtype) for n in self.settings.stack.names}
 
     def _description(
-        self, picture: Picture, fineness: int, tokens: Tokens | None, responses: Responses | None
+        self,
+        picture: Picture,
+        fineness: int,
+        tokens: Tokens | None,
+        companion: Tokens | None,
+        responses: Responses | None,
     ) -> SceneDescription:
-        accumulated = self._coder.accumulate(picture, tokens, fineness)
+        accumulated = self._coder.accumulate(picture, tokens, companion, fineness)
         pooled = {PARTS: responses.scores} if responses else {}
         pooled |= {name: statistics.pooled() for name, statistics in accumulated.items()}
         return SceneDescription(
-            picture.original_size, pooled, responses, accumulated, self.settings.stack.even_grids
+            picture.original_size,
+            pooled,
+            responses,
+            accumulated,
+            self.settings.stack.even_grids,
+            is_featureless(picture),
         )
 
     @cached_property

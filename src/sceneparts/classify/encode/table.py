@@ -8,13 +8,14 @@ from sceneparts.encoding.pooling import Encoder, Mean
 from sceneparts.encoding.vlad import Vlad
 from sceneparts.encoding.words import Histogram, KernelCodebook, LocalityConstrained
 
-PARTS = "bop"
+PARTS, TOKEN = "bop", "cls"
 
 
 @dataclass(frozen=True)
 class Encoding:
     """`source` is what it encodes: `parts`, visual `words`, the `fisher` or `colour` mixture, the
-    backbone's class `token`, or plain local `descriptors`.
+    backbone's class `token`, that token `lifted`, the `companion` backbone's lifted, or plain local
+    `descriptors`.
 
     `stage` names the settings that hold its regions, and `weight` the one that sets its variance.
     `encoder` takes the source's codebook and that stage. A region has `values` numbers for each
@@ -42,6 +43,8 @@ ENCODINGS = {
     "fisher": Encoding("Fisher vector", "fisher", "fisher", lambda mixture, _: mixture, values=2),
     "vlad": Encoding("VLAD", "fisher", "fisher", lambda mixture, _: Vlad(mixture.means)),
     "colour": Encoding("Colours", "colour", "colour", lambda mixture, _: mixture, 2, weight="colour_weight"),
-    "cls": Encoding("Class token", "token", None),
+    TOKEN: Encoding("Class token", "token", None),
+    "lifted": Encoding("Class token, lifted", "lifted", None),
+    "companion": Encoding("Second network", "companion", None),
     "mean": Encoding("Mean patch", "descriptors", "fisher"),
 }

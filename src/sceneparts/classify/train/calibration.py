@@ -32,7 +32,7 @@ class Calibration:
 
     def loss(self, scores: np.ndarray, labels: np.ndarray) -> float:
         logs = self.log_probabilities(scores)[np.arange(len(labels)), labels]
-        return float(-np.average(logs, weights=_balance(labels)))
+        return float(-np.average(logs, weights=class_balance(labels)))
 
 
 def calibrate(scores: np.ndarray, labels: np.ndarray, method: str) -> Calibration:
@@ -40,14 +40,18 @@ def calibrate(scores: np.ndarray, labels: np.ndarray, method: str) -> Calibratio
     if method == "softmax":
         return _fit_softmax(scores, labels)
     fitted = np.array(
-        [_fit_sigmoid(column, labels == label, _balance(labels)) for label, column in enumerate(scores.T)]
+        [
+            _fit_sigmoid(column, labels == label, class_balance(labels))
+            for label, column in enumerate(scores.T)
+        ]
     )
     return Calibration(method, fitted[:, 0], fitted[:, 1])
 
 
-def _balance(labels: np.ndarray) -> np.ndarray:
+def class_balance(labels: np.ndarray) -> np.ndarray:
+    """(photos,) weights with a mean of 1, under which classes count equally."""
     counts = np.bincount(labels)
-    return len(labels) / (len(counts) * counts[labels])
+    return len(labels) / (np.count_nonzero(counts) * counts[labels])
 
 
 def _fit_sigmoid(scores: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -71,7 +75,7 @@ def _fit_softmax(scores: np.ndarray, labels: np.ndarray) -> Calibration:
     from scipy.optimize import minimize
 
     count, classes = scores.shape
-    weights = _balance(labels)[:, None]
+    weights = class_balance(labels)[:, None]
     doubt = 1 / (count + 2)  # As Platt's targets: one imagined mistake.
     targets = np.where(labels[:, None] == np.arange(classes), 1 - doubt, doubt / (classes - 1))
 

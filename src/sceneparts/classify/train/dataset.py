@@ -1,5 +1,6 @@
 """Labelled photos: checking them before long work, and giving each a role in training."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -35,8 +36,16 @@ class Roles:
     calibrating: np.ndarray
 
 
+def fewest_photos(settings: ClassifierSettings) -> int:
+    return 1 if settings.stack.prior else FEWEST_PHOTOS
+
+
 def checked_dataset(
-    photos: Sequence[Photo], given_labels: Iterable[Any], run: Run, areas: Sequence[int] = (1,)
+    photos: Sequence[Photo],
+    given_labels: Iterable[Any],
+    run: Run,
+    areas: Sequence[int] = (1,),
+    fewest: int = FEWEST_PHOTOS,
 ) -> Dataset:
     """Skip unreadable photos, count copies within a class once, and refuse classes too small to train.
 
@@ -46,14 +55,15 @@ def checked_dataset(
     if len(classes) < 2:
         found = f"only {classes.tolist()[0]!r}" if len(classes) else "none"
         raise InputError(f"Training needs at least two classes but found {found}; add photos of another.")
-    _check_sizes(labels, classes)
+    _check_sizes(labels, classes, fewest)
     first_copies: dict[tuple[str, int], int] = {}
     for number in readable(photos, run, areas):
         first_copies.setdefault((photos[number].digest, labels[number]), number)
     kept = list(first_copies.values())
-    _check_sizes(labels[kept], classes)
-    if shared := len(first_copies) - len({digest for digest, _ in first_copies}):
-        run.warn(f"{shared} photos are copies of ones in another class; they count for both.")
+    _check_sizes(labels[kept], classes, fewest)
+    counts = Counter(digest for digest, _ in first_copies)
+    if shared := [photos[number].name for number in kept if counts[photos[number].digest] > 1]:
+        run.warn(f"Some photos have copies in another class, and count for both: {name_some(shared)}.")
     return Dataset([photos[number] for number in kept], labels[kept], classes)
 
 
@@ -75,9 +85,12 @@ def readable(photos: Sequence[Photo], run: Run, areas: Sequence[int] = (1,)) -> 
 
 def assign_roles(labels: np.ndarray, settings: ClassifierSettings, seed: int) -> Roles:
     rng = np.random.default_rng(seed)
-    mining, validation, calibrating = [], [], []
+    mining, validation, calibrating = ([np.empty(0, np.int64)] for _ in range(3))
     for label in range(labels.max() + 1):
         members = rng.permutation(np.flatnonzero(labels == label))
+        if len(members) < FEWEST_PHOTOS:  # Too few to mine; only a class with a name gets this far.
+            calibrating.append(members)
+            continue
         share = max(round(settings.selection.share * len(members)), 1)
         validated, rest = np.split(members, [min(share, settings.selection.photos, len(members) - 2)])
         unseen = int(np.ceil(settings.svm.unseen * len(members)))
@@ -94,13 +107,11 @@ def _inspect(areas: Sequence[int], photo: Photo) -> str:
     return photo.digest
 
 
-def _check_sizes(labels: np.ndarray, classes: np.ndarray) -> None:
+def _check_sizes(labels: np.ndarray, classes: np.ndarray, fewest: int) -> None:
     counts = np.bincount(labels, minlength=len(classes))
-    small = [
-        f"{name!r} has {n}" for name, n in zip(classes.tolist(), counts, strict=True) if n < FEWEST_PHOTOS
-    ]
+    small = [f"{name!r} has {n}" for name, n in zip(classes.tolist(), counts, strict=True) if n < fewest]
     if small:
         raise InputError(
-            f"Each class needs at least {FEWEST_PHOTOS} different, readable training photos, but "
+            f"Each class needs at least {fewest} different, readable training photo{'s' * (fewest > 1)}, but "
             f"{name_some(small)}; add photos or remove the class."
         )

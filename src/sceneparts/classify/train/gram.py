@@ -18,7 +18,7 @@ _ROWS_PER_TASK = 512
 
 
 class Vectors:
-    """TrainingRows of equal width in a temporary file, which the system removes however the process ends."""
+    """Rows of equal width in a temporary file, which the system removes however the process ends."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(prefix="sceneparts-", buffering=0)  # noqa: SIM115 - see close
@@ -57,6 +57,12 @@ class Vectors:
             sums[:, span] = coefficients.astype(np.float32) @ values
         return sums
 
+    def products(self, rows: np.ndarray, directions: np.ndarray, run: Run) -> np.ndarray:
+        """(rows, n): the dot products with (n, width) `directions`."""
+        return np.sum(
+            [values @ directions[:, span].T for span, values in self._columns(rows, "", run)], axis=0
+        )
+
     def _columns(self, rows: np.ndarray, stage: str, run: Run) -> Iterator[tuple[slice, np.ndarray]]:
         for span in run.track(spans(self.width, _VALUES_IN_MEMORY // len(rows)), stage):
             values = np.empty((len(rows), span.stop - span.start), np.float16)
@@ -72,14 +78,20 @@ def _product(values: np.ndarray, pair: tuple[slice, slice]) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """Encodings that share their SVMs. `gram` sums theirs times `scales`; the scores count for `share`."""
+    """Encodings that share their SVMs. `gram` sums theirs times `scales`; the scores count for `share`.
+
+    `products` keeps each encoding's own term of the sum, for the rows that will be scored.
+    """
 
     gram: np.ndarray
     scales: dict[str, float]
     share: float
+    products: dict[str, np.ndarray]
 
 
-def stacks(gram_of: Callable[[str], np.ndarray], count: int, settings: StackSettings) -> list[Stack]:
+def stacks(
+    gram_of: Callable[[str], np.ndarray], count: int, scored: np.ndarray, settings: StackSettings
+) -> list[Stack]:
     """Scale each stack so that its first `count` rows have a total variance of 1.
 
     `gram_of` gives an encoding's centred Gram matrix, which is overwritten. Parts make the photos
@@ -89,20 +101,26 @@ def stacks(gram_of: Callable[[str], np.ndarray], count: int, settings: StackSett
     groups: dict[bool, list[str]] = {}
     for name in settings.names:
         groups.setdefault(settings.parts_apart and name == PARTS, []).append(name)
-    return [_stack(names, gram_of, count, settings) for names in groups.values()]
+    return [_stack(names, gram_of, count, scored, settings) for names in groups.values()]
 
 
 def _stack(
-    names: list[str], gram_of: Callable[[str], np.ndarray], count: int, settings: StackSettings
+    names: list[str],
+    gram_of: Callable[[str], np.ndarray],
+    count: int,
+    scored: np.ndarray,
+    settings: StackSettings,
 ) -> Stack:
-    weight, scales = sum(map(settings.weight, names)), {}
+    weight, scales, products = sum(map(settings.weight, names)), {}, {}
 
     def scaled(name: str) -> np.ndarray:
         gram = gram_of(name)
         scales[name] = settings.weight(name) / weight / max(float(gram.diagonal()[:count].mean()), 1e-8)
-        return np.multiply(gram, scales[name], out=gram)
+        gram *= scales[name]
+        products[name] = gram[np.flatnonzero(scored)]
+        return gram
 
     total = scaled(names[0])
     for name in names[1:]:
         total += scaled(name)
-    return Stack(total, scales, weight / sum(map(settings.weight, settings.names)))
+    return Stack(total, scales, weight / sum(map(settings.weight, settings.names)), products)

@@ -1,22 +1,18 @@
-"""One-against-rest linear SVMs, with C by cross-validation (section 3.3).
+"""One-against-rest linear SVMs (section 3.3).
 
 They are solved in the dual from a Gram matrix, which reaches the optimum that PEGASOS approaches
 and makes the search for C cheap however long the vectors are.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from sceneparts.classify.settings import SvmSettings
-from sceneparts.classify.train.calibration import Calibration, calibrate
+from sceneparts.classify.train.calibration import class_balance
 from sceneparts.classify.train.gram import Stack
 from sceneparts.runtime.execution import Run
 
-_CANDIDATE_CS = (1.0, 4.0, 16.0)  # For vectors scaled to a total variance of 1.
-_LEAST_C = 1e-9
 _TOLERANCE = 0.01
 
 
@@ -31,68 +27,49 @@ class Machines:
         return products @ self.coefficients.T + self.biases
 
 
-def cross_validate(
-    stacks: Sequence[Stack],
-    labels: np.ndarray,
-    folds: np.ndarray,
-    scored: np.ndarray,
-    settings: SvmSettings,
-    run: Run,
-) -> tuple[float, Calibration]:
-    """The C whose held-out scores calibrate best, and that calibration.
-
-    `folds` (rows,) is the fold in which each row is held out, or −1 for never. Held-out rows are
-    scored where `scored` is true.
-    """
-    cs = (max(settings.c, _LEAST_C),) if settings.c else _CANDIDATE_CS
-    scores = np.zeros((len(cs), len(labels), labels.max() + 1))
-    for fold in run.track(np.unique(folds[scored]), "Choosing C"):
-        kept, held_out = np.flatnonzero(folds != fold), np.flatnonzero((folds == fold) & scored)
-        scores[:, held_out] = held_out_scores(stacks, kept, labels[kept], held_out, cs, settings.loss, run)
-    calibrations = [calibrate(table[scored], labels[scored], settings.calibration) for table in scores]
-    losses = [
-        fit.loss(table[scored], labels[scored]) for fit, table in zip(calibrations, scores, strict=True)
-    ]
-    best = int(np.argmin(losses))
-    return cs[best], calibrations[best]
-
-
-def held_out_scores(
-    stacks: Sequence[Stack],
-    rows: np.ndarray,
-    labels: np.ndarray,
-    held_out: np.ndarray,
-    cs: Sequence[float],
-    loss: str,
-    run: Run,
-) -> np.ndarray:
-    """(cs, held out, classes) from SVMs fitted to `rows`, whose `labels` are given."""
-    scores = np.zeros((len(cs), len(held_out), labels.max() + 1))
-    for stack in stacks:
-        square, products = _square(stack.gram, rows), stack.gram[np.ix_(held_out, rows)]
-        for c, table in zip(cs, scores, strict=True):
-            table += stack.share * fit_machines(square, labels, c, loss, run).scores(products)
-    return scores
-
-
 def fit_machines(gram: np.ndarray, labels: np.ndarray, c: float, loss: str, run: Run) -> Machines:
-    counts = np.bincount(labels)
-    balance = counts.mean() / counts[labels]
     if loss == "squares":
-        return _least_squares(gram, labels, c * balance)
-    solving = partial(_hinge, np.asarray(gram, np.float64), labels, c, balance)
-    coefficients, biases = zip(*run.map(solving, range(len(counts))), strict=True)
+        solved = np.linalg.solve(_system(gram, labels, c), _targets(labels))
+        return Machines(solved[:-1].T, solved[-1])
+    solving = partial(_hinge, np.asarray(gram, np.float64), labels, c, class_balance(labels))
+    coefficients, biases = zip(*run.map(solving, range(labels.max() + 1)), strict=True)
     return Machines(np.stack(coefficients), np.array(biases))
 
 
-def _least_squares(gram: np.ndarray, labels: np.ndarray, costs: np.ndarray) -> Machines:
-    """Solve (K + 1/C) a + b = ±1 with Σ a = 0, for all classes at once (Suykens and Vandewalle 1999)."""
-    system = np.array(gram, np.float64)
-    system[np.diag_indices_from(system)] += 1 / costs
-    targets = np.where(labels[:, None] == np.arange(labels.max() + 1), 1.0, -1.0)
-    solved = np.linalg.solve(system, np.c_[targets, np.ones(len(labels))])
-    biases = solved[:, :-1].sum(axis=0) / solved[:, -1].sum()
-    return Machines((solved[:, :-1] - solved[:, -1:] * biases).T, biases)
+def fit_rows(stack: Stack, rows: np.ndarray, labels: np.ndarray, c: float, loss: str, run: Run) -> Machines:
+    """Machines from some `rows` of a stack, whose `labels` are given."""
+    return fit_machines(_square(stack.gram, rows), labels, c, loss, run)
+
+
+def leave_each_out(
+    stack: Stack, labels: np.ndarray, scored: np.ndarray, c: float
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Each encoding's terms and the biases, all (scored, classes), of each row when fitted without it.
+
+    With A the inverse of the squared loss's system and β its solution, leaving out row i gives
+    β − A[i] β[i] / A[i, i] (Cawley and Talbot 2004).
+    """
+    rows, inverse = np.flatnonzero(scored), np.linalg.inv(_system(stack.gram, labels, c))
+    solved = inverse @ _targets(labels)
+    steps, inverse = solved[rows] / inverse[rows, rows][:, None], inverse[rows]
+    terms = {
+        name: products @ solved[:-1] - np.einsum("ij,ij->i", products, inverse[:, :-1])[:, None] * steps
+        for name, products in stack.products.items()
+    }
+    return terms, solved[-1] - inverse[:, -1:] * steps
+
+
+def _system(gram: np.ndarray, labels: np.ndarray, c: float) -> np.ndarray:
+    """The squared loss solves (K + 1/C) a + b = ±1 with Σ a = 0 (Suykens and Vandewalle 1999)."""
+    system = np.ones((len(gram) + 1,) * 2)
+    system[:-1, :-1], system[-1, -1] = gram, 0
+    system[np.diag_indices(len(gram))] += 1 / (c * class_balance(labels))
+    return system
+
+
+def _targets(labels: np.ndarray) -> np.ndarray:
+    signs = np.where(labels[:, None] == np.arange(labels.max() + 1), 1.0, -1.0)
+    return np.vstack([signs, np.zeros_like(signs[0])])
 
 
 def _square(gram: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from sceneparts.images.positions import EARTH_RADIUS, Position
+from sceneparts.images.spelling import absolute, is_under
 from sceneparts.matching.verify.codes import LocalCodes
 from sceneparts.retrieve.store.connection import Database
 from sceneparts.retrieve.store.schema import intact
-from sceneparts.retrieve.store.sources import Entry, RealNames, Source, absolute, is_under, unnamed
+from sceneparts.retrieve.store.sources import Entry, RealNames, Source, unnamed
 from sceneparts.retrieve.store.summaries import PLACE
 
 _SOURCE = "name, relative, digest, size, stamp, fps, complete, given, examined, sources.id"

@@ -11,6 +11,7 @@ from sceneparts.errors import UnreadablePhotoError
 from sceneparts.images import Photo, as_photo
 from sceneparts.images.positions import Position
 from sceneparts.images.sidecars import sidecar_state
+from sceneparts.images.spelling import absolute
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,11 +102,6 @@ def unnamed(entry_id: int) -> str:
     return f"image {entry_id}"
 
 
-def absolute(path: str | os.PathLike[str]) -> str:
-    """Links are not followed, so that a photo keeps the name that its owner gave it."""
-    return os.path.abspath(path)  # noqa: PTH100
-
-
 def relative_to(name: str, folder: Path) -> str:
     try:
         return os.path.relpath(name, folder).replace(os.sep, "/")
@@ -121,10 +117,6 @@ def file_state(path: Path) -> tuple[int, str]:
         return -1, ""
     # The change time also shows edits by tools that put the modification time back.
     return status.st_size, f"{status.st_mtime_ns} {status.st_ctime_ns}"
-
-
-def is_under(name: str, folder: str) -> bool:
-    return name.startswith(folder.rstrip(os.sep) + os.sep)
 
 
 @lru_cache(maxsize=256)

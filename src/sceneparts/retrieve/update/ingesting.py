@@ -13,11 +13,12 @@ from sceneparts.errors import UnreadablePhotoError
 from sceneparts.images import Photo, or_raise
 from sceneparts.images.capture import Capture
 from sceneparts.images.positions import Position
+from sceneparts.images.spelling import absolute
 from sceneparts.images.video import frames
 from sceneparts.retrieve.describe import PlaceDescriber, PlaceDescription
 from sceneparts.retrieve.queries import capture_of
 from sceneparts.retrieve.store.rows import Content
-from sceneparts.retrieve.store.sources import Source, absolute
+from sceneparts.retrieve.store.sources import Source
 from sceneparts.retrieve.store.writing import Record, Store
 from sceneparts.retrieve.update.placing import frame_positions, with_earlier_position
 from sceneparts.runtime.execution import Run

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sceneparts.errors import InputError
+from sceneparts.images.spelling import absolute
 from sceneparts.retrieve.queries import find_media
-from sceneparts.retrieve.store.sources import absolute
 from sceneparts.runtime.execution import Run
 
 

@@ -14,6 +14,7 @@ from sceneparts.images import as_photo
 from sceneparts.images.capture import Capture
 from sceneparts.images.positions import Position, position_in_name
 from sceneparts.images.sidecars import sidecar_state
+from sceneparts.images.spelling import absolute
 from sceneparts.matching.verify.correspondences import QueryCodes
 from sceneparts.matching.verify.evidence import CLAIMED
 from sceneparts.matching.verify.verification import compare
@@ -21,7 +22,7 @@ from sceneparts.retrieve.describe import WHOLE, PlaceDescriber
 from sceneparts.retrieve.frame_names import ByFrame
 from sceneparts.retrieve.queries import capture_of
 from sceneparts.retrieve.store.rows import Content
-from sceneparts.retrieve.store.sources import Entry, Source, absolute, relative_to
+from sceneparts.retrieve.store.sources import Entry, Source, relative_to
 from sceneparts.retrieve.store.writing import Record, Store
 from sceneparts.runtime.execution import Run, spans
 from sceneparts.text import name_some

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sceneparts.errors import UnreadablePhotoError
+from sceneparts.images.spelling import absolute
 from sceneparts.images.video import is_video
-from sceneparts.retrieve.store.sources import RealNames, Source, absolute, file_state, relative_to
+from sceneparts.retrieve.store.sources import RealNames, Source, file_state, relative_to
 from sceneparts.runtime.execution import Run
 
 

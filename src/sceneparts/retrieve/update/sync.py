@@ -7,13 +7,14 @@ from pathlib import Path
 
 from sceneparts.errors import NothingReadableError, UnreadablePhotoError
 from sceneparts.images import Photo, as_photo
+from sceneparts.images.spelling import Names, absolute, is_under
 from sceneparts.images.tracks import Track
 from sceneparts.images.video import DEFAULT_FPS, check_fps, is_video
 from sceneparts.retrieve.describe import PlaceDescriber
 from sceneparts.retrieve.geotagging import on_track, shots_of_files
-from sceneparts.retrieve.names import Names, listed_positions
+from sceneparts.retrieve.names import listed_positions
 from sceneparts.retrieve.queries import count_known
-from sceneparts.retrieve.store.sources import RealNames, Source, absolute, is_under
+from sceneparts.retrieve.store.sources import RealNames, Source
 from sceneparts.retrieve.store.writing import Store
 from sceneparts.retrieve.update.ingesting import Job, Step, ingest, video_steps
 from sceneparts.retrieve.update.listing import Listing

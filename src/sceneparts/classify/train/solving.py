@@ -1,0 +1,157 @@
+"""From the training photos' stored vectors to the weights of a model (section 3.3)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from sceneparts.classify.encode.table import TOKEN
+from sceneparts.classify.familiarity import Profiles
+from sceneparts.classify.settings import ClassifierSettings
+from sceneparts.classify.train.dataset import FEWEST_PHOTOS, Dataset, Roles
+from sceneparts.classify.train.gram import Stack, Vectors, stacks
+from sceneparts.classify.train.svm import fit_machines
+from sceneparts.classify.train.validation import Choice, cross_validate
+from sceneparts.images import Photo
+from sceneparts.runtime.cache import Arrays
+from sceneparts.runtime.execution import Run
+
+MOST_ROWS_AT_ONCE = 14_000
+"""A Gram matrix grows with the square of its rows, so larger sets are solved in equal shares."""
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRows:
+    """What the SVMs train on: the photos, then any mirrors. See `cross_validate` for the arrays."""
+
+    photos: list[Photo]
+    labels: np.ndarray
+    folds: np.ndarray
+    scored: np.ndarray
+    originals: np.ndarray
+
+
+def training_rows(dataset: Dataset, roles: Roles, settings: ClassifierSettings, seed: int) -> TrainingRows:
+    count = len(dataset.photos)
+    calibrating = _by_class(np.random.default_rng(seed).permutation(roles.calibrating), dataset.labels)
+    folds = np.full(count, -1)
+    folds[calibrating] = np.arange(len(calibrating)) % settings.svm.folds
+    mirrored = settings.stack.mirror and settings.stack.has_parts
+    photos = dataset.photos + [photo.mirror() for photo in dataset.photos if mirrored]
+    originals = (
+        np.arange(len(photos)) % count
+    )  # A mirror is held out with its original, and never scored itself.
+    scored = (folds[originals] >= 0) & (np.arange(len(photos)) < count)
+    return TrainingRows(photos, dataset.labels[originals], folds[originals], scored, originals)
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """For each encoding, `weights` (classes, width) and `means` (width,).
+
+    `profiles` are those of the rows `profiled`, each while it was held out.
+    """
+
+    weights: Arrays
+    means: Arrays
+    baselines: np.ndarray
+    choice: Choice
+    profiles: Profiles
+    profiled: np.ndarray
+
+
+def solve(
+    vectors: Mapping[str, Vectors],
+    rows: TrainingRows,
+    settings: ClassifierSettings,
+    run: Run,
+    directions: np.ndarray | None = None,
+) -> Solution:
+    """Shares' weights are averaged. The first share chooses C, and the weight of any names' `directions`."""
+    weights: Arrays = {}
+    means: Arrays = {}
+    shares, baselines, validated = equal_shares(rows), np.zeros(rows.labels.max() + 1), None
+    contrasts = None if directions is None else directions - directions.mean(axis=0)
+    for share in shares:
+        stacked = stacks_of(vectors, rows, share, settings, run)
+        validated = validated or validate(stacked, vectors, rows, share, settings, run, contrasts)
+        for stack in stacked:
+            machines = fit_machines(stack.gram, rows.labels[share], validated[0].c, settings.svm.loss, run)
+            weight = stack.share / len(shares)
+            baselines += weight * machines.biases
+            for name, scale in stack.scales.items():
+                # Each class's coefficients add up to zero, so the rows need no centring here.
+                mixing = np.vstack(
+                    [weight * scale * machines.coefficients, np.full(len(share), 1 / len(share))]
+                )
+                sums = vectors[name].combine(share, mixing, run)
+                baselines += sums[:-1] @ (means.setdefault(name, sums[-1].copy()) - sums[-1])
+                weights[name] = weights.get(name, 0) + sums[:-1]
+    assert validated is not None
+    if contrasts is not None:
+        weights[TOKEN] += validated[0].name_weight * contrasts
+        baselines += validated[0].name_weight * contrasts @ means[TOKEN]
+    return Solution(weights, means, baselines, *validated, shares[0][rows.scored[shares[0]]])
+
+
+def stacks_of(
+    vectors: Mapping[str, Vectors],
+    rows: TrainingRows,
+    share: np.ndarray,
+    settings: ClassifierSettings,
+    run: Run,
+) -> list[Stack]:
+    return stacks(
+        lambda name: vectors[name].gram(share, len(share), run),
+        len(share),
+        rows.scored[share],
+        settings.stack,
+    )
+
+
+def validate(
+    stacked: list[Stack],
+    vectors: Mapping[str, Vectors],
+    rows: TrainingRows,
+    share: np.ndarray,
+    settings: ClassifierSettings,
+    run: Run,
+    contrasts: np.ndarray | None,
+) -> tuple[Choice, Profiles]:
+    scored = rows.scored[share]
+    fits = None if contrasts is None else vectors[TOKEN].products(share, contrasts, run)
+    choice = cross_validate(
+        stacked,
+        rows.labels[share],
+        rows.folds[share],
+        scored,
+        settings.svm,
+        run,
+        None if fits is None else fits[scored],
+    )
+    terms, scores = dict(choice.held_out.terms), choice.held_out.scores
+    if fits is not None:
+        terms[TOKEN] = terms[TOKEN] + choice.name_weight * (fits - fits.mean(axis=0))[scored]
+        scores = scores + choice.name_weight * fits[scored]
+    # A photo that is left out lies further from the mean of the others.
+    own, stretch = (np.arange(scored.sum()), np.flatnonzero(scored)), (len(share) / (len(share) - 1)) ** 2
+    distances = {
+        n: stretch * p[own] / stack.scales[n] for stack in stacked for n, p in stack.products.items()
+    }
+    return choice, Profiles.of(terms, distances, scores)
+
+
+def _by_class(numbers: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return numbers[np.argsort(labels[numbers], kind="stable")]
+
+
+def equal_shares(rows: TrainingRows) -> list[np.ndarray]:
+    """Deal each class's photos out in turn. A small class goes whole into every share."""
+    count = -(-len(rows.labels) // MOST_ROWS_AT_ONCE)
+    photo_count = rows.originals.max() + 1
+    labels = rows.labels[:photo_count]
+    dealt = np.empty(photo_count, int)
+    dealt[np.lexsort((rows.folds[:photo_count], labels))] = np.arange(photo_count) % count
+    few_scored = np.bincount(rows.labels[rows.scored]) < count
+    small = (few_scored | (np.bincount(labels) < FEWEST_PHOTOS * count))[rows.labels]
+    return [np.flatnonzero((dealt[rows.originals] == share) | small) for share in range(count)]
