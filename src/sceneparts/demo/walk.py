@@ -10,7 +10,7 @@ from sceneparts.demo.landscapes import HEIGHT, WIDTH, draw_landscape
 
 _SCREENS = ["town", "town", "farm", "farm", "campsite", "harbour"]
 _LAP, _FURTHER = 18, 4  # Frames.
-_EVENING = range(2, 11)
+_EVENING = range(6, 15)
 _DUSK = 0.95, 0.7, 0.62
 _RADIUS = 120  # Metres.
 

@@ -43,7 +43,9 @@ async def classify(
     model: ChosenModel,
     upload: Upload,
     top: Annotated[int, Query(ge=1, description="The most labels.")] = 3,
-    min_probability: Annotated[float, Query(ge=0, le=1, description="Below this, it is `unsure`.")] = 0,
+    min_probability: Annotated[
+        float, Query(ge=0, le=1, description="Below this, the answer is marked unsure.")
+    ] = 0,
 ) -> Response:
     """What `sceneparts classify` prints: `[{image, labels: [{label, probability}], parts: [{part, box,
     score}]}]`."""

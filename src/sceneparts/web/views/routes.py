@@ -21,6 +21,7 @@ from sceneparts.retrieve.routes.order import routes_of
 from sceneparts.retrieve.routes.visit import DEFAULT_GAP
 from sceneparts.retrieve.store.sources import Entry
 from sceneparts.runtime.execution import Run
+from sceneparts.text import printable
 from sceneparts.web.catalogue import Catalogue
 from sceneparts.web.choosing import ChosenCatalogue
 from sceneparts.web.rendering import Here, PageNumber, Pages, View
@@ -87,7 +88,9 @@ async def route(
     def follow(run: Run) -> _Followed:
         files = list(dict.fromkeys(entry.image for entry in own if entry.available))
         if not files:
-            raise HTTPException(404, f"The photos of {route} are out of reach; connect their drive.")
+            raise HTTPException(
+                404, "This route's photos are out of reach or were arrays; connect their drive."
+            )
         return _follow(path, list(map(Path, files)), job, gap, own[0].source.fps, run, others, own)
 
     followed = await tasks.shared((job, version, route, gap), follow)
@@ -102,10 +105,11 @@ async def route(
 
 def _named_routes(catalogue: Catalogue, run: Run) -> _Routes:
     def name(first: Entry) -> str:
+        path = catalogue.short(first.source.name or "")
         if first.time is not None:
-            return catalogue.short(first.image)
-        folder = catalogue.short(first.image).rpartition("/")[0]
-        return _ONE_BY_ONE if first.source.given else folder or catalogue.short(Path(first.image).parent.name)
+            return path
+        folder = path.rpartition("/")[0] or printable(Path(first.image).parent.name)
+        return _ONE_BY_ONE if first.source.given else folder
 
     routes: _Routes = {}
     for entries in routes_of(
