@@ -10,6 +10,7 @@ from pathlib import Path
 from geometry import known_warps, night_points, night_warps, overlay_points, planes, poses, strangers
 from interfaces import interfaces
 from kernels import kernels
+from large_photos import large_photos
 from places_accuracy import ablation, accuracy, paper, same_kind, same_place
 from places_angles import any_angle, drone_pairs, drone_reconstruction, quarter_turns
 from places_groups import duplicates, grouping_cost, place_groups, stretches
@@ -85,6 +86,7 @@ MEASUREMENTS = {
         deep_scale,
         memory,
         compression,
+        large_photos,
     )
 }
 """Each takes a `Bench` and returns a dict that JSON can hold."""

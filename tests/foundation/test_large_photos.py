@@ -5,11 +5,18 @@ import json
 import struct
 import subprocess
 import sys
+import time
 import zlib
 
 import numpy as np
 import pytest
 from PIL import Image
+
+from sceneparts.images import as_photo, decode, try_photo
+from sceneparts.images.budget import PixelBudget
+from sceneparts.images.capture import read_capture
+from sceneparts.images.pixels import upright_rgb
+from sceneparts.runtime.execution import Run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
 
@@ -102,3 +109,39 @@ def test_a_transparent_panorama_is_held_only_once(tmp_path):
     (tmp_path / "panorama.png").write_bytes(png(44_000, 5_000, data))
     ((found, _),) = decoded_within(1100, tmp_path / "panorama.png")
     assert found == [[44_000, 5_000], [255, 255, 255]]
+
+
+@pytest.mark.parametrize("place", [b"IDAT", b"IEND"], ids=["before the pixels", "after them"])
+def test_a_pngs_tags_are_read_without_decoding_it(tmp_path, place):
+    exif = Image.Exif()
+    exif.get_ifd(0x8769)[0x9003] = "2021:05:06 07:08:09"
+    xmp = b'<RDF xmlns="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:e="http://ns.adobe.com/exif/1.0/">'
+    xmp += b'<Description e:GPSLatitude="1,30N" e:GPSLongitude="2,0E"/></RDF>'
+    tags = chunk(b"eXIf", exif.tobytes()[6:]) + chunk(b"iTXt", b"XML:com.adobe.xmp" + bytes(5) + xmp)
+    data = png(19, 17, b"these pixels do not decode")
+    start = data.index(place) - 4
+    (tmp_path / "a.png").write_bytes(data[:start] + tags + data[start:])
+    capture = read_capture(tmp_path / "a.png")
+    assert (str(capture.taken), capture.position.xy) == ("2021-05-06 07:08:09", (2, 1.5))
+
+
+def test_large_photos_take_turns_to_be_decoded_and_a_damaged_one_gives_its_turn_back(tmp_path, monkeypatch):
+    def most_at_once(pixels_allowed):
+        def slowly(*arguments):
+            inside.append(None)
+            counts.append(len(inside))
+            time.sleep(0.05)
+            inside.pop()
+            return upright_rgb(*arguments)
+
+        inside, counts, module = [], [], sys.modules["sceneparts.images.decode"]
+        monkeypatch.setattr(module, "decoding_budget", PixelBudget(pixels_allowed, ordinary=0))
+        monkeypatch.setattr(module, "upright_rgb", slowly)
+        photos = map(as_photo, [tmp_path / "bad.png", *[tmp_path / "good.png"] * 6])
+        Run(6).map(lambda photo: try_photo(lambda it: decode(it, 100), photo), photos)
+        assert len(counts) == 6
+        return max(counts)
+
+    (tmp_path / "good.png").write_bytes(small("PNG"))
+    (tmp_path / "bad.png").write_bytes(png(19, 17, b"damaged"))
+    assert [most_at_once(pixels) for pixels in (100, 2 * 19 * 17)] == [1, 2]

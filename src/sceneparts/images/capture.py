@@ -9,7 +9,7 @@ from pathlib import Path
 from PIL import ExifTags
 
 from sceneparts.images.coordinates import sexagesimal
-from sceneparts.images.opening import open_image
+from sceneparts.images.opening import exif_of, open_image
 from sceneparts.images.pixels import DECODER_FAILURES
 from sceneparts.images.positions import Position, position_in_name
 from sceneparts.images.raw import Tags, is_raw, raw_exif
@@ -57,9 +57,11 @@ def _of_photo(path: Path) -> Capture:
         return _of_exif(*raw_exif(path))
     with open_image(path) as image:
         directories: list[Tags] = [{}, {}]
-        for place, name in enumerate((ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo)):
-            with suppress(*TAG_FAILURES):
-                directories[place] = image.getexif().get_ifd(name)
+        with suppress(*TAG_FAILURES):
+            exif = exif_of(image)
+            for place, name in enumerate((ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo)):
+                with suppress(*TAG_FAILURES):
+                    directories[place] = exif.get_ifd(name)
         return _with_xmp(_of_exif(*directories), image.info.get("xmp"))
 
 

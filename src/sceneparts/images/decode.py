@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from sceneparts.errors import UnreadablePhotoError
+from sceneparts.images.budget import decoding_budget
 from sceneparts.images.depth import has_deep_colour, restore_low_bytes
 from sceneparts.images.kinds import PHOTO, what_else, why_unopened
 from sceneparts.images.opening import MAX_PIXELS, open_image
@@ -30,6 +31,7 @@ _SHRINK_MARGIN = 1.45
 _EXACT_PIXELS = 1_000_000
 # One reading then serves every size that the default presets use.
 _LEAST_READ = 300_000
+_DEEP_COPIES = 4  # Restoring 16-bit colour takes about this many times the memory.
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,12 +123,15 @@ def _read_file(path: Path, least: float) -> tuple[np.ndarray, tuple[int, int]]:
         size, deep = image.size, has_deep_colour(image)
         if size[0] * size[1] > _EXACT_PIXELS:
             image.draft(None, _scaled(size, math.sqrt(least / (size[0] * size[1]))))
-        image.load()
-        size = image.size if image.format == "TIFF" else size  # Pillow has turned it, perhaps by its XMP.
-        size = (size[1], size[0]) if orientation(image) >= 5 else size
-        if deep:
-            restore_low_bytes(image, path)
-        return upright_rgb(image, reduction=int(math.sqrt(image.width * image.height / (4 * least)))), size
+        # A progressive JPEG's coefficients are all held, however small its draft.
+        held = math.prod(size if image.info.get("progressive") else image.size)
+        with decoding_budget.holding(held * (_DEEP_COPIES if deep else 1)), closing(image):
+            image.load()
+            size = image.size if image.format == "TIFF" else size  # Pillow has turned it, perhaps by its XMP.
+            size = (size[1], size[0]) if orientation(image) >= 5 else size
+            if deep:
+                restore_low_bytes(image, path)
+            return upright_rgb(image, int(math.sqrt(image.width * image.height / (4 * least)))), size
 
 
 @contextmanager

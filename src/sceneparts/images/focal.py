@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import ExifTags
 
 from sceneparts.images.capture import TAG_FAILURES
-from sceneparts.images.opening import open_image
+from sceneparts.images.opening import exif_of, open_image
 from sceneparts.images.photo import Photo
 from sceneparts.images.raw import Tags, is_raw, raw_exif
 
@@ -32,7 +32,7 @@ def _exif(path: Path) -> Tags:
     if is_raw(path):
         return raw_exif(path)[0]
     with open_image(path) as image:
-        return image.getexif().get_ifd(ExifTags.IFD.Exif)
+        return exif_of(image).get_ifd(ExifTags.IFD.Exif)
 
 
 def _in_diagonals(tags: Tags, size: tuple[int, int]) -> float | None:

@@ -8,11 +8,14 @@ from pathlib import Path
 import pillow_heif
 from PIL import Image, PngImagePlugin
 
+from sceneparts.images.pixels import DECODER_FAILURES
 from sceneparts.runtime.execution import ProcessWide
 from sceneparts.storage import open_file
 
 MAX_PIXELS = 250_000_000
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
+_PNG_SIGNATURE, _PNG_CHECKSUM_BYTES = b"\x89PNG\r\n\x1a\n", 4
+_PNG_TAGS = (b"eXIf", b"tEXt", b"zTXt", b"iTXt")
 
 pillow_heif.register_heif_opener()
 
@@ -44,3 +47,19 @@ def open_image(path: Path) -> Iterator[Image.Image]:
     open_file(path).close()  # Pillow would open an index that is in use.
     with configured_pillow, Image.open(path, formats=_FORMATS) as image:
         yield image
+
+
+def exif_of(image: Image.Image) -> Image.Exif:
+    """From a file that has just been opened, without decoding it. Any XMP is then in `image.info`."""
+    if not isinstance(image, PngImagePlugin.PngImageFile):
+        return image.getexif()
+    # Tags may follow a PNG's pixels, and Pillow would decode those to get there.
+    assert image.fp is not None
+    chunks, end = PngImagePlugin.PngStream(image.fp), len(_PNG_SIGNATURE)
+    with suppress(*DECODER_FAILURES):
+        while image.fp.seek(end) and (chunk := chunks.read())[0] != b"IEND":
+            if chunk[0] in _PNG_TAGS:
+                chunks.call(*chunk)
+            end = chunk[1] + chunk[2] + _PNG_CHECKSUM_BYTES
+    image.info |= chunks.im_info
+    return Image.Image.getexif(image)

@@ -12,6 +12,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from sceneparts.images.boxes import boxes, movie_boxes
+from sceneparts.images.budget import decoding_budget
 from sceneparts.images.kinds import RAW_SUFFIXES
 from sceneparts.images.opening import MAX_PIXELS, configured_pillow
 from sceneparts.images.pixels import DECODER_FAILURES
@@ -56,7 +57,9 @@ def read_raw(path: Path, least: float) -> tuple[np.ndarray, tuple[int, int]]:
         width, height = _upright_size(raw)
         if width * height > MAX_PIXELS:
             raise Image.DecompressionBombError
-        return raw.postprocess(use_camera_wb=True, half_size=width * height >= 4 * least), (width, height)
+        with decoding_budget.holding(width * height):
+            rgb = raw.postprocess(use_camera_wb=True, half_size=width * height >= 4 * least)
+        return rgb, (width, height)
 
 
 def raw_exif(path: Path) -> tuple[Tags, Tags]:
