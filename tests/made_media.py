@@ -46,7 +46,7 @@ def save_clip(path, numbers, codec="libx264", start=0, tags=(), prepare=lambda s
     with av.open(str(path), "w", options=options) as container:
         container.metadata.update(tags)
         stream = container.add_stream(codec, rate=25, width=160, height=48, options={"g": "12", "bf": "2"})
-        stream.bit_rate = 600_000
+        stream.codec_context.bit_rate = 600_000
         prepare(stream)
         for place, number in enumerate(numbers):
             frame = av.VideoFrame.from_ndarray(numbered(number), "rgb24")

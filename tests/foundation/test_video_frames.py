@@ -136,3 +136,10 @@ def test_all_eight_display_tags_are_honoured(tmp_path, turns, mirrored):
 
 def test_any_rate_above_the_videos_takes_every_frame(tmp_path):
     assert len(samples(save_clip(tmp_path / "a.mp4", range(60)), 1e308)) == 60
+
+
+def test_a_tag_that_is_not_utf_8_does_no_harm(tmp_path):
+    path = save_clip(tmp_path / "a.mp4", [0], "mpeg4", tags={"title": "cafQ!"})
+    assert b"cafQ!" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"cafQ!", b"caf\xe9!"))
+    assert len(list(frames(path, 1))) == 1

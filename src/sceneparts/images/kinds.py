@@ -52,10 +52,11 @@ MEDIA_SUFFIXES = PHOTO_SUFFIXES | VIDEO_SUFFIXES | frozenset(UNSUPPORTED)
 PHOTO, VIDEO = "a photo", "a video"
 _INDEX, _TEXT = "an index", "a table or other text"
 _HEAD_BYTES = 2**14
+MOVIE_MARK = rb"....(ftyp|moov|mdat|wide)"
 _MARKS = {
     PHOTO: rb"\xff\xd8\xff|\x89PNG|GIF8|BM|II\*\0|MM\0\*|RIFF....WEBP|P[1-7]\s"
     rb"|....ftyp(hei|hev|mif|msf|avi|crx)",
-    VIDEO: rb"....(ftyp|moov|mdat|wide)|\x1aE\xdf\xa3|RIFF....AVI |\0\0\x01\xba|0&\xb2u|FLV\x01"
+    VIDEO: MOVIE_MARK + rb"|\x1aE\xdf\xa3|RIFF....AVI |\0\0\x01\xba|0&\xb2u|FLV\x01"
     rb"|(?=.*\0)((G.{187}){3}|(....G.{187}){3})",
     _INDEX: rb"SQLite format 3\0.{52}ScPt",
     "a model": rb'....\0{4}\{"',

@@ -1,17 +1,18 @@
 """Opening a video, and naming what goes wrong while it is open."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from sceneparts.errors import UnreadablePhotoError
-from sceneparts.images.kinds import VIDEO, what_else, why_unopened
+from sceneparts.images.kinds import MOVIE_MARK, VIDEO, what_else, why_unopened
 from sceneparts.images.photo import as_photo
 from sceneparts.storage import open_file
 
 # Plain containers only: a playlist under a video's name could make FFmpeg open other files and addresses.
-_OPTIONS = {"format_whitelist": "mov,matroska,avi,mpegts,mpeg,asf", "export_xmp": "1"}
+_OPTIONS = {"format_whitelist": "mov,matroska,avi,mpegts,mpeg,asf"}
 
 
 @contextmanager
@@ -22,16 +23,18 @@ def opened(path: Path) -> Iterator[Any]:
         import av
     except ImportError:
         raise video.unreadable("video needs PyAV; install the video extra") from None
+    # Older releases of PyAV refuse a tag that is not UTF-8 unless told otherwise. Newer ones lack the option.
+    lenient: Any = {"metadata_errors": "ignore"} if hasattr(av.container.Container, "metadata_errors") else {}
     try:
         with (
             open_file(path) as file,
-            av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore") as container,
+            av.open(file, "r", container_options=_options(file), **lenient) as container,
         ):
             if not container.streams.video:
                 raise video.unreadable("it holds no pictures; give a video that does")
             if (stream := container.streams.video[0]).codec_context is None:
                 raise video.unreadable("PyAV has no decoder for its codec; convert it to H.264")
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             yield stream
     except UnreadablePhotoError:
         raise
@@ -40,6 +43,13 @@ def opened(path: Path) -> Iterator[Any]:
         raise video.unreadable(reason) from error
     except OSError as error:
         raise video.unreadable(why_unopened(error, VIDEO)) from error
+
+
+def _options(file: BinaryIO) -> dict[str, str]:
+    """Only MP4 and QuickTime know of XMP, and PyAV warns of an option that goes unused."""
+    head = file.read(8)
+    file.seek(0)
+    return _OPTIONS | ({"export_xmp": "1"} if re.match(MOVIE_MARK, head, re.DOTALL) else {})
 
 
 def video_tags(path: Path) -> dict[str, str]:

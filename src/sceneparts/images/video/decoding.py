@@ -40,7 +40,7 @@ class Decoding:
         if reached < seconds(self._stream, self._latest):
             # At the end, one thread's error costs the frames that all the others hold.
             with opened(self._path) as stream:
-                stream.thread_type = "SLICE"
+                stream.codec_context.thread_type = "SLICE"
                 again = Decoding(self._path, stream)
                 again.seek(max(reached, 0))
                 yield from ((time, frame) for time, frame in again._decoded() if time > reached)
