@@ -27,6 +27,7 @@ from places_trust import (
     overlay_recall,
 )
 from places_views import partial_overlap, views
+from places_words import words
 from scenes import classifier, paper_parts, selection, solver_memory
 from scenes_scale import full_size, paper_slices, training_sizes
 from serial_share import serial_share
@@ -69,6 +70,7 @@ MEASUREMENTS = {
         loop_closure,
         locating,
         following,
+        words,
         place_groups,
         stretches,
         duplicates,

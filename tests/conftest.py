@@ -34,3 +34,11 @@ def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SCENEPARTS_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def tiny_language(tmp_path_factory):
+    """Settings that make the language preset of an index quick."""
+    from made_network import save_siglip
+
+    return {"language.weights": save_siglip(tmp_path_factory.mktemp("siglip")), "language.patches": 16}

@@ -26,7 +26,6 @@ from sceneparts.errors import InputError, UnusablePhotoError
 if TYPE_CHECKING:
     from sceneparts.images.tracks import Track
     from sceneparts.retrieve.index import PlaceIndex
-    from sceneparts.retrieve.results import SearchResult
     from sceneparts.runtime.execution import Run
 
 Result = TypeVar("Result")
@@ -129,7 +128,15 @@ def remove(
 
 def search(
     path: Index,
-    images: Images,
+    images: Annotated[
+        list[Path] | None, typer.Argument(metavar="[IMAGES]...", help="Photos, or folders read recursively.")
+    ] = None,
+    text: Annotated[
+        str | None,
+        typer.Option(
+            "--text", metavar="WORDS", help="Find photos by description; needs the language preset."
+        ),
+    ] = None,
     top: Top = 5,
     sequence: Sequence = False,
     box: Annotated[
@@ -155,9 +162,37 @@ def search(
     scheduler: Scheduler = None,
     form: OutputFormat = Format.TABLE,
 ) -> None:
-    """Find the indexed photos that show the same place as each query."""
+    """Find the indexed photos that show the same place as each query, or that fit some words."""
     from sceneparts.geometry import checked_box
 
+    if text is not None:
+        for_photos = {
+            "IMAGES": images or None,
+            "--sequence": sequence or None,
+            "--box": box,
+            "--same-place": same_place or None,
+            "--within": within,
+            "--positions": positions,
+            "--clock-zone": zone,
+            "--clock-offset": offset,
+            "--fps": fps,
+            "--scheduler": scheduler,
+        }
+        if given := [name for name, value in for_photos.items() if value is not None]:
+            raise InputError(
+                f"--text cannot be combined with {given[0]}; leave one out, and quote the words."
+            )
+        from sceneparts.retrieve.results import TextResult
+
+        with reporting(jobs, device) as run, open_index(path, run, changes) as places:
+            found = TextResult(
+                text, places.search_text(text, top, inside=inside or (), outside=outside or ())
+            )
+        _emit_searches([found.document()], form)
+        write_report(report, path, jobs, lambda sections, run: [sections.words(found, run)])
+        return
+    if not images:
+        raise typer.BadParameter("give photos to search with, or --text WORDS.", param_hint="IMAGES")
     corners = None if box is None else checked_box(box).tolist()
     known = positions_from(positions, zone, offset)
     with reporting(jobs, device, scheduler) as run, open_index(path, run, changes) as places:
@@ -174,7 +209,7 @@ def search(
             outside=outside or (),
         )
         results, failure = until_none_usable(searching)
-    emit(form, [result.document() for result in results], *_match_rows(results, form))
+    _emit_searches([result.document() for result in results], form)
     if failure:
         raise failure
 
@@ -270,17 +305,15 @@ def tabulated(
     return header, [[row.get(name) for name in header] for row in rows]
 
 
-def _match_rows(results: "list[SearchResult]", form: Format) -> tuple[list[str], list[list[Any]]]:
-    """A row for each match, and for each query without one."""
+def _emit_searches(documents: list[dict[str, Any]], form: Format) -> None:
+    """As rows, there is one for each match, and for each query without one."""
     rows: list[dict[str, Any]] = []
-    for result in results:
-        query = {"query": result.query, "query_time": result.photo.time, "error": result.error}
-        ranked = enumerate(result.matches, 1)
-        rows += [{**query, **with_coordinates(match.document()), "rank": rank} for rank, match in ranked] or [
-            query
-        ]
+    for result in documents:
+        query = {"query": result["query"], "query_time": result.get("time"), "error": result.get("error")}
+        ranked = enumerate(result["matches"], 1)
+        rows += [{**query, **with_coordinates(match), "rank": rank} for rank, match in ranked] or [query]
     header = ["query", "query_time", "rank", "image", "time", "score", "same_place", "available"]
     header += ["latitude", "longitude", "east", "north", "error", "confidence"]
     if form is Format.TABLE:
         header.insert(header.index("same_place"), header.pop())
-    return tabulated(rows, header, form)
+    emit(form, documents, *tabulated(rows, header, form))

@@ -9,13 +9,14 @@ from sceneparts.report.page_images import PageImage, PagePhotos
 from sceneparts.report.wording import Headline, chance, counted, frame_title
 from sceneparts.retrieve.evaluation import PlaceEvaluation
 from sceneparts.retrieve.index import PlaceIndex
-from sceneparts.retrieve.results import Match, SearchResult
+from sceneparts.retrieve.results import Match, SearchResult, TextResult
 from sceneparts.retrieve.store.sources import Entry
 from sceneparts.runtime.execution import Run
 
 _PAIRS_ON_A_PAGE = 5000
 _LEAST_MATCHES = 5
 _WORST_QUERIES = 12
+_POOR_FIT = 0.1  # On places50's training photos, over 90% of lone true matches for a name score more.
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,14 @@ def headline(result: SearchResult) -> Headline:
         return Headline("These are the closest", "doubt", "They look alike, but were not verified.")
     detail = f"The chance that the first shows the same place is {chance(best.confidence)}."
     return Headline("No confirmed match; these are the closest", "doubt", detail, "No confirmed match")
+
+
+def words_headline(result: TextResult) -> Headline:
+    if not result.matches:
+        return Headline("No matches", "none", "No photo in the index fits this search.")
+    if result.matches[0].score < _POOR_FIT:
+        return Headline(f"Nothing fits “{result.query}” well", "doubt", "These are the closest.")
+    return Headline(f"Photos like “{result.query}”", "found", "The best come first; later ones may not fit.")
 
 
 def search_views(results: Sequence[SearchResult], run: Run, box: Box | None = None) -> list[SearchView]:

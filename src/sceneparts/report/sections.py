@@ -21,7 +21,7 @@ from sceneparts.report.wording import Headline, counted
 from sceneparts.retrieve.evaluation import PlaceEvaluation
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.locating import Location
-from sceneparts.retrieve.results import SearchResult
+from sceneparts.retrieve.results import SearchResult, TextResult
 from sceneparts.retrieve.routes.loops import Loop
 from sceneparts.retrieve.store.sources import Entry
 from sceneparts.runtime.execution import Run
@@ -93,6 +93,12 @@ def searches(results: Sequence[SearchResult], run: Run, box: Box | None = None) 
     """`box` is the region that was searched for."""
     values = {"views": place_views.search_views(results, run, box), "box": box}
     return Section("Have I been here before?", "searches.html", values)
+
+
+def words(result: TextResult, run: Run) -> Section:
+    pictures = PagePhotos((match.photo for match in result.matches), run)
+    values = {"headline": place_views.words_headline(result), "matches": result.matches, "pictures": pictures}
+    return Section("Search by words", "words.html", values)
 
 
 def place_evaluation(measured: PlaceEvaluation, index: PlaceIndex, run: Run | None = None) -> Section:

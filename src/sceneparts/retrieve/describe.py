@@ -12,7 +12,6 @@ import numpy as np
 from sceneparts.errors import BoxOutsidePhotoError, UnreadablePhotoError
 from sceneparts.features import LocalFeatures
 from sceneparts.features.dense import quarter_turned
-from sceneparts.features.learned.backbone import Backbone
 from sceneparts.features.learned.pretrained import backbone_for
 from sceneparts.features.local import local_features, place_picture
 from sceneparts.geometry import checked_box, to_pixels
@@ -27,6 +26,7 @@ from sceneparts.matching.shortlist.signs import WordSigns
 from sceneparts.matching.verify.codes import LEAST_VARIETY, LocalCodes
 from sceneparts.matching.verify.correspondences import QueryCodes
 from sceneparts.regions.saliency import Regions, RegionSettings, discover_parts, labels_at
+from sceneparts.retrieve.language import Language
 from sceneparts.retrieve.settings import PlaceSettings, place_settings
 from sceneparts.retrieve.vocabulary import Vocabulary
 from sceneparts.runtime.execution import Run, serial_libraries
@@ -51,6 +51,8 @@ class PlaceDescription:
     picture: Picture | None = None
     """Likewise, for trying other angles."""
     turn_back: np.ndarray = field(default_factory=lambda: UPRIGHT)
+    meaning: bytes | None = None
+    """The summary that words are compared with, once it is to be stored."""
 
     @cached_property
     def prepared(self) -> QueryCodes:
@@ -65,9 +67,10 @@ class PlaceDescription:
 class PlaceDescriber:
     """The stages up to matching, with one vocabulary."""
 
-    def __init__(self, settings: PlaceSettings, vocabulary: Vocabulary, backbone: Backbone) -> None:
+    def __init__(self, settings: PlaceSettings, vocabulary: Vocabulary, device: str) -> None:
         self.settings, self.options, self.vocabulary = settings.stored, settings.search, vocabulary
-        self.backbone, self.ranker = backbone, _ranker(settings, vocabulary)
+        self.backbone = backbone_for(self.settings.backbone, device)
+        self.ranker, self.language = _ranker(settings, vocabulary), Language.of(self.settings, device)
 
     @cached_property
     def decoder(self) -> CodeDecoder | None:
@@ -81,8 +84,13 @@ class PlaceDescriber:
     def for_index(self, photos: Sequence[Photo]) -> list[PlaceDescription | UnreadablePhotoError]:
         """Describe a few photos on this thread."""
         outcomes = [try_photo(self._decode, photo) for photo in photos]
-        described = iter(self._as_stored([outcome for outcome in outcomes if isinstance(outcome, Picture)]))
-        return [next(described).thinned() if isinstance(o, Picture) else o for o in outcomes]
+        readable = [(p, o) for p, o in zip(photos, outcomes, strict=True) if isinstance(o, Picture)]
+        found = [each.thinned() for each in self._as_stored([picture for _, picture in readable])]
+        if language := self.language:
+            meanings = language.summaries([language.picture(*pair) for pair in readable])
+            found = [replace(each, meaning=meaning) for each, meaning in zip(found, meanings, strict=True)]
+        described = iter(found)
+        return [next(described) if isinstance(o, Picture) else o for o in outcomes]
 
     def for_query(self, photo: Photo, box: Sequence[float] | None = None) -> PlaceDescription:
         """Describe the photo, or the `box` of it that is given in pixels of the upright original."""

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, Self
 
 from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
-from sceneparts.features.learned.pretrained import backbone_for
 from sceneparts.geometry import to_pixels
 from sceneparts.images import ImageLike, Photo, as_photo, as_photos
 from sceneparts.images.positions import Position, read_positions
@@ -20,6 +19,7 @@ from sceneparts.retrieve.folders import Folders, among, folder_paths, ids_in_fol
 from sceneparts.retrieve.frame_names import ByFrame
 from sceneparts.retrieve.geotagging import on_track, shots_of_entries, shots_of_files
 from sceneparts.retrieve.groups.grouping import Group, find_groups
+from sceneparts.retrieve.language import Language
 from sceneparts.retrieve.locating import Location, Locator
 from sceneparts.retrieve.names import listed_positions, sources_named
 from sceneparts.retrieve.opening import (
@@ -38,12 +38,15 @@ from sceneparts.retrieve.routes.order import routes_of
 from sceneparts.retrieve.routes.visit import DEFAULT_GAP
 from sceneparts.retrieve.search import Excluded, MatchFilter, Searcher
 from sceneparts.retrieve.store.connection import is_vacant
+from sceneparts.retrieve.store.meanings import Meanings
 from sceneparts.retrieve.store.sources import Entry
 from sceneparts.retrieve.store.writing import Store
 from sceneparts.retrieve.update.adding import jobs_for
+from sceneparts.retrieve.update.completing import add_meanings
 from sceneparts.retrieve.update.ingesting import Job, ingest
 from sceneparts.retrieve.update.listing import Listing
 from sceneparts.retrieve.update.sync import Changes, SyncOptions, synchronise
+from sceneparts.retrieve.words import search_by_words
 from sceneparts.runtime.cache import Cache
 from sceneparts.runtime.execution import Run, serial_libraries
 from sceneparts.settings import flatten
@@ -55,7 +58,8 @@ class PlaceIndex:
     """Open the index at `path` with its stored settings, or create it.
 
     `preset`, `settings` (by dotted name), `method` and `random_state` shape a new index; given for
-    an existing one, they must agree with it. `run` replaces `n_jobs` and `device`, to hear of progress.
+    an existing one, they must agree with it, except that any index can gain the language preset at its next
+    `sync`. `run` replaces `n_jobs` and `device`, to hear of progress.
     Threads may share an index, and other processes may read and write its file meanwhile.
     """
 
@@ -78,8 +82,9 @@ class PlaceIndex:
             create_index(self.path, preset, changes, None, self.run)
         self.store = Store(self.path)
         self._searcher: Searcher | None = None
+        self._meanings = Meanings(self.store)
         try:
-            self.settings = stored_settings(self.store, preset, changes)
+            self.settings = stored_settings(self.store, preset, changes, self.run)
         except BaseException:
             self.close()
             raise
@@ -92,14 +97,14 @@ class PlaceIndex:
 
     def __getstate__(self) -> dict[str, Any]:
         """Sent to another process, an index opens its file again there."""
-        return {**vars(self), "_searcher": None}
+        return {**vars(self), "_searcher": None, "_meanings": Meanings(self.store)}
 
     def __len__(self) -> int:
         return self.store.count()
 
     def close(self) -> None:
         """Release the file and the memory. Every change has been committed already."""
-        self._searcher = None
+        self._searcher, self._meanings = None, Meanings(self.store)
         self.store.close()
 
     def add(
@@ -227,6 +232,17 @@ class PlaceIndex:
                 warn_once(position.geographic)
             yield result
 
+    def search_text(
+        self, text: str, top: int = 5, *, inside: Folders = (), outside: Folders = ()
+    ) -> list[Match]:
+        """The `top` photos that best fit a description in English. It needs the language preset.
+
+        The matches have a `score`, but no parts and no confidence.
+        """
+        wanted = MatchFilter(top, only=ids_in_folders(self.store, inside, outside))
+        stored = stored_settings(self.store, None, {}, self.run).stored  # Another process may have added it.
+        return search_by_words(text, Language.of(stored, self.run.device), self._meanings, wanted, self.run)
+
     def follow(self, add: bool = False, gap: int = DEFAULT_GAP) -> Follower:
         """Follow a live camera, whose frames go to the follower's `step`.
 
@@ -302,8 +318,8 @@ class PlaceIndex:
             if self._searcher is None:
                 if (vocabulary := stored_vocabulary(self.store)) is None:
                     raise InputError(f"{self.path} holds no photos; index some first.")
-                backbone = backbone_for(self.settings.stored.backbone, self.run.device)
-                self._searcher = Searcher(self.store, PlaceDescriber(self.settings, vocabulary, backbone))
+                describer = PlaceDescriber(self.settings, vocabulary, self.run.device)
+                self._searcher = Searcher(self.store, describer)
             return self._searcher
 
     def queries_in(self, images: Images, in_order: bool = False) -> list[Photo]:
@@ -323,7 +339,10 @@ class PlaceIndex:
         return listed_positions(source, Names(names), self.run)
 
     def _sync(self, listing: Listing, options: SyncOptions) -> Changes:
-        return synchronise(listing, self.store, self.describer_for, options, self.run)
+        changes = synchronise(listing, self.store, self.describer_for, options, self.run)
+        if language := Language.of(self.settings.stored, self.run.device):
+            add_meanings(self.store, language, self.run)
+        return changes
 
     def _warn_of_unplaced(self, geographic: bool) -> None:
         if unplaced := len(self) - self.store.count_placed(geographic):

@@ -82,3 +82,14 @@ class SearchResult:
         optional = {"time": self.photo.time, "error": self.error}
         given = {name: value for name, value in optional.items() if value is not None}
         return {"query": self.query, **given, "matches": [match.document() for match in self.matches]}
+
+
+@dataclass(frozen=True)
+class TextResult:
+    """The matches for a description."""
+
+    query: str
+    matches: list[Match]
+
+    def document(self) -> dict[str, Any]:
+        return {"query": self.query, "matches": [match.document() for match in self.matches]}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sceneparts.errors import SettingsError
-from sceneparts.features.learned.weights import BackboneSettings
+from sceneparts.features.learned.weights import LANGUAGE, BackboneSettings
 from sceneparts.features.local import FeatureSettings
 from sceneparts.matching.hamming import BITS
 from sceneparts.matching.shortlist.ranker import FusionOptions, ShortlistSettings
@@ -13,12 +13,20 @@ from sceneparts.matching.verify.codes import CodeSettings
 from sceneparts.matching.verify.verification import VerificationOptions
 from sceneparts.regions.saliency import RegionSettings
 from sceneparts.retrieve.vocabulary import VocabularySettings
-from sceneparts.settings import checked_changes, flatten, override, preset_named
+from sceneparts.settings import checked_changes, flatten, override, preset_named, setting
+
+WITH_WORDS = "language"
+"""The preset that can be searched by words, and that an index of any other can gain."""
+
+
+@dataclass(frozen=True)
+class LanguageSettings(BackboneSettings):
+    weights: str = setting("", "The SigLIP model for search by words, or a folder that holds one.")
 
 
 @dataclass(frozen=True)
 class IndexSettings:
-    """Stored entries depend on these, so they never change."""
+    """Stored entries depend on these, so they never change, except that `language` can be set once."""
 
     features: FeatureSettings = FeatureSettings()
     vocabulary: VocabularySettings = VocabularySettings()
@@ -26,6 +34,7 @@ class IndexSettings:
     shortlist: ShortlistSettings = ShortlistSettings()
     verification: CodeSettings = CodeSettings()
     backbone: BackboneSettings = BackboneSettings()
+    language: LanguageSettings = LanguageSettings()
 
     def __post_init__(self) -> None:
         if self.shortlist.coding == "signs" and self.vocabulary.dimensions != BITS:
@@ -122,8 +131,15 @@ _DINO_WORDS = {
     "shortlist.coding": "signs",
     "verification.candidates": 0,
 }
+# 196 patches are what SigLIP was trained on.
+WORDS = {"language.weights": LANGUAGE.weights, "language.patches": 196, "language.integers": True}
 
-PRESETS = {"default": (_DEFAULT, {}), "paper": (_PAPER, {}), "deep": (_DEEP, _DINO_WORDS)}
+PRESETS = {
+    "default": (_DEFAULT, {}),
+    "paper": (_PAPER, {}),
+    "deep": (_DEEP, _DINO_WORDS),
+    WITH_WORDS: (_DEFAULT | WORDS, {}),
+}
 """Each one's values, and what the baseline methods change in them."""
 
 

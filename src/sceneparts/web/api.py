@@ -13,7 +13,7 @@ from sceneparts.images import Photo, or_raise
 from sceneparts.text import as_json
 from sceneparts.web.choosing import LARGEST_ID, ChosenBank, ChosenEntry, ChosenIndex, ChosenModel, Served
 from sceneparts.web.grouping import grouping
-from sceneparts.web.searching import Scope, Search
+from sceneparts.web.searching import Scope, Search, Top
 from sceneparts.web.tasks import NotReadyError
 from sceneparts.web.thumbnails import entry_jpeg
 from sceneparts.web.uploads import PHOTO_BODY, Upload
@@ -68,6 +68,17 @@ async def search(search: Search, upload: Upload) -> Response:
     """What `sceneparts search` prints: `[{query, matches: [{id, image, score, confidence, same_place, time,
     position, available, parts: [{query_box, box, share}]}]}]`."""
     return Document([(await upload.handle(search.result)).document()])
+
+
+@router.get("/words")
+async def search_by_words(
+    served: Served,
+    scope: Scope,
+    text: Annotated[str, Query(description="A description in English, such as: a red bridge.")],
+    top: Top = 5,
+) -> Response:
+    """What `sceneparts search --text` prints. The index needs the language preset."""
+    return Document([(await served.work(scope.search_text, text, top)).document()])
 
 
 @router.get("/groups")

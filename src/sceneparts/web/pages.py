@@ -7,9 +7,19 @@ from sceneparts.images.kinds import PHOTO_SUFFIXES, RAW_SUFFIXES, VIDEO_SUFFIXES
 from sceneparts.web.choosing import Served
 from sceneparts.web.rendering import render
 from sceneparts.web.uploads import MOST_BYTES, MOST_FILES, TOO_LARGE
-from sceneparts.web.views import classify, collection, compare, groups, parts, positions, routes, search
+from sceneparts.web.views import (
+    classify,
+    collection,
+    compare,
+    groups,
+    parts,
+    positions,
+    routes,
+    search,
+    words,
+)
 
-VIEWS = classify, collection, compare, groups, parts, positions, routes, search
+VIEWS = classify, collection, compare, groups, parts, positions, routes, search, words
 
 router = APIRouter(default_response_class=HTMLResponse, include_in_schema=False)
 for module in VIEWS:

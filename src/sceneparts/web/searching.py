@@ -7,10 +7,11 @@ from fastapi import Depends, Query
 
 from sceneparts.geometry import checked_box
 from sceneparts.images import Photo
-from sceneparts.retrieve.results import SearchResult
+from sceneparts.retrieve.results import SearchResult, TextResult
 from sceneparts.web.choosing import ChosenCatalogue
 
 MOST_MATCHES = 100
+Top = Annotated[int, Query(ge=1, le=MOST_MATCHES, description="The most matches.")]
 
 
 @dataclass
@@ -23,6 +24,9 @@ class ScopeRequest:
         named = {"inside": self.inside, "outside": self.outside}
         return {side: self.catalogue.path_of(name) for side, name in named.items() if name}
 
+    def search_text(self, text: str, top: int) -> TextResult:
+        return TextResult(text, self.catalogue.index.search_text(text, top, **self.folders()))
+
 
 Scope = Annotated[ScopeRequest, Depends()]
 
@@ -30,7 +34,7 @@ Scope = Annotated[ScopeRequest, Depends()]
 @dataclass
 class SearchRequest:
     scope: Scope
-    top: Annotated[int, Query(ge=1, le=MOST_MATCHES, description="The most matches.")] = 5
+    top: Top = 5
     box: Annotated[str | None, Query(description="Search for this region: X0,Y0,X1,Y1 in pixels.")] = None
     same_place: Annotated[bool, Query(description="Keep only matches that show the same place.")] = False
     within: Annotated[float | None, Query(description="Keep only matches within so many metres.")] = None

@@ -73,6 +73,18 @@ def run_texts(texts: Sequence[str], settings: BackboneSettings, device: str) -> 
     return torch.cat([network(batch) for batch in batches]).float().cpu().numpy()
 
 
+@_inferring()
+def count_tokens(text: str, settings: BackboneSettings, device: str) -> tuple[int, int]:
+    from tokenizers import Tokenizer
+
+    with _loading:
+        room = _half(settings, device, "text").length
+    tokenizer = Tokenizer.from_file(str(locate(settings).folder / TOKENIZER))
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return len(tokenizer.encode(text).ids), room
+
+
 def token_numbers(texts: Sequence[str], folder: Path, length: int) -> list[list[int]]:
     """Cut to `length`, and padded with the end mark as in SigLIP's training."""
     from tokenizers import Tokenizer

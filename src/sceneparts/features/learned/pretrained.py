@@ -56,6 +56,10 @@ class Pretrained:
         raw = self._inference().run_texts(texts, self.settings, self.device)
         return raw / np.linalg.norm(raw, axis=1, keepdims=True)
 
+    def count_tokens(self, text: str) -> tuple[int, int]:
+        """How many tokens a text has, and how many `meanings` reads before it cuts a text short."""
+        return self._inference().count_tokens(text, self.settings, self.device)
+
     def _inference(self) -> ModuleType:
         try:
             from sceneparts.features.learned import inference

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,9 @@ _ENTRIES = f"""SELECT entries.id, time, width, height, x, y, geographic, origin,
 _LISTED = f"SELECT x, y, geographic, digest FROM listed WHERE {intact('listed')}"
 _PAGE = 1000
 
+MEANING = "language"
+"""The kind of summary that words are compared with. An entry may lack it."""
+
 
 @dataclass(frozen=True)
 class Content:
@@ -35,6 +38,7 @@ class Content:
     summary: bytes
     boxes: bytes
     codes: bytes | None
+    meaning: bytes | None = None
 
 
 class Rows(Database):
@@ -106,7 +110,11 @@ class Rows(Database):
     def content_like(self, digest: bytes) -> Content | None:
         """What was computed from any photo with this digest."""
         with self.reading():
-            return next(map(self.content, self.copies_of(digest, 1)), None)
+            for entry_id in self.copies_of(digest, 1):
+                query = f"SELECT data FROM summaries WHERE id = ? AND kind = ? AND {intact('summaries')}"
+                content, meanings = self.content(entry_id), self._all(query, entry_id, MEANING)
+                return replace(content, meaning=meanings[0][0]) if content and meanings else content
+        return None
 
     def content(self, entry_id: int) -> Content | None:
         tables = "entries", "summaries", "details"
@@ -167,6 +175,11 @@ class Rows(Database):
             "SELECT source FROM entries JOIN details USING (id) WHERE typeof(codes) = 'null' AND time IS NULL"
         )
         return {source for (source,) in self._all(query)}
+
+    def without_meaning(self) -> list[int]:
+        """The ids of the entries that words cannot find."""
+        query = "SELECT id FROM entries EXCEPT SELECT id FROM summaries WHERE kind = ? ORDER BY id"
+        return [entry_id for (entry_id,) in self._all(query, MEANING)]
 
     def _all(self, query: str, *values: Any) -> list[Any]:
         with self.reading() as sql:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sceneparts.images.capture import Capture
 from sceneparts.images.positions import Position
-from sceneparts.retrieve.store.rows import Content, Rows, blob
+from sceneparts.retrieve.store.rows import MEANING, Content, Rows, blob
 from sceneparts.retrieve.store.sources import Source
 from sceneparts.retrieve.store.summaries import PLACE
 
@@ -34,7 +34,7 @@ class Store(Rows):
     def put(self, records: Sequence[Record]) -> list[int | None]:
         """Write entries, and return their ids.
 
-        One that is already there stays, but takes codes that it lacks and a position that the user gave.
+        One that is already there stays, but takes what it lacks and a position that the user gave.
         """
         ids: list[int | None] = []
         new: list[tuple[int | None, Content]] = []
@@ -60,7 +60,15 @@ class Store(Rows):
             )
             sql.executemany("INSERT INTO summaries VALUES (?, ?, ?, NULL)", summaries)
             sql.executemany("INSERT INTO details VALUES (?, ?, ?, NULL)", details)
+            stored = zip(ids, (record.content for record in records), strict=True)
+            self.put_meanings({i: c.meaning for i, c in stored if i and c and c.meaning})
         return ids
+
+    def put_meanings(self, meanings: Mapping[int, bytes]) -> None:
+        """By id, for those entries that lack one and that no other writer has removed."""
+        with self.writing() as sql:
+            adding = "INSERT OR IGNORE INTO summaries SELECT id, ?, ?, NULL FROM entries WHERE id = ?"
+            sql.executemany(adding, [(MEANING, data, entry_id) for entry_id, data in meanings.items()])
 
     def place(self, positions: Mapping[int, Position], origin: str) -> None:
         """Give entries, by id, new positions."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import cast
+from typing import TypeVar, cast
 
 from sceneparts.errors import UnreadablePhotoError
 from sceneparts.images import Photo, or_raise
@@ -22,6 +22,8 @@ from sceneparts.retrieve.store.sources import Source
 from sceneparts.retrieve.store.writing import Record, Store
 from sceneparts.retrieve.update.placing import frame_positions, with_earlier_position
 from sceneparts.runtime.execution import Run
+
+Item = TypeVar("Item")
 
 _BATCH_ENTRIES = 128
 _BATCH_SECONDS = 1.0
@@ -57,12 +59,13 @@ def ingest(
 ) -> Iterator[int | UnreadablePhotoError]:
     """For each job in order, its entry's id once that is committed, or its error."""
     inner = replace(run, jobs=1) if total == 1 else run
-    looked_up = inner.stream(partial(_look_up, store, describer.settings.verification.codes), steps)
+    looked_up = inner.stream(partial(_look_up, store, describer), steps)
     # With no total there are videos, whose frames wait at their full size.
-    size = run.batch_size(total) if total and (describer.settings.uses_backbone or run.scheduler) else 1
+    batched = describer.settings.uses_backbone or describer.language or run.scheduler
+    size = run.batch_size(total) if total and batched else 1
     groups = iter(lambda: list(islice(looked_up, size)), [])
     described = chain.from_iterable(inner.stream(partial(_describe, describer), groups, portable=True))
-    for batch in _batches(run.track(described, "Indexing", total)):
+    for batch in timed_batches(run.track(described, "Indexing", total)):
         ids = iter(
             store.put(
                 [with_earlier_position(r, describer, store, run) for r in batch if isinstance(r, Record)]
@@ -79,8 +82,10 @@ def ingest_described(
     step: Step, description: PlaceDescription, describer: PlaceDescriber, store: Store, run: Run
 ) -> int:
     """Commit one photo that has been described already, and return its entry's id."""
-    found = _look_up(store, describer.settings.verification.codes, step)
+    found = _look_up(store, describer, step)
     if isinstance(found, _Undescribed):
+        if language := describer.language:
+            description = replace(description, meaning=language.summaries([language.picture(found.photo)])[0])
         found = _filled(describer, found.record, description.thinned())
     [entry_id] = store.put([with_earlier_position(or_raise(found), describer, store, run)])
     return cast(int, entry_id)
@@ -107,7 +112,9 @@ def video_steps(path: Path, fps: float, named: bool, store: Store) -> Iterator[S
         yield error
 
 
-def _look_up(store: Store, with_codes: bool, step: Step) -> _Undescribed | Record | UnreadablePhotoError:
+def _look_up(
+    store: Store, describer: PlaceDescriber, step: Step
+) -> _Undescribed | Record | UnreadablePhotoError:
     """All that needs the index, which a cluster's workers never open."""
     if not isinstance(step, Job):
         return step
@@ -122,7 +129,9 @@ def _look_up(store: Store, with_codes: bool, step: Step) -> _Undescribed | Recor
         step.position, "given"
     )
     record = Record(replace(source, given=step.named or None), content, photo.time, capture)
-    return record if content and (content.codes or not with_codes) else _Undescribed(photo, record)
+    with_codes, with_meaning = describer.settings.verification.codes, describer.language
+    whole = content and (content.codes or not with_codes) and (content.meaning or not with_meaning)
+    return record if whole else _Undescribed(photo, record)
 
 
 def _describe(
@@ -139,10 +148,11 @@ def _filled(
         return found
     summary, boxes = describer.ranker.to_bytes(found.summary), found.boxes.astype("<f4").tobytes()
     codes = found.codes.to_bytes() if found.codes else None
-    return replace(record, content=Content(found.size, summary, boxes, codes))
+    return replace(record, content=Content(found.size, summary, boxes, codes, found.meaning))
 
 
-def _batches(items: Iterable[Record | UnreadablePhotoError]) -> Iterator[list[Record | UnreadablePhotoError]]:
+def timed_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    """What to commit at once."""
     batch, due = [], time.monotonic() + _BATCH_SECONDS
     for item in items:
         batch.append(item)
