@@ -1,12 +1,11 @@
 """Two-view geometry: planes, poses, night, known warps, and pairs that must give nothing."""
 
-import json
-import runpy
 import time
 
 import cv2
 import numpy as np
 from overlays import BLANKS, OVERLAYS
+from peers import two_views as peer
 from PIL import Image
 from places_sets import Bench, percent
 
@@ -27,31 +26,25 @@ def _campus(bench: Bench, walk: str) -> list:
     return sorted((bench.folder("day") / walk).iterdir())
 
 
-def _timed(bench: Bench, cases, peer_job) -> tuple[list, dict]:
-    """Each case's geometry, and its time on one core, in turns with SIFT and MAGSAC if there is a peer."""
-    peer, found, ours, theirs = bench.peer and runpy.run_path(bench.peer[-1]), [], [], []
+def _timed(cases, peer_job) -> tuple[list, list, dict]:
+    """Each case's geometry, ours and the peer's, and their times on one core, taken in turns."""
+    found, peers, ours, theirs = [], [], [], []
     match(*cases[0], n_jobs=1)  # Loads the kernels.
     cv2.setNumThreads(1)
     for case in cases:
         start = time.process_time()
         found.append(match(*case, n_jobs=1))
         ours.append((middle := time.process_time()) - start)
-        if peer:
-            peer["keypoints"].cache_clear()
-            peer_job(peer, *case)
-            theirs.append(time.process_time() - middle)
-    times = {"median_s": round(np.median(ours), 3), "mean_s": round(np.mean(ours), 3)}
-    return found, times | ({"peer_median_s": round(np.median(theirs), 3)} if peer else {})
+        peer.keypoints.cache_clear()
+        peers.append(peer_job(*case))
+        theirs.append(time.process_time() - middle)
+    times = {"median_s": np.median(ours), "mean_s": np.mean(ours), "peer_median_s": np.median(theirs)}
+    return found, peers, {name: round(value, 3) for name, value in times.items()}
 
 
-def _peer_homography(peer, first, second):
-    return peer["homography"](first, second)
-
-
-def _peer_pose(peer, first, second, camera):
-    here, there = peer["ratio_matches"](first, second)
-    essential, inliers = cv2.findEssentialMat(here, there, camera, cv2.USAC_MAGSAC, 0.9999, 1)
-    cv2.recoverPose(essential[:3], here, there, camera, mask=inliers)
+def _within(errors: np.ndarray, peers: list, limits: tuple[int, ...]) -> dict:
+    sides = {"within": errors, "peer_within": np.array(peers)}
+    return {f"{name}_{limit}": percent(side < limit) for name, side in sides.items() for limit in limits}
 
 
 def _point_errors(geometry, truth):
@@ -60,15 +53,14 @@ def _point_errors(geometry, truth):
 
 def planes(bench: Bench) -> dict:
     """How far the first photo's corners land from where the true homography puts them."""
-    truths = sorted((bench.data / "planes").glob("*/1to*.txt"))
-    cases = [(path.with_name("1.jpg"), path.with_name(f"{path.stem[-1]}.jpg")) for path in truths]
-    (found, times), errors = _timed(bench, cases, _peer_homography), np.full(len(cases), np.inf)
-    for n, (geometry, path) in enumerate(zip(found, truths, strict=True)):
-        corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * Image.open(cases[n][0]).size
-        if geometry.homography is not None:
-            offsets = moved(geometry.homography, corners) - moved(np.loadtxt(path), corners)
-            errors[n] = np.linalg.norm(offsets, axis=1).mean()
-    within = {f"within_{pixels}": percent(errors < pixels) for pixels in (5, 10)}
+    cases, truths = peer.plane_pairs(bench.data / "planes")
+    found, peers, times = _timed(cases, peer.homography)
+
+    def scored(matrices) -> list:
+        return list(map(peer.corner_error, (first for first, _ in cases), matrices, truths))
+
+    errors = np.array(scored(geometry.homography for geometry in found))
+    within = _within(errors, scored(matrix for matrix, _ in peers), (5, 10))
     parallax = sum(geometry.fundamental is not None for geometry in found)
     return {
         "planes": within | {"errors": np.sort(errors).round(1).tolist(), "with_parallax": parallax} | times
@@ -77,21 +69,14 @@ def planes(bench: Bench) -> dict:
 
 def poses(bench: Bench) -> dict:
     """The greater of the errors in rotation and in direction, for photos up to five apart."""
-    cases, truths = [], []
-    for listing in sorted((bench.data / "buildings").glob("*/cameras.json")):
-        named = sorted(json.loads(listing.read_text()).items())
-        shots = [(listing.with_name(name), *(np.array(shot[key]) for key in "KRC")) for name, shot in named]
-        for n, (first, camera, axes, centre) in enumerate(shots):
-            for second, _, other_axes, other_centre in shots[n + 1 : n + 6]:
-                cases.append((first, second, camera))
-                truths.append((other_axes.T @ axes, other_axes.T @ (centre - other_centre)))
-    (found, times), errors = _timed(bench, cases, _peer_pose), np.full(len(cases), np.inf)
-    for n, (geometry, (rotation, travel)) in enumerate(zip(found, truths, strict=True)):
-        if geometry.translation is not None:
-            turned = np.linalg.norm(cv2.Rodrigues(geometry.rotation @ rotation.T)[0])
-            strayed = np.arccos(min(geometry.translation @ travel / np.linalg.norm(travel), 1))
-            errors[n] = np.degrees(max(turned, strayed))
-    within = {f"within_{degrees}": percent(errors < degrees) for degrees in (2, 5)}
+    cases, truths = peer.pose_pairs(bench.data / "buildings")
+    found, peers, times = _timed(cases, peer.pose)
+
+    def scored(poses) -> list:
+        return [peer.pose_error(*pose, *truth) for pose, truth in zip(poses, truths, strict=True)]
+
+    errors = np.array(scored((geometry.rotation, geometry.translation) for geometry in found))
+    within = _within(errors, scored(peers), (2, 5))
     counts = {
         "no_pose": int(np.isinf(errors).sum()),
         "wrong": int((np.isfinite(errors) & (errors >= 5)).sum()),
@@ -101,16 +86,11 @@ def poses(bench: Bench) -> dict:
 
 def night_points(bench: Bench) -> dict:
     """Each night frame against the day frame of the same number."""
-    cases, inliers = (
-        list(zip(_campus(bench, "queries/night_right"), _campus(bench, "database"), strict=True)),
-        [],
-    )
-    found, times = _timed(bench, cases, lambda *case: inliers.append(_peer_homography(*case)[1]))
+    cases = list(zip(_campus(bench, "queries/night_right"), _campus(bench, "database"), strict=True))
+    found, peers, times = _timed(cases, peer.homography)
     counts = np.array([len(geometry.points) for geometry in found])
     results = {"enough": percent(counts >= ENOUGH), "median_points": np.median(counts)}
-    return {
-        "night": results | ({"peer_enough": percent(np.array(inliers) >= ENOUGH)} if inliers else {}) | times
-    }
+    return {"night": results | {"peer_enough": percent([inliers >= ENOUGH for _, inliers in peers])} | times}
 
 
 def _warp(pixels, rng, degrees, zoom=1.0):
@@ -197,7 +177,7 @@ def strangers(bench: Bench) -> dict:
     }
     results = {}
     for name, pairs in sets.items():
-        found, times = _timed(bench, list(pairs), _peer_homography)
+        found, _, times = _timed(list(pairs), peer.homography)
         results[name] = {"claimed": sum(geometry.same_place for geometry in found), "of": len(found)} | times
     return results
 

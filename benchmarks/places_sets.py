@@ -1,6 +1,7 @@
 """The photo sets that place search is measured on, and indexes of them."""
 
 import csv
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,7 @@ TRUTH = {
     "railway": "nordland/truth.csv",
 }
 SINGLE_SETS = ("day", "night", "streets")
+PEER = sys.executable, str(Path(__file__).with_name("peer.py"))
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,8 @@ class Bench:
 
     data: Path
     work: Path
-    peer: tuple[str, ...] = ()
-    """The command that runs peers.py."""
+    peer: tuple[str, ...] = PEER
+    """The command that runs a peer, or nothing to leave the peers out."""
 
     def folder(self, name: str) -> Path:
         return (self.data / TRUTH[name]).parent

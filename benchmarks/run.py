@@ -1,22 +1,21 @@
-"""Rerun the measurements: python benchmarks/run.py [NAME[:SET,SET]...] [--data FOLDER] [--peer COMMAND]"""
+"""Rerun the measurements: python benchmarks/run.py [NAME[:SET,SET]...] [--data FOLDER] [--alone]"""
 
 import argparse
 import json
 import os
-import shlex
 import tempfile
 from pathlib import Path
 
 from geometry import known_warps, night_points, night_warps, overlay_points, planes, poses, strangers
 from interfaces import interfaces
-from kernels import kernels
+from kernel_speed import kernels
 from large_photos import large_photos
 from places_accuracy import ablation, accuracy, paper, same_kind, same_place
 from places_angles import any_angle, drone_pairs, drone_reconstruction, quarter_turns
 from places_groups import duplicates, grouping_cost, place_groups, stretches
 from places_routes import locating, loop_closure, off_the_map, routes, shuffled_routes
 from places_scale import compression, deep_scale, memory, scale
-from places_sets import Bench
+from places_sets import PEER, Bench
 from places_speed import following, jobs, speed
 from places_trust import (
     far_claims,
@@ -99,12 +98,14 @@ def main() -> None:
     parser.add_argument("names", nargs="*", default=list(MEASUREMENTS), help=", ".join(MEASUREMENTS))
     parser.add_argument("--data", type=Path, default=os.environ.get("SCENEPARTS_DATA"), help="the photo sets")
     parser.add_argument("--work", type=Path, help="keep the indexes here for later runs")
-    parser.add_argument("--peer", type=shlex.split, default=(), help="the command that runs peers.py")
+    parser.add_argument("--alone", action="store_true", help="do not time the peers of whole jobs")
     arguments = parser.parse_args()
     if arguments.data is None:
         parser.error("give --data, or set SCENEPARTS_DATA")
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(arguments.data.resolve(), arguments.work or Path(scratch), tuple(arguments.peer))
+        bench = Bench(
+            arguments.data.resolve(), arguments.work or Path(scratch), () if arguments.alone else PEER
+        )
         for argument in arguments.names:
             name, *choices = argument.split(":")
             results = MEASUREMENTS[name](bench, *(choice.split(",") for choice in choices))

@@ -1,0 +1,1 @@
+"""What a user would assemble from released libraries in place of sceneparts. Nothing here imports it."""
