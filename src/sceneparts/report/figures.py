@@ -118,6 +118,10 @@ def _firing(bank: PartBank, photo: Photo) -> Figure:
 def _explanation(explanation: Explanation) -> Figure:
     photo = explanation.photo
     (view,) = scene_views.answer_views([(photo, explanation)], PagePhotos([photo], Run()))
+    if explanation.featureless:
+        figure, (band,) = _bands([view.headline.words, view.headline.detail], 3.4)
+        show(band.subplots(), view.boxed, short_name(photo.name))
+        return figure
     terms = ", ".join(
         f"{name} {signed(value)}" for name, value in scene_views.score_terms(explanation).items()
     )
@@ -154,7 +158,7 @@ def _sightings(band: SubFigure, sightings: list[part_views.Sighting], notes: lis
 
 def _evaluation(evaluation: Evaluation) -> Figure:
     rows = {f"Ranked highest for {name}": row for name, row in scene_views.best_classes(evaluation).items()}
-    if mistakes := scene_views.confident_mistakes(evaluation)[:_COLUMNS]:
+    if mistakes := evaluation.mistakes[:_COLUMNS]:
         rows["The most confident mistakes"] = mistakes
     pictures = PagePhotos((item.photo for row in rows.values() for item in row), Run())
     title = f"Accuracy {percent(evaluation.accuracy)}, mean average precision {percent(evaluation.mean_ap)}"
@@ -163,8 +167,11 @@ def _evaluation(evaluation: Evaluation) -> Figure:
     for band, (heading, row) in zip(bands[1:], rows.items(), strict=True):
         _heading(band, heading)
         for axes, item in zip(_cells(band, _COLUMNS), row, strict=False):
-            right = item.true == item.taken_for
-            lines = [f"{item.taken_for} {percent(item.probability)}", *([] if right else [f"is {item.true}"])]
+            right = item.label == item.predicted
+            lines = [
+                f"{item.predicted} {percent(item.probability)}",
+                *([] if right else [f"is {item.label}"]),
+            ]
             show(axes, _plain(pictures, item.photo), lines, color=charts.INK if right else _WRONG)
     return figure
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sceneparts.classify.encode.table import ENCODINGS
-from sceneparts.classify.evaluation import Evaluation
+from sceneparts.classify.evaluation import Evaluation, Verdict
 from sceneparts.classify.model import Answer, Explanation
 from sceneparts.images import Photo
 from sceneparts.report.canvas import Canvas
@@ -20,6 +20,7 @@ _BEST_CLASSES = 5
 _PHOTOS_PER_CLASS = 5
 _CONFUSED_PAIRS = 10
 _RIVAL = 0.05
+_UNKNOWN = "None of these"
 _WHOLE = "The photo as a whole, as a trained network sees it"
 _MEANINGS = {
     "parts": "Which learned parts are in the photo, and which are not",
@@ -60,16 +61,6 @@ class AnswerView:
         return next(((x.label, scores[x.label]) for x in answer.labels if x.label != answer.label), None)
 
 
-@dataclass(frozen=True)
-class Prediction:
-    """A test photo's `probability` of class `taken_for`, and its `true` class."""
-
-    photo: Photo
-    true: Any
-    taken_for: Any
-    probability: float
-
-
 def answer_views(
     answers: Sequence[tuple[Photo, Answer]], pictures: PagePhotos, min_probability: float = 0
 ) -> list[AnswerView]:
@@ -93,6 +84,12 @@ def answer_views(
 
 def headline(explanation: Explanation, min_probability: float = 0) -> Headline:
     best, *others = explanation.labels
+    if explanation.featureless:
+        return Headline(_UNKNOWN, "none", "The picture is blank or nearly so, and shows no kind of place.")
+    if explanation.known is False:
+        return Headline(
+            _UNKNOWN, "none", f"It is unlike every class of this model. The nearest is {best.label}."
+        )
     if explanation.is_unsure(min_probability):
         detail = f"The likeliest is {best.label}, at {chance(best.probability)}, "
         return Headline("Unsure", "doubt", f"{detail}and you asked for {100 * min_probability:g}%.")
@@ -110,22 +107,15 @@ def score_terms(explanation: Explanation) -> dict[str, float]:
     return {"Average photo": explanation.baseline, **named}
 
 
-def best_classes(evaluation: Evaluation) -> dict[Any, list[Prediction]]:
+def best_classes(evaluation: Evaluation) -> dict[Any, list[Verdict]]:
     """For the most accurate classes, the photos most confidently taken for them, rightly or not."""
     accuracies, predicted, best = evaluation.per_class, evaluation.probabilities.argmax(axis=1), {}
     for label in sorted(accuracies, key=lambda name: -accuracies[name])[:_BEST_CLASSES]:
         column = evaluation.classes.index(label)
         rows = np.argsort(-evaluation.probabilities[:, column], kind="stable")
         if taken := rows[predicted[rows] == column][:_PHOTOS_PER_CLASS].tolist():
-            best[label] = [_prediction(evaluation, row, column) for row in taken]
+            best[label] = [evaluation.verdict(row, column) for row in taken]
     return best
-
-
-def confident_mistakes(evaluation: Evaluation) -> list[Prediction]:
-    predicted = evaluation.probabilities.argmax(axis=1)
-    rows = np.argsort(-evaluation.probabilities.max(axis=1), kind="stable")
-    wrong = rows[predicted[rows] != evaluation.labels[rows]]
-    return [_prediction(evaluation, row, predicted[row]) for row in wrong]
 
 
 def confused_pairs(evaluation: Evaluation) -> list[tuple[Any, Any, int, int]]:
@@ -135,8 +125,3 @@ def confused_pairs(evaluation: Evaluation) -> list[tuple[Any, Any, int, int]]:
     worst = sorted(np.argwhere(both).tolist(), key=lambda pair: -both[*pair])[:_CONFUSED_PAIRS]
     ordered = [(i, j) if counts[i, j] >= counts[j, i] else (j, i) for i, j in worst]
     return [(classes[i], classes[j], int(counts[i, j]), int(counts[j, i])) for i, j in ordered]
-
-
-def _prediction(evaluation: Evaluation, row: int, column: int) -> Prediction:
-    classes, probability = evaluation.classes, float(evaluation.probabilities[row, column])
-    return Prediction(evaluation.photos[row], classes[evaluation.labels[row]], classes[column], probability)

@@ -77,10 +77,11 @@ def answers(answered: Sequence[tuple[Photo, Answer]], run: Run, min_probability:
 
 
 def evaluation(measured: Evaluation, run: Run) -> Section:
-    best, mistakes = scene_views.best_classes(measured), scene_views.confident_mistakes(measured)
-    pictures = PagePhotos((item.photo for row in [*best.values(), mistakes] for item in row), run)
+    best, mistakes = scene_views.best_classes(measured), measured.mistakes
+    accepted = measured.accepted_outsiders
+    pictures = PagePhotos((item.photo for row in [*best.values(), mistakes, accepted] for item in row), run)
     values = {"figures": measured.document(), "best": best, "mistakes": mistakes, "pictures": pictures}
-    values["confused"] = scene_views.confused_pairs(measured)
+    values |= {"accepted": accepted, "confused": scene_views.confused_pairs(measured)}
     return Section("How well it classifies", "evaluation.html", values)
 
 
