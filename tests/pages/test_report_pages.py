@@ -1,6 +1,7 @@
 import io
 import json
 import shutil
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,7 +11,8 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from sceneparts import SceneClassifier
-from sceneparts.classify.evaluation import Evaluation
+from sceneparts.classify.audit import Suspect
+from sceneparts.classify.evaluation import Evaluation, Verdict
 from sceneparts.demo.scenes import draw_scenes
 from sceneparts.errors import StorageError
 from sceneparts.images import Photo
@@ -92,15 +94,15 @@ def test_a_model_alone_gives_pages_and_figures_that_say_what_is_absent(
     assert draw(classifier.parts_, parts=[0]).get_supxlabel() == ""
 
 
-@pytest.mark.parametrize(("encoding", "share"), [("bop", "100.0%"), ("fisher", "0.0%")])
-def test_a_model_with_one_encoding_shows_only_its_evidence(encoding, share):
+@pytest.mark.parametrize("encoding", ["bop", "fisher"])
+def test_a_model_with_one_encoding_shows_only_its_evidence(encoding):
     scenes = draw_scenes(6, seed=0)
     settings = {"seeding.per_class": 8, "expansion.rounds": 1, "fisher.gaussians": 4, "sift.samples": 2000}
     model = SceneClassifier(settings=settings, encoding=encoding)
     model.fit([scene.image for scene in scenes], [scene.label for scene in scenes])
     answer = model.explain(scenes[0].image)
     html = "".join(sections.answers([(answer.photo, answer)], Run()).html())
-    assert f">{share} of the evidence came from parts" in html
+    assert ("% of the evidence came from parts" in html) == (encoding == "bop")
     assert ("Heat map" in html, "exemplars" in html) == (encoding == "fisher", encoding == "bop")
     assert draw(answer)._repr_png_().startswith(b"\x89PNG")
 
@@ -149,6 +151,41 @@ def test_an_evaluation_of_many_classes_shows_every_mistake_and_keeps_its_heading
     page.locator(".pinned").evaluate("card => { card.scrollIntoView(); card.scrollTo(9999, 9999) }")
     for heading in ("thead th:nth-last-child(2)", "tbody tr:last-child th:first-child"):
         expect(page.locator(f".confusion {heading}")).to_be_in_viewport(ratio=0.9)
+
+
+def test_none_of_these_leads_and_a_blank_picture_has_no_evidence(page, classifier, demo, tmp_path):
+    unknown = replace(classifier.explain(demo.harbour), known=False)
+    blank = classifier.explain(np.full((90, 120), 128, np.uint8))
+    answers = sections.answers([(answer.photo, answer) for answer in (unknown, blank)], Run(1), 0.9999)
+    write_page(tmp_path / "report.html", "", [answers])
+    open_report(page, tmp_path / "report.html")
+    expect(page.locator("h3, .chips li")).to_have_text(["None of these 2", "None of these", "None of these"])
+    first, second = page.locator(".answer").all()
+    expect(first).to_contain_text("The nearest is harbour")
+    expect(second.get_by_role("img")).to_have_count(1)
+    expect(second.locator(".labels, .terms")).to_have_count(0)
+    assert [draw(answer).get_suptitle()[:13] for answer in (unknown, blank)] == ["None of these"] * 2
+
+
+def test_an_evaluation_shows_what_was_rejected(page, tmp_path):
+    photos = [Photo(np.zeros((4, 4), np.uint8), f"{n}.jpg") for n in range(4)]
+    outsiders = [Verdict(photo, MARKUP_FILE, "a", 0.9, known=photo is photos[2]) for photo in photos]
+    measured = Evaluation(photos[:2], ["a", "b"], np.array([0, 1]), np.eye(2), 0, [True, False], outsiders)
+    write_page(tmp_path / "report.html", "", [sections.evaluation(measured, Run(1))])
+    open_report(page, tmp_path / "report.html")
+    expect(page.locator(".rejection :is(dd, li)")).to_have_text(
+        ["50.0%", "75.0%", "4", f"{MARKUP_FILE} 75.0%"]
+    )
+    expect(page.locator(".accepted .name")).to_have_text(["2.jpg"])
+
+
+def test_an_audit_shows_each_suspect_with_both_labels(page, demo, tmp_path):
+    suspect = Suspect(Photo(demo.harbour, "farm/1.jpg"), LABELS["campsite"], "harbour", 0.87, [MARKUP_FILE])
+    write_page(tmp_path / "report.html", "", [sections.suspects(found, Run(1)) for found in ([suspect], [])])
+    open_report(page, tmp_path / "report.html")
+    expect(page.locator("h3")).to_have_text(["1 label to check", "No label looks wrong"])
+    for words in (f"Labelled {LABELS['campsite']}", "harbour, 87%", "farm/1.jpg", MARKUP_FILE):
+        expect(page.locator("figcaption")).to_contain_text(words)
 
 
 def test_classify_heeds_the_least_probability(page, command, demo, tmp_path):

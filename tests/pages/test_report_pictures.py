@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -44,6 +45,8 @@ def test_heat_is_coloured_by_sign_and_shaded_by_size():
     pixels = np.asarray(heat_overlay(np.array([[2.0, -1.0], [0.0, 0.0]]), (40, 30)).image())
     assert (tuple(pixels[0, 0, :3]), tuple(pixels[0, 1, :3])) == (FOR, AGAINST)
     assert pixels[..., 3].tolist() == [[204, 102], [0, 0]]
+    mostly_for = np.asarray(heat_overlay(np.array([[3.0, 3, 1, 7, -1]]), (40, 30)).image())
+    assert mostly_for[..., 3].tolist() == [[0, 0, 0, 204, 51]]
 
 
 def test_a_matchs_boxes_follow_it_beside_the_query():
@@ -70,7 +73,9 @@ def test_photos_shrink_to_share_the_budget(monkeypatch):
 @pytest.mark.filterwarnings("error:constrained_layout")
 @pytest.mark.parametrize("shape", [(1, 1), (1, 30_000)])
 def test_extreme_shapes_can_be_drawn(classifier, shape):
-    assert "score" in rendered_text(draw(classifier.explain(np.zeros(shape, np.uint8))))
+    blank = classifier.explain(np.zeros(shape, np.uint8))
+    assert "None of these" in rendered_text(draw(blank))
+    assert "score" in rendered_text(draw(replace(blank, featureless=False)))
 
 
 def test_the_terms_shown_add_up_to_the_score(classifier, demo):

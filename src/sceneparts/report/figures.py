@@ -129,12 +129,13 @@ def _explanation(explanation: Explanation) -> Figure:
     title = [
         view.headline.words,
         f"{explanation.label}: score {signed(explanation.score)} from {terms}",
-        share,
+        *[share] * bool(explanation.model.bank),
     ]
     figure, (top, *below) = _bands(title, 3.4, *[1.6] * bool(view.sightings))
     boxed, heat, bars = top.subplots(1, 3, width_ratios=[3, 3, 1.6])
     show(boxed, view.boxed, short_name(photo.name))
-    show(heat, view.heat, "Other evidence: orange for, blue against" if view.heat else "")
+    evidence = "Other evidence" if view.sightings else "Evidence"
+    show(heat, view.heat, f"{evidence}: orange for, blue against" if view.heat else "")
     charts.probabilities(bars, explanation)
     for band in below:
         _sightings(band, view.sightings, [signed(part.contribution) for part in explanation.parts])

@@ -30,9 +30,10 @@ def hog_template(weights: np.ndarray) -> np.ndarray:
 def heat_overlay(heat: np.ndarray, size: tuple[int, int]) -> PageImage:
     """One translucent pixel for each cell; whatever stretches it over the photo smooths it.
 
-    What every cell has, such as its share of a class token, says nothing of place and is left out.
+    What most cells have, such as a share of a class token, says nothing of place and is left out.
     """
-    heat = heat - np.clip(0, heat.min(), heat.max())
+    usual = float(np.median(heat))
+    heat = heat - np.clip(heat, min(usual, 0), max(usual, 0))
     opacity = _MOST_OPACITY * np.abs(heat) / max(np.abs(heat).max(), 1e-12)
     colours = np.where(heat[..., None] > 0, FOR, AGAINST)
     return PageImage.exact(np.dstack([colours, np.rint(255 * opacity)]).astype(np.uint8), size)

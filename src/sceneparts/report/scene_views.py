@@ -50,7 +50,8 @@ class AnswerView:
         sources = (ENCODINGS[name].source for name in self.explanation.contributions)
         meanings = ["Where every photo starts", *(_MEANINGS.get(source, _WHOLE) for source in sources)]
         terms = score_terms(self.explanation).items()
-        return [(*term, meaning) for term, meaning in zip(terms, meanings, strict=True)]
+        # A model made from names alone has no average photo.
+        return [(*term, meaning) for term, meaning in zip(terms, meanings, strict=True) if term[1]]
 
     @property
     def runner_up(self) -> tuple[Any, float] | None:

@@ -87,7 +87,13 @@ def evaluation(measured: Evaluation, run: Run) -> Section:
 
 def suspects(found: Sequence[Suspect], run: Run) -> Section:
     pictures = PagePhotos((suspect.photo for suspect in found), run)
-    return Section("Labels that look wrong", "suspects.html", {"suspects": found, "pictures": pictures})
+    if found:
+        detail = "The most suspect come first. Further down, most are just hard photos."
+        headline = Headline(f"{counted(len(found), 'label')} to check", "doubt", detail)
+    else:
+        headline = Headline("No label looks wrong", "found", "Each photo resembles the others of its class.")
+    values = {"headline": headline, "suspects": found, "pictures": pictures}
+    return Section("Are the labels right?", "suspects.html", values)
 
 
 def searches(results: Sequence[SearchResult], run: Run, box: Box | None = None) -> Section:
