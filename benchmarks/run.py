@@ -28,7 +28,9 @@ from places_trust import (
 from places_views import partial_overlap, views
 from places_words import words
 from scenes import classifier, paper_parts, selection, solver_memory
+from scenes_names import class_names, naming_speed
 from scenes_scale import full_size, paper_slices, training_sizes
+from scenes_trust import none_of_these, swapped_labels, withheld_classes
 from serial_share import serial_share
 from web_collection import web_collection
 
@@ -40,6 +42,11 @@ MEASUREMENTS = {
         interfaces,
         web_collection,
         classifier,
+        none_of_these,
+        withheld_classes,
+        swapped_labels,
+        class_names,
+        naming_speed,
         selection,
         paper_parts,
         solver_memory,

@@ -24,7 +24,7 @@ from sceneparts.parts import learning
 from sceneparts.parts.selection import Selected
 from sceneparts.runtime.execution import Run, serial_libraries
 
-SETS = ("sun8", "scene15")
+SETS = ("sun8", "scene15", "places50")
 
 
 def train_and_test(folder: Path, *options: str) -> dict:
@@ -36,7 +36,7 @@ def train_and_test(folder: Path, *options: str) -> dict:
         total = time.perf_counter() - start
         one_photo = seconds(command, "classify", model, next((folder / "test").glob("*/*")))
         megabytes = model.stat().st_size / 1e6
-    figures = {name: round(tested[name], 4) for name in ("accuracy", "mean_ap", "calibration_error")}
+    figures = {name: round(tested[name], 4) for name in ("accuracy", "mean_ap", "calibration_error", "kept")}
     costs = {"train_s": training, "total_s": total, "one_photo_s": one_photo, "model_mb": megabytes}
     return figures | {name: round(value, 1) for name, value in costs.items()}
 
@@ -46,7 +46,7 @@ def option(variant: str) -> str:
 
 
 def classifier(
-    bench, sets=SETS, ours=("default", "fisher", "bop", "deep"), peers=("vlfeat-ifv", "dino-probe")
+    bench, sets=SETS, ours=("default", "fisher+colour+blocks", "deep"), peers=("vlfeat-ifv", "dino-probe")
 ) -> dict:
     results = {}
     for name in sets:
@@ -76,7 +76,7 @@ def random_candidates(candidates, own, _validation, settings, _run) -> Selected:
 
 
 def selection(
-    bench, sets=SETS, counts=("3", "40"), seeds=("0",), wanted=("raced", "five stages", "exact", "random")
+    bench, sets=SETS[:2], counts=("3", "40"), seeds=("0",), wanted=("raced", "five stages", "exact", "random")
 ) -> dict:
     """Parts alone: raced, scored exactly, and drawn at random from the same candidates."""
     ways = {

@@ -13,6 +13,8 @@ QUICK = {
     "fisher.dimensions": 16,
     "colour.gaussians": 8,
     "colour.pixels": 10_000,
+    "blocks.gaussians": 8,
+    "blocks.pixels": 10_000,
 }
 TINY = {**QUICK, "grid.pixels": 20_000, "parts.block": 4, "seeding.min_area": 60}
 

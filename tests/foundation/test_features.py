@@ -9,7 +9,7 @@ from scipy import ndimage
 from sceneparts.errors import InputError
 from sceneparts.features import dense_sift, hog
 from sceneparts.features.colour import colour_features
-from sceneparts.features.folding import MIRRORED, fold_mirrors
+from sceneparts.features.folding import fold_mirrors
 
 
 def texture(height, width, seed=0):
@@ -102,7 +102,8 @@ def test_folding_makes_a_patch_and_its_mirror_agree():
     grey = texture(29, 29)
     original = dense_sift(grey)[1]
     mirrored = dense_sift(grey[:, ::-1])[1].reshape(5, 5, 128)[:, ::-1].reshape(25, 128).copy()
-    np.testing.assert_allclose(mirrored, original[:, MIRRORED], atol=2e-3)
+    order = np.arange(128).reshape(4, 4, 8)[:, ::-1][..., (4 - np.arange(8)) % 8].ravel()
+    np.testing.assert_allclose(mirrored, original[:, order], atol=2e-3)
     assert (fold_mirrors(original) != fold_mirrors(mirrored)).all()
     np.testing.assert_allclose(mirrored, original, atol=2e-3)
 

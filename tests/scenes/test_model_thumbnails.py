@@ -54,7 +54,7 @@ def test_loading_and_saving_upgrades_a_model_and_keeps_it_private():
     old.chmod(0o600)
     assert facts(old) == (1, True)
     SceneClassifier.load(old).save(old)
-    assert facts(old) == (2, True)
+    assert facts(old) == (3, True)
     assert Path("old.model.thumbnails").stat().st_mode == old.stat().st_mode
     upgraded = load_model(old)
     np.testing.assert_equal(vars(upgraded.bank.gallery), vars(SECOND.bank.gallery))
@@ -74,21 +74,21 @@ def test_thumbnails_of_a_model_with_as_many_parts_count_as_absent():
     save_model(replace(FIRST, describer=replace(FIRST.describer, bank=bank)), Path("b.model"))
     Path("b.model.thumbnails").replace(THUMBNAILS)
     with pytest.warns(ScenepartsWarning, match="does not hold this model's"):
-        assert facts() == (2, False)
+        assert facts() == (3, False)
 
 
 def test_a_link_or_a_new_name_for_both_keeps_them():
     Path("latest").symlink_to(MODEL)
     shutil.copy(MODEL, "b")
     shutil.copy(THUMBNAILS, "b.thumbnails")
-    assert facts(Path("latest")) == facts(Path("b")) == (2, True)
+    assert facts(Path("latest")) == facts(Path("b")) == (3, True)
 
 
 def test_saving_leaves_only_the_new_models_thumbnails(training):
     alone = load_model(Path(shutil.copy(MODEL, "alone")))
-    assert facts(Path("alone")) == (2, False)
+    assert facts(Path("alone")) == (3, False)
     save_model(alone, MODEL)
-    assert facts() == (2, True)
+    assert facts() == (3, True)
     save_model(SECOND, MODEL)
     assert load_model(MODEL).bank.gallery.jpeg(0) == SECOND.bank.gallery.jpeg(0)
     save_model(alone, MODEL)

@@ -27,7 +27,7 @@ def test_train_evaluate_and_info(cli, folders, tmp_path):
     model = tmp_path / "new" / "model"
     cli("train", folders / "train", "-o", model, "--encoding", "bop", *as_options(TINY))
     info = document(cli("info", model, "--format", "json"))
-    assert (info["kind"], info["format"], info["images"], len(info["classes"])) == ("model", 2, 24, 4)
+    assert (info["kind"], info["format"], info["images"], len(info["classes"])) == ("model", 3, 24, 4)
     assert info["settings"]["stack.encoding"] == "bop"
     tested = cli("evaluate", model, folders / "test", "--format", "json")
     assert document(tested)["accuracy"] >= 0.7

@@ -13,8 +13,9 @@ from sceneparts.classify.settings import PRESETS, classifier_settings
 from sceneparts.classify.train import gram as gram_module
 from sceneparts.classify.train.calibration import calibrate
 from sceneparts.classify.train.dataset import Dataset, assign_roles
-from sceneparts.classify.train.gram import Vectors
+from sceneparts.classify.train.gram import Stack, Vectors
 from sceneparts.classify.train.solving import solve, training_rows
+from sceneparts.classify.train.svm import leave_each_out
 from sceneparts.images import as_photos
 from sceneparts.runtime.execution import Run
 
@@ -97,3 +98,49 @@ def test_calibration_error_is_the_gap_between_confidence_and_accuracy():
     probabilities = np.array([[0.95, 0.05]] * 4 + [[0.25, 0.75]] * 4)
     evaluation = Evaluation([], [0, 1], np.array([0, 0, 1, 1, 1, 1, 1, 0]), probabilities)
     assert evaluation.calibration_error == pytest.approx(0.45 / 2)
+
+
+def test_leaving_each_out_equals_refitting_without_it():
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1, 2], 5)
+    values = rng.normal(size=(15, 9))
+    gram, scored = values @ values.T, np.arange(15) % 2 == 0
+    terms, biases, every = leave_each_out(Stack(gram, {"a": 1}, 1, {"a": gram[scored]}), labels, scored, 2)
+    np.testing.assert_allclose(every[scored], terms["a"] + biases)
+    for row, scores in zip(np.flatnonzero(scored), terms["a"], strict=True):
+        others = np.arange(15) != row
+        ridge = RidgeClassifier(alpha=1 / 2).fit(values[others], labels[others])
+        np.testing.assert_allclose(scores, ridge.coef_ @ values[row], atol=1e-8)
+
+
+def test_mixing_helps_where_classes_share_their_noise_and_folds_into_the_weights():
+    def sample(count):
+        labels = np.arange(count) % 12
+        noise = rng.normal(size=(count, 2)) @ shared + rng.normal(size=(count, 600)) / 2
+        return (centres[labels] + noise).astype(np.float16), labels
+
+    rng = np.random.default_rng(0)
+    centres = rng.normal(size=(12, 4)) @ rng.normal(size=(4, 600)) / 15 + rng.normal(size=(12, 600)) / 50
+    shared, right = rng.normal(size=(2, 600)) / 10, {}
+    (values, labels), (unseen, truth) = sample(360), sample(3000)
+    for mixing in (False, True):
+        settings = classifier_settings("default", {"svm.mixing": mixing}, "fisher")
+        with closing(Vectors()) as stored:
+            stored.append(values)
+            solution = solve({"fisher": stored}, rows_for(labels, settings), settings, Run())
+        scores = (unseen - solution.means["fisher"]) @ solution.weights["fisher"].T + solution.baselines
+        probabilities = solution.choice.calibration.probabilities(scores)
+        right[mixing] = (probabilities.argmax(axis=1) == truth).mean()
+        assert probabilities.max(axis=1).mean() == pytest.approx(right[mixing], abs=0.08)
+    assert right[True] > right[False] + 0.02
+
+
+def test_small_photos_and_many_classes_get_less_work_unless_it_was_asked_for():
+    def amounts(changes, classes, area):
+        settings = classifier_settings("default", changes).adapted(classes, area)
+        assert settings.adapted(classes, area) == settings
+        return settings.sift.pixels, settings.grid.pixels, settings.parts.per_class
+
+    assert amounts({}, 8, 10**6) == (140_000, 80_000, 40)
+    assert amounts({}, 32, 17_500) == (70_000, 40_000, 20)
+    assert amounts({}, 5000, 1) == (42_000, 24_000, 12)
+    assert amounts({"parts.per_class": 40, "grid.pixels": 80_000}, 32, 17_500) == (140_000, 80_000, 40)

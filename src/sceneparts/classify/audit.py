@@ -55,6 +55,7 @@ def audit(
     if settings.stack.has_parts:
         raise SettingsError("An audit cannot use parts alone; add a dense encoding such as fisher.")
     dataset = checked_dataset(photos, labels, run, settings.picture_areas, fewest_photos(settings))
+    settings = dataset.suited(settings)
     classes, roles = dataset.classes.tolist(), assign_roles(dataset.labels, settings, seed)
     rows, copies = training_rows(dataset, roles, settings, seed), _copies_elsewhere(dataset)
     contrasts = None
@@ -65,8 +66,8 @@ def audit(
     with stored_vectors(learn_describer(dataset, roles, settings, seed, run), rows.photos, run) as vectors:
         for share in equal_shares(rows):
             stacked = stacks_of(vectors, rows, share, settings, run)
-            choice, profiles = validate(stacked, vectors, rows, share, settings, run, contrasts)
-            probabilities[share] = choice.calibration.probabilities(profiles.scores)
+            choice, _ = validate(stacked, vectors, rows, share, settings, run, contrasts)
+            probabilities[share] = choice.calibration.probabilities(choice.scores)
     suspects = []
     for number, (photo, label) in enumerate(zip(dataset.photos, dataset.labels.tolist(), strict=True)):
         own = probabilities[number]

@@ -207,6 +207,10 @@ class _ImageEncoder(TransformerMixin, ImageEstimator):
 
     def transform(self, X: Iterable[ImageLike]) -> np.ndarray:
         """(images, values) float32, normalised and through the kernel's feature map."""
+        return self._vectors(X)
+
+    def _vectors(self, X: Iterable[ImageLike]) -> np.ndarray:
+        """scikit-learn wraps `transform` to give tables; this stays an array."""
         check_is_fitted(self)
         if not (photos := as_photos(X)):
             raise InputError("There are no images to transform; give at least one.")
@@ -249,13 +253,13 @@ class BagOfParts(_ImageEncoder):
         roles = assign_roles(dataset.labels, replace(settings, svm=replace(settings.svm, unseen=0)), seed)
         self.describer_ = learn_describer(dataset, roles, settings, seed, run)
         # Every photo's scores share most of their length, which would swamp a regularised model.
-        vectors = super().transform([dataset.photos[number] for number in roles.split.validation])
+        vectors = self._vectors([dataset.photos[number] for number in roles.split.validation])
         self.mean_ = vectors.mean(axis=0)
         self.scale_ = np.float32(np.sqrt(vectors.var(axis=0).sum()) or 1)
         return self
 
     def transform(self, X: Iterable[ImageLike]) -> np.ndarray:
-        return (super().transform(X) - self.mean_) / self.scale_
+        return (self._vectors(X) - self.mean_) / self.scale_
 
 
 class BagOfWords(_ImageEncoder):

@@ -9,12 +9,13 @@ measures of doubt are weighed together, each in standard deviations of held-out 
 - how far the best score falls short of what that class's members usually get.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
+from sceneparts.classify.encode.table import PARTS
 from sceneparts.images import Picture
 
 KEPT = 0.95
@@ -33,23 +34,29 @@ def is_featureless(picture: Picture) -> bool:
     return bool(np.abs(cv2.Laplacian(small, cv2.CV_16S)[1:-1, 1:-1]).max() <= 2 * _BLANK_CONTRAST)
 
 
+def profiled_encodings(names: Iterable[str]) -> list[str]:
+    """Parts have met most training photos, so those are no guide to what a new photo gets from them."""
+    return sorted(set(names) - {PARTS}) or [PARTS]
+
+
 @dataclass(frozen=True, eq=False)
 class Profiles:
-    """`terms` (photos, encodings, classes) of the `scores` (photos, classes), and squared `distances`."""
+    """Each encoding's `terms` (photos, encodings, classes) of the scores, and its squared `distances`."""
 
     terms: np.ndarray
     distances: np.ndarray
-    scores: np.ndarray
 
     @classmethod
-    def of(
-        cls, terms: Mapping[str, np.ndarray], distances: Mapping[str, np.ndarray], scores: np.ndarray
-    ) -> "Profiles":
-        names = sorted(terms)
-        return cls(np.stack([terms[n] for n in names], 1), np.stack([distances[n] for n in names], 1), scores)
+    def of(cls, terms: Mapping[str, np.ndarray], distances: Mapping[str, np.ndarray]) -> "Profiles":
+        names = profiled_encodings(terms)
+        return cls(np.stack([terms[n] for n in names], 1), np.stack([distances[n] for n in names], 1))
 
     def __getitem__(self, rows: np.ndarray) -> "Profiles":
-        return Profiles(self.terms[rows], self.distances[rows], self.scores[rows])
+        return Profiles(self.terms[rows], self.distances[rows])
+
+    @property
+    def scores(self) -> np.ndarray:
+        return self.terms.sum(axis=1)
 
     @property
     def vectors(self) -> np.ndarray:

@@ -195,7 +195,7 @@ class Model:
         if self.familiarity is None:
             return None
         distances = {name: np.array([np.vdot(offset, offset)]) for name, offset in offsets.items()}
-        profile = Profiles.of({name: term[None] for name, term in terms.items()}, distances, scores[None])
+        profile = Profiles.of({name: term[None] for name, term in terms.items()}, distances)
         return bool(self.familiarity.knows(profile)[0])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from sceneparts.classify.encode.describer import SceneDescriber
 from sceneparts.classify.encode.table import ENCODINGS, TOKEN
-from sceneparts.classify.familiarity import Familiarity
+from sceneparts.classify.familiarity import Familiarity, profiled_encodings
 from sceneparts.classify.model import Model
 from sceneparts.classify.names import ClassNames
 from sceneparts.classify.settings import ClassifierSettings
@@ -21,6 +21,7 @@ from sceneparts.classify.thumbnail_file import (
 )
 from sceneparts.classify.train.calibration import Calibration
 from sceneparts.errors import SettingsError, StorageError
+from sceneparts.features import blocks, colour
 from sceneparts.features.learned.weights import SMALL_DEPTH
 from sceneparts.geometry import Layout
 from sceneparts.parts.bank import PartBank
@@ -40,7 +41,7 @@ from sceneparts.storage import (
 
 FORMAT = 3
 _BANK_ARRAYS = ("filters", "biases", "rounds", "curves")
-_SIFT_DEPTH, _HOG_DEPTH, _COLOUR_DEPTH = 128, 31, 96
+_SIFT_DEPTH, _HOG_DEPTH = 128, 31
 
 
 def check_model_destination(path: Path) -> None:
@@ -151,7 +152,7 @@ def _check_arrays(arrays: Arrays, settings: ClassifierSettings, classes: int) ->
         expect("names.directions", classes, tokens)
         expect("names.trusted", classes, kind="b1")
     if "familiarity.tops" in arrays:
-        width = len(stack.names) * (classes + 1)
+        width = len(profiled_encodings(stack.names)) * (classes + 1)
         shapes = {"centres": (classes, width), "within": (width, width), "overall": (width, width)}
         for name, shape in (
             shapes | {"middle": (width,), "tops": (classes,), "usual": (2,), "weights": (2,)}
@@ -171,7 +172,11 @@ def _check_arrays(arrays: Arrays, settings: ClassifierSettings, classes: int) ->
             expect(name, count, kind="i8")
     if stack.encoding_of("words"):
         widths["words"] = expect("vocabulary.words", None, local)[0]
-    channels = {"fisher": (local, 3 * bool(settings.fisher.position)), "colour": (_COLOUR_DEPTH, 1)}
+    channels = {
+        "fisher": (local, 3 * bool(settings.fisher.position)),
+        "colour": (colour.DEPTH, 1),
+        "blocks": (blocks.DEPTH, 1),
+    }
     for channel in filter(stack.encoding_of, channels):
         (depth, context), prefix = channels[channel], f"vocabulary.{channel}"
         axes = expect(f"{prefix}.pca_axes", *expect(f"{prefix}.pca_mean", depth), None)[1]

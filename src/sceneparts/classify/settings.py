@@ -1,5 +1,6 @@
 """Settings of the classifier's stages, and its presets. The defaults are the paper's."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,7 @@ from sceneparts.features.learned.weights import LANGUAGE, BackboneSettings
 from sceneparts.geometry import LAYOUTS
 from sceneparts.parts.settings import PartsSettings
 from sceneparts.runtime.execution import Run
-from sceneparts.settings import override, preset_named, setting
+from sceneparts.settings import flatten, override, preset_named, setting
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class SiftSettings:
         0.005, "A patch with a lower mean gradient gives a zero descriptor.", most=1
     )
     fold: bool = setting(False, "Give a patch and its mirror image the same descriptor.")
+    turn_few: bool = setting(False, "With under 200 photos, learn vocabularies from turned copies.")
     samples: int = setting(200_000, "Descriptors from which a vocabulary is learned.", least=100, most=10**7)
 
 
@@ -42,6 +44,9 @@ class FisherSettings:
     gaussians: int = setting(256, "Gaussians in the mixture; vlad uses their means.", least=1, most=4096)
     dimensions: int = setting(80, "PCA dimensions of a descriptor.", least=1, most=128)
     whitening: float = setting(0.0, "0 for plain PCA; up to 1 whitens, then gives unit length.", most=1)
+    cutoff: float = setting(
+        1e-4, "Smaller shares of a descriptor's best posterior are dropped.", least=1e-9, most=1
+    )
     position: float = setting(0.0, "Weight of a patch's position and size beside its descriptor.", most=100)
     regions: str = setting("1x1+2x2", "The grids over which statistics are pooled.", choices=LAYOUTS)
 
@@ -56,6 +61,15 @@ class ColourSettings:
 
 
 @dataclass(frozen=True)
+class BlocksSettings:
+    pixels: int = setting(37_000, "Photos are scaled to this area for blocks.", least=1024, most=4_000_000)
+    gaussians: int = setting(128, "Gaussians in their Fisher vector's mixture.", least=1, most=4096)
+    dimensions: int = setting(63, "PCA dimensions of a block.", least=1, most=256)
+    whitening: float = setting(0.5, "From 0 for plain PCA to 1 for equal variances.", most=1)
+    regions: str = setting("1x1+3x1", "The grids over which statistics are pooled.", choices=LAYOUTS)
+
+
+@dataclass(frozen=True)
 class StackSettings:
     feature: str = setting(
         "sift", "What vq, kcb, llc, fisher, vlad and mean encode.", choices=("sift", "dino")
@@ -63,6 +77,7 @@ class StackSettings:
     encoding: str = setting("bop+fisher", f"Any of {', '.join(ENCODINGS)}, joined by +.")
     part_weight: float = setting(1.0, "Variance of the parts, where each other encoding has 1.", least=1e-3)
     colour_weight: float = setting(0.35, "Variance of the colour encoding, likewise.", least=1e-3)
+    blocks_weight: float = setting(0.4, "Variance of the blocks encoding, likewise.", least=1e-3)
     parts_apart: bool = setting(False, "Parts get SVMs of their own, whose scores join the rest by weight.")
     even_grids: bool = setting(False, "A dense encoding's grids weigh the same, rather than its regions.")
     mirror: bool = setting(True, "In a stack with parts, train on mirrored photos too.")
@@ -78,7 +93,8 @@ class StackSettings:
 
     @property
     def names(self) -> list[str]:
-        return [name for name in ENCODINGS if name in self._named]
+        named = self._named
+        return [name for name in ENCODINGS if name in named]
 
     @property
     def has_parts(self) -> bool:
@@ -102,9 +118,27 @@ class SvmSettings:
     c: float = setting(0.0, "The SVM's C; 0 chooses it by cross-validation.", most=10**6)
     folds: int = setting(4, "Folds of that cross-validation.", least=2, most=20)
     calibration: str = setting("sigmoid", "How scores become probabilities.", choices=("sigmoid", "softmax"))
+    mixing: bool = setting(False, "Let scores draw on other classes', if that helps. It needs squares.")
     unseen: float = setting(
         0.0, "Share of each class hidden from the parts, to choose C and calibrate.", most=0.9
     )
+
+
+@dataclass(frozen=True)
+class AdaptSettings:
+    enlargement: float = setting(
+        0.0, "Sizes shrink until sift.pixels is this many times a typical photo's area; 0 for never."
+    )
+    classes: int = setting(
+        0, "With more classes, each gets fewer seeds, parts and selection photos; 0 for never."
+    )
+
+
+_ADAPTED = {
+    "adapt.enlargement": ("sift.pixels", "grid.pixels"),
+    "adapt.classes": ("seeding.per_class", "parts.per_class", "selection.photos"),
+}
+_LEAST_FACTOR = 0.3
 
 
 @dataclass(frozen=True)
@@ -114,8 +148,10 @@ class ClassifierSettings(PartsSettings):
     words: WordsSettings = WordsSettings()
     fisher: FisherSettings = FisherSettings()
     colour: ColourSettings = ColourSettings()
+    blocks: BlocksSettings = BlocksSettings()
     stack: StackSettings = StackSettings()
     svm: SvmSettings = SvmSettings()
+    adapt: AdaptSettings = AdaptSettings()
 
     @property
     def picture_areas(self) -> tuple[int, int]:
@@ -130,6 +166,25 @@ class ClassifierSettings(PartsSettings):
 
     def regions(self, name: str) -> str:
         return getattr(self, stage).regions if (stage := ENCODINGS[name].stage) else "1x1"
+
+    def adapted(self, classes: int, typical_area: float) -> "ClassifierSettings":
+        """With less work where more would add nothing.
+
+        Small photos have no finer detail to find. Selection costs classes² × seeds × photos, so the square
+        root keeps it in proportion to the classes.
+        """
+        factors = {
+            "adapt.enlargement": self.adapt.enlargement * typical_area / self.sift.pixels,
+            "adapt.classes": math.sqrt(self.adapt.classes / classes),
+        }
+        values = flatten(self)
+        changes = {
+            name: math.ceil(values[name] * max(factor, _LEAST_FACTOR))
+            for rule, factor in factors.items()
+            for name in _ADAPTED[rule]
+            if 0 < factor < 1
+        }
+        return override(self, changes | dict.fromkeys(factors, 0))
 
     def without_parts(self) -> "ClassifierSettings":
         """Unless they are all that the stack holds."""
@@ -164,21 +219,26 @@ _DEFAULT = override(
         "sift.scales": 7,
         "sift.min_contrast": 0.0005,
         "sift.fold": True,
+        "sift.turn_few": True,
         "sift.samples": 100_000,
         "fisher.step": 4,
         "fisher.dimensions": 61,  # With position and size, 64.
         "fisher.whitening": 0.5,
+        "fisher.cutoff": 0.01,
         "fisher.position": 0.7,
         "fisher.regions": "1x1+3x1",
-        "stack.encoding": "bop+fisher+colour",
-        "stack.part_weight": 0.25,
+        "stack.encoding": "bop+fisher+colour+blocks",
+        "stack.part_weight": 0.3,
         "stack.colour_weight": 0.4,
         "stack.parts_apart": True,
         "stack.even_grids": True,
         "stack.mirror": False,
         "svm.loss": "squares",
         "svm.calibration": "softmax",
+        "svm.mixing": True,
         "svm.unseen": 0.25,
+        "adapt.enlargement": 4,
+        "adapt.classes": 8,
     },
 )
 _DEEP = override(
@@ -201,7 +261,9 @@ _DEEP = override(
         "stack.feature": "dino",
         "stack.encoding": "bop+lifted+mean",
         "backbone.integers": True,
-        "stack.part_weight": 0.3,
+        "sift.turn_few": False,
+        "svm.mixing": False,
+        "adapt.enlargement": 0,
     },
 )
 _LANGUAGE = override(
@@ -217,7 +279,10 @@ PRESETS = {"default": _DEFAULT, "paper": _PAPER, "deep": _DEEP, "language": _LAN
 def classifier_settings(
     preset: str, changes: Mapping[str, Any] | None = None, encoding: str | None = None
 ) -> ClassifierSettings:
-    settings = override(preset_named(PRESETS, preset), changes or {})
+    """What `changes` sets is used as given, and never adapted unless they say so."""
+    settings = override(preset_named(PRESETS, preset), changes := changes or {})
+    fixed = [rule for rule, names in _ADAPTED.items() if rule not in changes and changes.keys() & names]
+    settings = override(settings, dict.fromkeys(fixed, 0))
     if encoding is None:
         return settings
     prior = settings.stack.prior and TOKEN in StackSettings(encoding=encoding).names

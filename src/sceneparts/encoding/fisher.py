@@ -5,34 +5,38 @@ For Gaussian k of a diagonal mixture, with prior π, posterior q and z = (x − 
     uₖ = Σ q z / √π          vₖ = Σ q (z² − 1) / √(2π)
 
 The vector is all the u, then all the v, after a signed square root and at unit length. Posteriors
-under 1/10,000 of a descriptor's largest are dropped, which leaves only a few to accumulate.
+far under a descriptor's largest are dropped, which leaves only a few to accumulate.
 """
 
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
 
 from sceneparts.encoding.codebook import learn_words, rows_of
 from sceneparts.encoding.pooling import Encoder, signed_sqrt, unit_length
 from sceneparts.runtime.execution import Run, spans
-from sceneparts.runtime.kernels import kernel
+from sceneparts.runtime.kernels import intrinsic, kernel
 from sceneparts.runtime.simd import BATCH, LANES, copy_rows, multiply_packed, pack_columns
 
-_NEGLIGIBLE = np.float32(np.log(1e-4))
-_VARIANCE_FLOOR = (
-    0.01  # Of the sample's mean variance. Blank patches are all alike, and would collapse a Gaussian.
-)
+# Of the sample's mean variance. Blank patches are all alike, and would collapse a Gaussian.
+_VARIANCE_FLOOR = 0.01
 _SAMPLES_PER_TASK = 10_000
 
 
 @dataclass(frozen=True, eq=False)
 class Fisher(Encoder):
-    """`means` and `variances` (K, D) and `priors` (K,), float32."""
+    """`means` and `variances` (K, D) and `priors` (K,), float32.
+
+    A posterior under `cutoff` times a descriptor's largest is dropped.
+    """
 
     means: np.ndarray
     variances: np.ndarray
     priors: np.ndarray
+    cutoff: float = 1e-4
 
     def accumulate(self, descriptors: np.ndarray, cells: np.ndarray, cell_count: int) -> np.ndarray:
         _, moments = self.statistics(descriptors, cells, cell_count)
@@ -46,20 +50,11 @@ class Fisher(Encoder):
         self, descriptors: np.ndarray, cells: np.ndarray, cell_count: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """Σ q as (K,), and for each cell Σ q z and Σ q (z² − 1) as (cell_count, 2, K, D)."""
-        masses = np.zeros(len(self.priors), np.float32)
-        moments = np.zeros((cell_count, 2, *self.means.shape), np.float32)
-        descriptors = rows_of(descriptors, self.means.shape[1])
-        inverse_deviations = 1 / np.sqrt(self.variances)
-        _add_statistics(
-            descriptors,
-            cells.astype(np.int32),
-            self._log_terms,
-            self.means,
-            inverse_deviations,
-            masses,
-            moments,
-        )
-        return masses, moments
+        masses = np.zeros((cell_count, len(self.priors)), np.float32)
+        sums = np.zeros((*masses.shape, 2 * self.means.shape[1]), np.float32)
+        rows, least = rows_of(descriptors, self.means.shape[1]), np.float32(np.log(self.cutoff))
+        _add_powers(rows, cells.astype(np.int32), self._log_terms, least, masses, sums)
+        return masses.sum(axis=0), _standardised(masses, sums, self.means, 1 / np.sqrt(self.variances))
 
     @cached_property
     def _log_terms(self) -> np.ndarray:
@@ -96,46 +91,76 @@ def _whole_statistics(mixture: Fisher, descriptors: np.ndarray) -> tuple[np.ndar
 
 
 @kernel
-def _add_statistics(
+def _add_powers(
     descriptors: np.ndarray,
     cells: np.ndarray,
     log_terms: np.ndarray,
-    means: np.ndarray,
-    inverse_deviations: np.ndarray,
+    least: np.float32,
     masses: np.ndarray,
-    moments: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
-    depth, groups = descriptors.shape[1], len(log_terms)
-    powers = np.ones((BATCH, 2 * depth + 1), np.float32)
-    logs = np.empty((len(powers), groups * LANES), np.float32)
-    likely, posteriors = np.empty(groups * LANES + 1, np.uint32), np.empty(groups * LANES, np.float32)
-    for start in range(0, len(descriptors), len(powers)):
+    """Add Σ q to `masses` (cells, K), and Σ q [x, x²] to `sums` (cells, K, 2D)."""
+    depth, width = descriptors.shape[1], len(log_terms) * LANES
+    powers, logs = np.ones((BATCH, 2 * depth + 1), np.float32), np.empty((BATCH, width), np.float32)
+    flags, likely, posteriors = (
+        np.zeros(width, np.uint8),
+        np.empty(width, np.uint32),
+        np.empty(width, np.float32),
+    )
+    for start in range(0, len(descriptors), BATCH):
         count = copy_rows(descriptors, start, powers)
         for i in range(count):
+            x, squares = descriptors[start + i], powers[i, depth:]
             for d in range(depth):
-                powers[i, depth + d] = descriptors[start + i, d] ** 2
+                squares[d] = x[d] * x[d]
         multiply_packed(powers, log_terms, logs)
         for i in range(count):
-            x, cell = descriptors[start + i], cells[start + i]
-            for j in range(_posteriors(logs[i, : len(means)], likely, posteriors)):
+            cell = np.uint32(cells[start + i])
+            for j in range(_posteriors(logs[i, : masses.shape[1]], least, flags, likely, posteriors)):
                 k, q = likely[j], posteriors[j]
-                masses[k] += q
-                for d in range(depth):
-                    z = (x[d] - means[k, d]) * inverse_deviations[k, d]
-                    moments[cell, 0, k, d] += q * z
-                    moments[cell, 1, k, d] += q * (z * z - np.float32(1))
+                masses[cell, k] += q
+                for d in range(2 * depth):
+                    sums[cell, k, d] += q * powers[i, d]
 
 
 @kernel
-def _posteriors(logs: np.ndarray, likely: np.ndarray, posteriors: np.ndarray) -> int:
+def _standardised(
+    masses: np.ndarray, sums: np.ndarray, means: np.ndarray, inverses: np.ndarray
+) -> np.ndarray:
+    count, depth = means.shape
+    moments = np.empty((len(masses), 2, count, depth), np.float32)
+    for cell in range(len(masses)):
+        for k in range(count):
+            mass, firsts, seconds = masses[cell, k], sums[cell, k], sums[cell, k, depth:]
+            for d in range(depth):
+                offset = firsts[d] - mass * means[k, d]
+                square = seconds[d] - means[k, d] * (firsts[d] + offset)
+                moments[cell, 0, k, d] = offset * inverses[k, d]
+                moments[cell, 1, k, d] = square * inverses[k, d] ** 2 - mass
+    return moments
+
+
+@intrinsic
+def _trailing_zeros(_: Any, value: Any) -> Any:
+    return value(value), lambda _, builder, __, arguments: builder.cttz(arguments[0], ir.IntType(1)(0))
+
+
+@kernel
+def _posteriors(
+    logs: np.ndarray, least: np.float32, flags: np.ndarray, likely: np.ndarray, posteriors: np.ndarray
+) -> int:
     """Fill in the Gaussians that matter and their posteriors, and return how many there are."""
     top = logs[0]
     for k in range(len(logs)):
         top = logs[k] if logs[k] > top else top
-    count = np.uint32(0)
     for k in range(len(logs)):
-        likely[count] = k
-        count += np.uint32(logs[k] >= top + _NEGLIGIBLE)
+        flags[k] = logs[k] >= top + least
+    count = np.uint32(0)
+    for word, eight in enumerate(flags.view(np.uint64)):
+        while eight:
+            likely[count] = 8 * word + (_trailing_zeros(eight) >> np.uint64(3))
+            count += np.uint32(1)
+            eight &= eight - np.uint64(1)
     total = np.float32(0)
     for j in range(count):
         posteriors[j] = np.exp(logs[likely[j]] - top)

@@ -49,7 +49,7 @@ def place_tables(dataset: Path, preset: str, changes: Mapping[str, Any], run: Ru
             for n, queries in enumerate(sets)
             for method in METHODS
         ],
-        "ResultTable 1 of Salient Part Discovery. A lower average normalised rank (ANR) is better.",
+        "Table 1 of Salient Part Discovery. A lower average normalised rank (ANR) is better.",
     )
 
 

@@ -43,7 +43,7 @@ def scene_tables(trials: Trials, settings: ClassifierSettings) -> Iterator[Resul
         "Dense encodings",
         ["encoding", "step", *_FIGURES],
         [[title, step, *dense[step][name].tolist()] for name, title in _TITLES.items() for step in STEPS],
-        "ResultTable 1 of Blocks that Shout. Accuracy is the mean over classes.",
+        "Table 1 of Blocks that Shout. Accuracy is the mean over classes.",
     )
     grams = {name: dense[step][f"gram.{name}"] for name, step in _STACKED_AT_STEP.items()}
     parts = measured("stacks", {}, partial(_stacks, trials, grams))
@@ -62,7 +62,7 @@ def scene_tables(trials: Trials, settings: ClassifierSettings) -> Iterator[Resul
         "Pooling of parts",
         ["regions", *_FIGURES],
         [["1x1", *parts["whole"].tolist()], ["1x1+2x2", *all_parts]],
-        "ResultTable 3.",
+        "Table 3.",
     )
     steps = {"words.step": _STACKED_AT_STEP["llc"], "fisher.step": _STACKED_AT_STEP["fisher"]}
     changes = {"stack.encoding": "llc+fisher", **steps, "sift.root": False}

@@ -88,7 +88,7 @@ class Trials:
         mirrors = np.arange(trained - count) + len(self.photos)
         order = np.r_[np.arange(count), mirrors, np.arange(count, len(self.photos))]
         stacked = stacks(lambda name: grams[name][np.ix_(order, order)], trained, rows.scored, settings.stack)
-        choice = cross_validate(stacked, rows.labels, rows.folds, rows.scored, settings.svm, self.run)
+        choice = cross_validate(stacked, rows, settings.svm, self.run)
         fitted, tested = np.split(np.arange(len(order)), [trained])
         scores = np.zeros((len(tested), len(self.dataset.classes)))
         for stack in stacked:
@@ -96,7 +96,10 @@ class Trials:
             scores += stack.share * machines.scores(stack.gram[np.ix_(tested, fitted)])
         classes = self.dataset.classes.tolist()
         evaluation = Evaluation(
-            self.test_photos, classes, self.test_labels, choice.calibration.probabilities(scores)
+            self.test_photos,
+            classes,
+            self.test_labels,
+            choice.calibration.probabilities(choice.mixing(scores)),
         )
         return np.array([evaluation.accuracy, evaluation.mean_ap])
 

@@ -9,10 +9,6 @@ import numpy as np
 
 from sceneparts.runtime.kernels import kernel
 
-_PLACES = np.arange(128, dtype=np.uint32).reshape(4, 4, 8)
-MIRRORED = _PLACES[:, ::-1][..., (4 - np.arange(8)) % 8].ravel()
-"""A mirrored patch's descriptor is the patch's own in this order."""
-
 _SLANT = np.tile(np.array([0, 1, 0, -1], np.float32), 32)
 
 
@@ -20,14 +16,16 @@ _SLANT = np.tile(np.array([0, 1, 0, -1], np.float32), 32)
 def fold_mirrors(descriptors: np.ndarray) -> np.ndarray:
     """Fold (n, 128) float32 descriptors in place, and return (n,) bool for those that were mirrored."""
     mirrored = np.empty(len(descriptors), np.bool_)
-    original = np.empty(128, np.float32)
-    for i, descriptor in enumerate(descriptors):
-        slant = np.float32(0)
+    for i in range(len(descriptors)):
+        descriptor, slant = descriptors[i], np.float32(0)
         for k in range(128):
-            original[k] = descriptor[k]
             slant += descriptor[k] * _SLANT[k]
         mirrored[i] = slant < 0
         if slant < 0:
-            for k in range(128):
-                descriptor[k] = original[MIRRORED[k]]
+            for row in range(4):
+                for column in range(2):
+                    for direction in range(8):
+                        left = 32 * row + 8 * column + direction
+                        right = 32 * row + 8 * (3 - column) + ((4 - direction) & 7)
+                        descriptor[left], descriptor[right] = descriptor[right], descriptor[left]
     return mirrored

@@ -26,6 +26,10 @@ class LocalFeatures:
         return LocalFeatures(self.descriptors[rows], self.centres[rows], self.sizes[rows])
 
     @staticmethod
+    def none(depth: int) -> "LocalFeatures":
+        return LocalFeatures(*(np.empty(shape, np.float32) for shape in ((0, depth), (0, 2), 0)))
+
+    @staticmethod
     def join(pieces: Sequence["LocalFeatures"]) -> "LocalFeatures":
         return LocalFeatures(
             np.concatenate([piece.descriptors for piece in pieces]),

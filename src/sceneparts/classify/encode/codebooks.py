@@ -80,7 +80,10 @@ def _sample(
         if (channel, settings.stack.feature) == ("fisher", "dino")
         else None
     )
-    sampling = partial(_sample_photo, channel, settings, backbone, -(-settings.sift.samples // len(photos)))
+    # A vocabulary fitted to a few photos describes those unlike any other, which would spoil calibration.
+    turned = settings.sift.turn_few and len(photos) < _SAMPLED_PHOTOS
+    count = -(-settings.sift.samples // len(photos))
+    sampling = partial(_sample_photo, channel, settings, backbone, count, turned)
     pieces = run.map(sampling, list(zip(photos, rng.spawn(len(photos)), strict=True)), "Sampling descriptors")
     if not any(len(piece.descriptors) for piece in pieces):
         raise InputError("No photo has room for a descriptor; raise sift.pixels or lower sift.size.")
@@ -92,10 +95,13 @@ def _sample_photo(
     settings: ClassifierSettings,
     backbone: Backbone | None,
     count: int,
+    turned: bool,
     task: tuple[Photo, np.random.Generator],
 ) -> Patches:
     photo, rng = task
     picture = decode(photo, settings.sift.pixels, enlarge=True)
+    if turned:
+        picture = replace(picture, rgb=np.ascontiguousarray(np.rot90(picture.rgb, int(rng.integers(1, 4)))))
     tokens = backbone.tokens([picture])[0] if backbone else None
     return _some_of([CHANNELS[channel](picture, tokens, settings)], count, rng)
 

@@ -79,7 +79,8 @@ class DenseCoder:
     def _encoders(self) -> dict[str, Any]:
         codebooks: dict[str, Any] = {"words": self.vocabulary.get("words")}
         for channel in filter(self.settings.stack.encoding_of, CHANNELS):
-            codebooks[channel] = Fisher(*self._arrays(channel, "means", "variances", "priors"))
+            means, variances, priors = self._arrays(channel, "means", "variances", "priors")
+            codebooks[channel] = Fisher(means, variances, priors, self.settings.fisher.cutoff)
         rows = {name: ENCODINGS[name] for name in self.settings.stack.names}
         return {
             n: e.encoder(codebooks.get(e.source), vars(self.settings).get(e.stage or ""))

@@ -10,6 +10,7 @@ from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.encoding.codebook import Projection
 from sceneparts.encoding.pooling import unit_length
 from sceneparts.features import LocalFeatures
+from sceneparts.features.blocks import block_features
 from sceneparts.features.colour import colour_features
 from sceneparts.features.dense import dense_features
 from sceneparts.features.folding import fold_mirrors
@@ -63,15 +64,23 @@ def _shape_patches(picture: Picture, tokens: Tokens | None, settings: Classifier
 
 
 def _colour_patches(picture: Picture, _: Tokens | None, settings: ClassifierSettings) -> Patches:
-    features = colour_features(
-        resize(picture.rgb, math.sqrt(settings.colour.pixels / picture.rgb[..., 0].size))
-    )
+    features = colour_features(_rgb_at(picture, settings.colour.pixels))
     return Patches(features.descriptors, features.centres, features.centres[:, 1:], unit=False)
+
+
+def _block_patches(picture: Picture, _: Tokens | None, settings: ClassifierSettings) -> Patches:
+    features = block_features(_rgb_at(picture, settings.blocks.pixels))
+    return Patches(features.descriptors, features.centres, 0.7 * features.centres[:, 1:], unit=True)
+
+
+def _rgb_at(picture: Picture, pixels: int) -> np.ndarray:
+    return resize(picture.rgb, math.sqrt(pixels / picture.rgb[..., 0].size))
 
 
 CHANNELS: dict[str, Callable[[Picture, Tokens | None, ClassifierSettings], Patches]] = {
     "fisher": _shape_patches,
     "colour": _colour_patches,
+    "blocks": _block_patches,
 }
 """What each mixture of Gaussians models, by the name of its stage of settings.
 

@@ -13,8 +13,8 @@ PARTS, TOKEN = "bop", "cls"
 
 @dataclass(frozen=True)
 class Encoding:
-    """`source` is what it encodes: `parts`, visual `words`, the `fisher` or `colour` mixture, the
-    backbone's class `token`, that token `lifted`, the `companion` backbone's lifted, or plain local
+    """`source` is what it encodes: `parts`, visual `words`, the `fisher`, `colour` or `blocks` mixture,
+    the backbone's class `token`, that token `lifted`, the `companion` backbone's lifted, or plain local
     `descriptors`.
 
     `stage` names the settings that hold its regions, and `weight` the one that sets its variance.
@@ -43,6 +43,7 @@ ENCODINGS = {
     "fisher": Encoding("Fisher vector", "fisher", "fisher", lambda mixture, _: mixture, values=2),
     "vlad": Encoding("VLAD", "fisher", "fisher", lambda mixture, _: Vlad(mixture.means)),
     "colour": Encoding("Colours", "colour", "colour", lambda mixture, _: mixture, 2, weight="colour_weight"),
+    "blocks": Encoding("Patterns", "blocks", "blocks", lambda mixture, _: mixture, 2, weight="blocks_weight"),
     TOKEN: Encoding("Class token", "token", None),
     "lifted": Encoding("Class token, lifted", "lifted", None),
     "companion": Encoding("Second network", "companion", None),

@@ -1,5 +1,6 @@
 """Labelled photos: checking them before long work, and giving each a role in training."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,12 +12,13 @@ import numpy as np
 from sceneparts.classify.labels import label_list, number_labels
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
-from sceneparts.images import Photo, decode_sizes, try_photo
+from sceneparts.images import Photo, decode, decode_sizes, try_photo
 from sceneparts.parts.learning import Split
 from sceneparts.runtime.execution import Run
 from sceneparts.text import name_some
 
 FEWEST_PHOTOS = 4
+_MEASURED_PHOTOS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,15 @@ class Dataset:
     photos: list[Photo]
     labels: np.ndarray
     classes: np.ndarray
+
+    def suited(self, settings: ClassifierSettings) -> ClassifierSettings:
+        sample = (
+            self.photos[:: -(-len(self.photos) // _MEASURED_PHOTOS)] if settings.adapt.enlargement else []
+        )
+        areas = [
+            math.prod(decode(photo, settings.sift.pixels, enlarge=True).original_size) for photo in sample
+        ]
+        return settings.adapted(len(self.classes), float(np.median(areas or [0])))
 
 
 @dataclass(frozen=True, eq=False)

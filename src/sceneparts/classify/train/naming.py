@@ -46,7 +46,7 @@ def train_from_names(
     labels = np.searchsorted(present, fits.argmax(axis=1))
     dataset = Dataset([photos[number] for number in chosen], labels, classes[present])
     learned, solution = learn_model(dataset, settings.pinned(run), seed, run)
-    return _with_every_name(learned, named, present, solution.profiles.scores, fits[solution.profiled])
+    return _with_every_name(learned, named, present, solution.choice.scores, fits[solution.profiled])
 
 
 def _confident(tokens: np.ndarray, named: Model) -> tuple[np.ndarray, np.ndarray]:

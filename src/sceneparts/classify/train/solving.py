@@ -5,44 +5,45 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sceneparts.classify.encode.table import TOKEN
+from sceneparts.classify.encode.table import PARTS, TOKEN
 from sceneparts.classify.familiarity import Profiles
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.classify.train.dataset import FEWEST_PHOTOS, Dataset, Roles
 from sceneparts.classify.train.gram import Stack, Vectors, stacks
 from sceneparts.classify.train.svm import fit_machines
-from sceneparts.classify.train.validation import Choice, cross_validate
+from sceneparts.classify.train.validation import Choice, Folds, cross_validate
 from sceneparts.images import Photo
 from sceneparts.runtime.cache import Arrays
 from sceneparts.runtime.execution import Run
 
 MOST_ROWS_AT_ONCE = 14_000
 """A Gram matrix grows with the square of its rows, so larger sets are solved in equal shares."""
+_ENOUGH_HELD_OUT = 3000
 
 
 @dataclass(frozen=True, eq=False)
-class TrainingRows:
-    """What the SVMs train on: the photos, then any mirrors. See `cross_validate` for the arrays."""
+class TrainingRows(Folds):
+    """What the SVMs train on: the photos, then any mirrors, each with the number of its original."""
 
     photos: list[Photo]
-    labels: np.ndarray
-    folds: np.ndarray
-    scored: np.ndarray
     originals: np.ndarray
 
 
 def training_rows(dataset: Dataset, roles: Roles, settings: ClassifierSettings, seed: int) -> TrainingRows:
-    count = len(dataset.photos)
-    calibrating = _by_class(np.random.default_rng(seed).permutation(roles.calibrating), dataset.labels)
+    count, stack, rng = len(dataset.photos), settings.stack, np.random.default_rng(seed)
+    held_out, unseen = rng.permutation(roles.calibrating), np.isin(np.arange(count), roles.calibrating)
+    if stack.parts_apart and stack.names != [PARTS]:  # The other encodings can then be judged on any photo.
+        seen = rng.permutation(np.flatnonzero(~unseen))
+        held_out = np.r_[held_out, seen[: max(_ENOUGH_HELD_OUT - len(held_out), 0)]]
     folds = np.full(count, -1)
-    folds[calibrating] = np.arange(len(calibrating)) % settings.svm.folds
-    mirrored = settings.stack.mirror and settings.stack.has_parts
-    photos = dataset.photos + [photo.mirror() for photo in dataset.photos if mirrored]
-    originals = (
-        np.arange(len(photos)) % count
-    )  # A mirror is held out with its original, and never scored itself.
+    folds[_by_class(held_out, dataset.labels)] = np.arange(len(held_out)) % settings.svm.folds
+    photos = dataset.photos + [photo.mirror() for photo in dataset.photos if stack.mirror and stack.has_parts]
+    # A mirror is held out with its original, and never scored itself.
+    originals = np.arange(len(photos)) % count
     scored = (folds[originals] >= 0) & (np.arange(len(photos)) < count)
-    return TrainingRows(photos, dataset.labels[originals], folds[originals], scored, originals)
+    return TrainingRows(
+        dataset.labels[originals], folds[originals], scored, scored & unseen[originals], photos, originals
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,14 +78,13 @@ def solve(
         validated = validated or validate(stacked, vectors, rows, share, settings, run, contrasts)
         for stack in stacked:
             machines = fit_machines(stack.gram, rows.labels[share], validated[0].c, settings.svm.loss, run)
-            weight = stack.share / len(shares)
-            baselines += weight * machines.biases
+            weight, mixing = stack.share / len(shares), validated[0].mixing
+            baselines += weight * mixing(machines.biases)
+            coefficients = weight * mixing.matrix @ machines.coefficients
             for name, scale in stack.scales.items():
                 # Each class's coefficients add up to zero, so the rows need no centring here.
-                mixing = np.vstack(
-                    [weight * scale * machines.coefficients, np.full(len(share), 1 / len(share))]
-                )
-                sums = vectors[name].combine(share, mixing, run)
+                factors = np.vstack([scale * coefficients, np.full(len(share), 1 / len(share))])
+                sums = vectors[name].combine(share, factors, run)
                 baselines += sums[:-1] @ (means.setdefault(name, sums[-1].copy()) - sums[-1])
                 weights[name] = weights.get(name, 0) + sums[:-1]
     assert validated is not None
@@ -121,24 +121,17 @@ def validate(
     scored = rows.scored[share]
     fits = None if contrasts is None else vectors[TOKEN].products(share, contrasts, run)
     choice = cross_validate(
-        stacked,
-        rows.labels[share],
-        rows.folds[share],
-        scored,
-        settings.svm,
-        run,
-        None if fits is None else fits[scored],
+        stacked, rows.among(share), settings.svm, run, None if fits is None else fits[scored]
     )
-    terms, scores = dict(choice.held_out.terms), choice.held_out.scores
+    terms = dict(choice.held_out.terms)
     if fits is not None:
         terms[TOKEN] = terms[TOKEN] + choice.name_weight * (fits - fits.mean(axis=0))[scored]
-        scores = scores + choice.name_weight * fits[scored]
     # A photo that is left out lies further from the mean of the others.
     own, stretch = (np.arange(scored.sum()), np.flatnonzero(scored)), (len(share) / (len(share) - 1)) ** 2
     distances = {
         n: stretch * p[own] / stack.scales[n] for stack in stacked for n, p in stack.products.items()
     }
-    return choice, Profiles.of(terms, distances, scores)
+    return choice, Profiles.of(terms, distances)
 
 
 def _by_class(numbers: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -152,6 +145,6 @@ def equal_shares(rows: TrainingRows) -> list[np.ndarray]:
     labels = rows.labels[:photo_count]
     dealt = np.empty(photo_count, int)
     dealt[np.lexsort((rows.folds[:photo_count], labels))] = np.arange(photo_count) % count
-    few_scored = np.bincount(rows.labels[rows.scored]) < count
+    few_scored = np.bincount(rows.labels[rows.unseen]) < count
     small = (few_scored | (np.bincount(labels) < FEWEST_PHOTOS * count))[rows.labels]
     return [np.flatnonzero((dealt[rows.originals] == share) | small) for share in range(count)]

@@ -43,20 +43,23 @@ def fit_rows(stack: Stack, rows: np.ndarray, labels: np.ndarray, c: float, loss:
 
 def leave_each_out(
     stack: Stack, labels: np.ndarray, scored: np.ndarray, c: float
-) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """Each encoding's terms and the biases, all (scored, classes), of each row when fitted without it.
+) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
+    """Each encoding's (scored, classes) terms, the (classes,) biases and the (rows, classes) scores.
 
-    With A the inverse of the squared loss's system and β its solution, leaving out row i gives
-    β − A[i] β[i] / A[i, i] (Cawley and Talbot 2004).
+    A row's terms are from the fit without it. With A the inverse of the squared loss's system and β its
+    solution, that fit is β − A[i] β[i] / A[i, i] (Cawley and Talbot 2004). The biases are from all rows:
+    without it, a row's class would be the smallest, which among few photos outweighs all evidence.
     """
-    rows, inverse = np.flatnonzero(scored), np.linalg.inv(_system(stack.gram, labels, c))
-    solved = inverse @ _targets(labels)
-    steps, inverse = solved[rows] / inverse[rows, rows][:, None], inverse[rows]
+    count, targets = len(labels), _targets(labels)
+    inverse = np.linalg.inv(_system(stack.gram[:count, :count], labels, c))
+    solved = inverse @ targets
+    steps = solved[:count] / inverse.diagonal()[:count, None]
+    scores, rows = targets[:count] - steps * (1 - inverse[:count, -1:]), inverse[:count, :count][scored]
     terms = {
-        name: products @ solved[:-1] - np.einsum("ij,ij->i", products, inverse[:, :-1])[:, None] * steps
-        for name, products in stack.products.items()
+        name: own @ solved[:-1] - np.einsum("ij,ij->i", own, rows)[:, None] * steps[scored]
+        for name, own in ((name, products[:, :count]) for name, products in stack.products.items())
     }
-    return terms, solved[-1] - inverse[:, -1:] * steps
+    return terms, solved[-1], scores
 
 
 def _system(gram: np.ndarray, labels: np.ndarray, c: float) -> np.ndarray:

@@ -54,6 +54,7 @@ def learn_model(
     """Class names' `directions` (classes, depth) are a prior whose weight is chosen on folds."""
     if settings.stack.prior and (np.bincount(dataset.labels) >= FEWEST_PHOTOS).sum() < 2:
         settings = settings.without_parts()
+    settings = dataset.suited(settings)
     roles = assign_roles(dataset.labels, settings, seed)
     rows = training_rows(dataset, roles, settings, seed)
     describer = learn_describer(dataset, roles, settings, seed, run)
