@@ -43,10 +43,9 @@ class PageImage:
         """Compress uint8 pixels, and shrink them until they take `limit` bytes at most."""
         image = Image.fromarray(pixels)
         size, limit = size or image.size, max(limit, _LEAST_BYTES)
-        image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+        image = _shrunk(image, _LONGEST_SIDE / max(image.size))
         while len(data := _webp(image, quality=78)) > limit:
-            factor = 0.95 * math.sqrt(limit / len(data))
-            image.thumbnail((max(image.width * factor, 1), max(image.height * factor, 1)))
+            image = _shrunk(image, 0.95 * math.sqrt(limit / len(data)))
         return cls(data, size)
 
     @classmethod
@@ -97,6 +96,12 @@ def _compressed(limit: float, pixels: int, photo: Photo) -> PageImage | None:
 def _key(photo: Photo) -> Hashable:
     source = photo.source.absolute() if isinstance(photo.source, Path) else id(photo.source)
     return source, photo.time, photo.mirrored
+
+
+def _shrunk(image: Image.Image, factor: float) -> Image.Image:
+    """Pillow's `thumbnail` can leave a thin picture with no rows."""
+    width, height = (max(int(side * factor), 1) for side in image.size)
+    return image.resize((width, height)) if factor < 1 else image
 
 
 def _webp(image: Image.Image, **options: int) -> bytes:
