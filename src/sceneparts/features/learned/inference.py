@@ -75,24 +75,26 @@ def run_texts(texts: Sequence[str], settings: BackboneSettings, device: str) -> 
 
 @_inferring()
 def count_tokens(text: str, settings: BackboneSettings, device: str) -> tuple[int, int]:
-    from tokenizers import Tokenizer
-
     with _loading:
         room = _half(settings, device, "text").length
-    tokenizer = Tokenizer.from_file(str(locate(settings).folder / TOKENIZER))
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    return len(tokenizer.encode(text).ids), room
+    return len(_tokenizer(locate(settings).folder).encode(text)), room
 
 
 def token_numbers(texts: Sequence[str], folder: Path, length: int) -> list[list[int]]:
     """Cut to `length`, and padded with the end mark as in SigLIP's training."""
+    tokenizer = _tokenizer(folder)
+    padding = [tokenizer.token_to_id("</s>")] * length
+    return [(tokenizer.encode(text).ids[: length - 1] + padding)[:length] for text in texts]
+
+
+@cache
+def _tokenizer(folder: Path) -> Any:
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-    tokenizer.enable_truncation(length)
-    tokenizer.enable_padding(length=length, pad_id=tokenizer.token_to_id("</s>"))
-    return [tokenizer.encode(text).ids for text in texts]
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return tokenizer
 
 
 @_inferring()
