@@ -76,6 +76,7 @@ def test_the_examples_run(page, props, tmp_path, monkeypatch):
             exec(code, names)
         for line in code.splitlines():
             if line.startswith("sceneparts ") and not TESTED_ELSEWHERE.search(line):
+                line = line.replace("--classes everyday", "--classes farm,town")  # Hundreds are slow to read.
                 assert not app(shlex.split(line, comments=True)[1:], standalone_mode=False), line
 
 

@@ -145,3 +145,22 @@ def test_large_photos_take_turns_to_be_decoded_and_a_damaged_one_gives_its_turn_
     (tmp_path / "good.png").write_bytes(small("PNG"))
     (tmp_path / "bad.png").write_bytes(png(19, 17, b"damaged"))
     assert [most_at_once(pixels) for pixels in (100, 2 * 19 * 17)] == [1, 2]
+
+
+ON_FOUR_THREADS = """
+import re, sys
+from pathlib import Path
+from sceneparts.images import as_photo, budget, decode
+from sceneparts.runtime.execution import Run
+
+budget.decoding_budget.__init__(total=50_000_000, ordinary=0)
+peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1]) // 1000
+before = peak()
+Run(4).map(lambda path: decode(as_photo(path), 200_000), [sys.argv[1]] * 4)
+print(peak() - before)
+"""
+
+
+def test_four_jobs_take_the_memory_of_one(tmp_path):
+    Image.new("RGB", (20_000, 2_000)).save(path := tmp_path / "160-megabytes.png", compress_level=1)
+    assert 150 < int(subprocess.check_output([sys.executable, "-c", ON_FOUR_THREADS, path])) < 240

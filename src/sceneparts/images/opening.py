@@ -14,6 +14,7 @@ from sceneparts.storage import open_file
 
 MAX_PIXELS = 250_000_000
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
+_BLOCK_BYTES = 2**26  # glibc would keep smaller blocks for the thread that freed them: a panorama for each.
 _PNG_SIGNATURE, _PNG_CHECKSUM_BYTES = b"\x89PNG\r\n\x1a\n", 4
 _PNG_TAGS = (b"eXIf", b"tEXt", b"zTXt", b"iTXt")
 
@@ -28,12 +29,15 @@ def _configure_pillow() -> Iterator[None]:
     """
     before = Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK
     Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK = MAX_PIXELS // 2, PngImagePlugin.MAX_TEXT_MEMORY
+    block = Image.core.get_block_size()
+    Image.core.set_block_size(max(block, _BLOCK_BYTES))
     warnings.filterwarnings("ignore", module=r"PIL\.\w+$")
     quiet = warnings.filters[0]  # catch_warnings would also undo what other threads do meanwhile.
     try:
         yield
     finally:
         Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK = before
+        Image.core.set_block_size(block)
         with suppress(ValueError):
             warnings.filters.remove(quiet)  # type: ignore[attr-defined]
 
