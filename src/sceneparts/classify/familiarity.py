@@ -24,7 +24,7 @@ FEWEST_PROFILES = 8
 
 _WEIGHTS = np.array([1, 0.5])
 _FOLDS = 20
-_IMAGINED_MEMBERS = 2  # A small class's profile leans on what all classes have in common.
+_IMAGINED_MEMBERS = 8  # A small class's profile leans on what all classes have in common.
 _BLANK_SIDE, _BLANK_CONTRAST = 64, 6
 
 

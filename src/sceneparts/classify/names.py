@@ -24,6 +24,7 @@ _EVERYDAY = "everyday"
 _PROMPTS = ("a photo of a {}.", "a photo of the {}, a type of place.")
 _NAMES_PER_TASK = 4
 _MOST_NAMES = 5000
+_ENOUGH_PHOTOS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,12 @@ class ClassNames:
 
     def fit(self, token: np.ndarray) -> bool:
         return bool((self.directions @ token).max() >= LEAST_FIT)
+
+
+def trusted_names(fits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(classes,) bool, from (photos, classes) `fits`: a name that fits says more than a few photos do."""
+    own = [fits[labels == label, label] for label in range(fits.shape[1])]
+    return np.array([len(fit) < _ENOUGH_PHOTOS and np.median(fit) >= LEAST_FIT for fit in own])
 
 
 def listed_names(given: str | Iterable[str]) -> list[str]:

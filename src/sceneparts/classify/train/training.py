@@ -9,9 +9,10 @@ import numpy as np
 
 from sceneparts.classify.encode.codebooks import learn_codebooks
 from sceneparts.classify.encode.describer import SceneDescriber
+from sceneparts.classify.encode.table import TOKEN
 from sceneparts.classify.familiarity import FEWEST_PROFILES, learn_familiarity
 from sceneparts.classify.model import Model, short_digest
-from sceneparts.classify.names import ClassNames, name_directions
+from sceneparts.classify.names import ClassNames, name_directions, trusted_names
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.classify.train.dataset import (
     FEWEST_PHOTOS,
@@ -60,15 +61,16 @@ def learn_model(
     describer = learn_describer(dataset, roles, settings, seed, run)
     with stored_vectors(describer, rows.photos, run) as vectors:
         solution = solve(vectors, rows, settings, run, directions)
+        fits = None
+        if directions is not None and solution.choice.name_weight:
+            fits = vectors[TOKEN].products(np.arange(len(dataset.photos)), directions, run)
     choice, digests = solution.choice, np.array([short_digest(photo) for photo in dataset.photos])
-    alone = np.bincount(dataset.labels) == 1
-    profiled = ~alone[choice.held_out.labels]
-    familiarity = None
+    profiled = np.bincount(dataset.labels)[choice.held_out.labels] > 1
+    familiarity = names = None
     if profiled.sum() >= FEWEST_PROFILES:
         familiarity = learn_familiarity(solution.profiles[profiled], choice.held_out.labels[profiled])
-    names = None
-    if directions is not None and choice.name_weight:
-        names = ClassNames(directions, alone | (familiarity is None))
+    if directions is not None and fits is not None:
+        names = ClassNames(directions, trusted_names(fits, dataset.labels) | (familiarity is None))
     learned = solution.weights, solution.means, solution.baselines, choice.calibration, choice.c
     return Model(describer, dataset.classes, *learned, digests, familiarity, names), solution
 

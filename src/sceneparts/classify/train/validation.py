@@ -17,7 +17,7 @@ from sceneparts.runtime.execution import Run
 _CANDIDATE_CS = (1.0, 4.0, 16.0)  # For vectors scaled to a total variance of 1.
 _LEAST_C = 1e-9
 _ENOUGH_UNSEEN = 100
-_NAME_WEIGHTS = (4.0, 8.0, 16.0, 32.0)
+_NAME_WEIGHTS = (16.0, 4.0, 8.0, 32.0)  # The first, unless the photos speak for another.
 _MUST_GAIN = 3.0  # In log likelihood over all the photos; a useless addition gains less by chance.
 
 
@@ -96,7 +96,8 @@ def cross_validate(
         best = improved(best, judged(best.c, *_mixed(best.held_out, rows)))
     if name_fits is None:
         return best
-    return improved(best, *(judged(best.c, best.mixing, best.held_out, weight) for weight in _NAME_WEIGHTS))
+    named = [judged(best.c, best.mixing, best.held_out, weight) for weight in _NAME_WEIGHTS]
+    return improved(best, improved(*named))
 
 
 def _mixed(plain: HeldOut, rows: Folds) -> tuple[Mixing, HeldOut]:
