@@ -127,7 +127,7 @@ def grouping_cost(bench: Bench, sizes=(10_000, 50_000)) -> dict:
         results["indexing 10000"] = usage("index", folder, "-o", path, "--jobs", 1)
         for number, size in enumerate(map(int, sizes)):
             with PlaceIndex(path) as index:
-                grow(index, size, apart=True)
+                grow(index, size)
             with empty_cache():
                 results[size] = {"first": usage("group", path, "--jobs", 1)}
                 with PlaceIndex(path) as index:

@@ -1,43 +1,80 @@
-"""Large indexes: time and memory at 100,000 entries, and what the shortcuts cost at 10,000."""
+"""Large indexes: time, memory and recall at a million entries, and what the shortcuts cost at 10,000."""
 
 import hashlib
-import os
 import shutil
-import subprocess
-import sys
 import tempfile
-import tracemalloc
+import time
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from places_sets import Bench, percent
-from timing import command, milliseconds, seconds, usage
+from timing import milliseconds, usage
 
 from sceneparts import PlaceIndex
 from sceneparts.encoding.pooling import unit_length
 from sceneparts.encoding.vlad import Vlad
 from sceneparts.features.local import local_features
 from sceneparts.images import as_photo, decode, find_photos
+from sceneparts.retrieve.ranking import Allowed
+from sceneparts.retrieve.store.rows import Content
 from sceneparts.retrieve.store.sources import Source
 from sceneparts.retrieve.store.writing import Record
-from sceneparts.runtime.execution import spans
-
-OPEN = "import sys, sceneparts; sceneparts.PlaceIndex(sys.argv[1]).searcher.summaries.current()"
+from sceneparts.runtime.execution import Run, spans
 
 
-def scale(bench: Bench, sizes=(100_000,)) -> dict:
-    """Grow the street index with copies of its codes in which one bit in eight is flipped."""
-    queries, results = list(bench.correct("streets"))[::20], {}
-    with tempfile.TemporaryDirectory(dir=bench.work) as scratch:
-        with bench.database("streets") as index:
-            path = Path(shutil.copy(index.path, scratch))
+def million(bench: Bench, sizes=(1_000_000,), rows=("costs", "sketches", "exact")) -> dict:
+    """The streets and the campus among strangers, beside the streets alone. The index takes 15 GB."""
+    results = {}
+    with PlaceIndex(bench.work / "million.index") as index, bench.database("streets") as small:
+        index.sync([bench.folder(name) / "database" for name in ("streets", "night")])
         for size in map(int, sizes):
-            with PlaceIndex(path) as index:
-                grow(index, size)
-            results[size] = _costs(path, queries)
+            _add_strangers(bench, index, size)
+            if "costs" in rows:
+                results[f"{size} costs"] = _costs(bench, {"small": small, "large": index})
+            for row in sorted({"sketches", "exact"} & set(rows), reverse=True):
+                index.tune({"shortlist.exact_up_to": size if row == "exact" else 0})
+                results[f"{size} {row}"] = {
+                    name: _recall(bench, name, index) for name in ("streets", "night")
+                }
     return results
+
+
+def _add_strangers(bench: Bench, index: PlaceIndex, size: int) -> None:
+    """Each takes every word of its summary from one of two real photos, and its codes from the first.
+
+    Copies with flipped bits would be less like any query than real photos are, and so too easy.
+    """
+    if len(index) >= size:
+        return
+    with bench.index(_distractors(bench, 3000)) as others:
+        parents = [others.store.content(entry.id) for entry in others.entries()]
+    words = np.array([np.frombuffer(parent.summary, np.int64) for parent in parents])
+
+    def content(number: int) -> Content:
+        rng = np.random.default_rng(number)
+        first, second = rng.integers(len(parents), size=2)
+        mixed = np.where(rng.random(words.shape[1]) < 0.5, words[first], words[second])
+        return replace(parents[first], summary=mixed.tobytes())
+
+    _fill(index, size, content)
+
+
+def _recall(bench: Bench, name: str, index: PlaceIndex) -> dict:
+    """Upright only: the other turns would triple the time of an exact scan."""
+    searcher, correct = index.searcher, bench.correct(name)
+
+    def outcome(query: Path) -> tuple[bool, bool, bool]:
+        ranking = searcher.rank([searcher.describer.for_query(as_photo(query))], Allowed(), Run(1))
+        right = [Path(index.entry(i).image) in correct[query] for i in ranking.ids[:5].tolist()]
+        return right[0], any(right), ranking.claims(1)
+
+    first, five, claimed = np.array(index.run.map(outcome, list(correct))).T
+    claims = {"right_claims": int((claimed & first).sum()), "wrong_claims": int((claimed & ~first).sum())}
+    return {"recall_at_1": percent(first), "recall_at_5": percent(five)} | claims
 
 
 def memory(bench: Bench) -> dict:
@@ -57,14 +94,14 @@ def memory(bench: Bench) -> dict:
 
 def deep_scale(bench: Bench) -> dict:
     """The deep preset on the streets alone, and among 9,000 other real pictures."""
-    queries = list(bench.correct("streets"))[::20]
-    with bench.database("streets", "deep") as index:
-        path = Path(shutil.copy(index.path, bench.work / "deep-10000.index"))
-    indexing = usage("index", _distractors(bench, 9000), "-o", path)
-    with PlaceIndex(path) as index:
-        found = bench.evaluation("streets", index).document()
+    with bench.database("streets", "deep") as small:
+        path = Path(shutil.copy(small.path, bench.work / "deep-10000.index"))
+        indexing = usage("index", _distractors(bench, 9000), "-o", path)
+        with PlaceIndex(path) as index:
+            found = bench.evaluation("streets", index).document()
+            costs = _costs(bench, {"1,000": small, "10,000": index})
     rates = {name: found[name] for name in ("recall_at_1", "recall_at_20")}
-    return {"indexing 9,000 more": indexing, "10,000": _costs(path, queries) | rates}
+    return {"indexing 9,000 more": indexing, "among 10,000": rates} | costs
 
 
 def compression(bench: Bench, rows=("floats", "signs", "verified", "longer")) -> dict:
@@ -90,60 +127,57 @@ def compression(bench: Bench, rows=("floats", "signs", "verified", "longer")) ->
     return results
 
 
-def _costs(path: Path, queries: list[Path]) -> dict:
-    opening = [sys.executable, "-c", OPEN, path]
-    costs = {"open_s": round(seconds(subprocess.run, opening, check=True), 2)}
-    if hasattr(os, "posix_fadvise"):
-        with path.open("rb") as file:
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        costs["open_uncached_s"] = round(seconds(subprocess.run, opening, check=True), 2)
-    with PlaceIndex(path) as index:
-        summaries = index.searcher.summaries
-        tracemalloc.start()
-        summaries.current()
-        held = tracemalloc.get_traced_memory()[0]
-        tracemalloc.stop()
-        first = [seconds(index.search, query) for query in queries]
-        return costs | {
-            "query_with_uncached_codes": milliseconds(first[1:]),
-            "warm_query": milliseconds([seconds(index.search, query) for query in queries]),
-            "query_in_new_process_s": round(seconds(command, "search", path, queries[0]), 2),
-            "disk_bytes_per_entry": path.stat().st_size // len(index),
-            "memory_bytes_per_entry": held // len(index),
+def _costs(bench: Bench, indexes: dict[str, PlaceIndex]) -> dict:
+    """Processor time on one core, taken in turns."""
+    queries, warm, cold = list(bench.correct("streets"))[::10], defaultdict(list), defaultdict(list)
+    for query in queries * 2:
+        for name, index in indexes.items():
+            index.run, start = Run(1), time.process_time()
+            index.search(query)
+            warm[name].append(time.process_time() - start)
+    for query in queries[::10]:
+        for name, index in indexes.items():
+            cold[name].append(usage("search", index.path, query, "--jobs", 1))
+    return {
+        name: {
+            "warm_query": milliseconds(warm[name][len(queries) :]),
+            "new_process": {key: np.median([used[key] for used in cold[name]]) for key in ("s", "core_s")},
+            "peak_mb": usage("search", index.path, *queries[:20], "--jobs", 2)["peak_mb"],
+            "disk_bytes_per_entry": index.path.stat().st_size // len(index),
         }
+        for name, index in indexes.items()
+    }
 
 
-def grow(index: PlaceIndex, size: int, apart: bool = False) -> None:
-    """Add copies of its entries. `apart` flips the same half of the bits throughout each set of copies,
-    which then match each other as the originals do, and nothing else."""
-    rng, store = np.random.default_rng(0), index.store
-    originals = [store.content(entry.id) for entry in index.entries() if entry.is_file]
+def grow(index: PlaceIndex, size: int) -> None:
+    """Add sets of copies of its entries. Each set has the same half of its bits flipped throughout, so
+    that its entries match each other as the originals do, and nothing else."""
+    originals = [index.store.content(entry.id) for entry in index.entries() if entry.is_file]
 
-    def perturbed(codes: np.ndarray, number: int) -> np.ndarray:
-        if apart:
-            flips = np.frombuffer(np.random.default_rng(number // len(originals)).bytes(8), np.int64)
-        else:
-            flips = np.bitwise_and.reduce(np.frombuffer(rng.bytes(24 * len(codes)), np.int64).reshape(3, -1))
-        return np.where(codes == 0, 0, codes ^ flips)
+    def content(number: int) -> Content:
+        flips = np.frombuffer(np.random.default_rng(number // len(originals)).bytes(8), np.int64)
+        original = originals[number % len(originals)]
+        local, summary = index.store.read_codes(original.codes), np.frombuffer(original.summary, np.int64)
+        summary, codes = (np.where(old == 0, 0, old ^ flips) for old in (summary, local.codes))
+        return replace(original, summary=summary.tobytes(), codes=replace(local, codes=codes).to_bytes())
 
+    _fill(index, size, content)
+
+
+def _fill(index: PlaceIndex, size: int, content: Callable[[int], Content]) -> None:
     def record(number: int) -> Record:
-        content = originals[number % len(originals)]
-        local, summary = store.read_codes(content.codes), np.frombuffer(content.summary, np.int64)
-        codes = replace(local, codes=perturbed(local.codes, number)).to_bytes()
         name = f"copy {number}"
-        source = Source(name, None, hashlib.sha256(name.encode()).digest())
-        return Record(source, replace(content, summary=perturbed(summary, number).tobytes(), codes=codes))
+        return Record(Source(name, None, hashlib.sha256(name.encode()).digest()), content(number))
 
     numbers = range(len(index), size)
-    for span in spans(
-        len(numbers), 128
-    ):  # The size of indexing's own batches, which sets the layout on disk.
-        store.put([record(number) for number in numbers[span]])
+    for span in spans(len(numbers), 128):  # As indexing commits them, which sets the layout on disk.
+        index.store.put([record(number) for number in numbers[span]])
+    index.keep_sketches()
 
 
 def _distractors(bench: Bench, count: int) -> Path:
     """The mirrored streets, which are the hardest, and then the other sets' photos and their mirrors."""
-    folder = bench.work / "distractors"
+    folder = bench.work / f"distractors-{count}"
     if not folder.exists():
         folder.mkdir()
         streets = find_photos([bench.folder("streets") / "database"])

@@ -1,19 +1,27 @@
 """How long indexing and searching take, and whole jobs beside their peers."""
 
 import json
+import os
 import shutil
 import tempfile
-import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from PIL import Image
 from places_sets import TRUTH, Bench
-from timing import command, document, empty_cache, milliseconds, output, seconds
+from timing import SCENEPARTS, command, empty_cache, measured, milliseconds, seconds, usage
 
 from sceneparts import PlaceIndex
 
 QUICK = ["--method=vlad", "--set=verification.candidates=50", "--set=verification.finalists=5"]
+AVX2_ALONE = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt,+f16c",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "OPENCV_CPU_DISABLE": "AVX512-SKX",
+}
 
 
 def speed(bench: Bench) -> dict:
@@ -36,23 +44,30 @@ def speed(bench: Bench) -> dict:
     return results
 
 
-def jobs(bench: Bench, ours=("default", "quick", "deep"), peers=("sift", "dense", "dino")) -> dict:
+def jobs(bench: Bench, ours=("default", "avx2", "quick", "deep"), peers=("sift", "dense", "dino")) -> dict:
     """Index and search the street set from nothing, through the command line."""
     folder, results = bench.folder("streets"), {}
     for name in ours:
-        with empty_cache() as scratch:
-            start, index = time.perf_counter(), Path(scratch, "streets.index")
-            options = QUICK if name == "quick" else ["--preset", name]
-            command("index", folder / "database", "-o", index, *options)
-            found = document("evaluate", index, folder / "queries", "--truth", bench.data / TRUTH["streets"])
-            results[name] = {"recall_at_1": found["recall_at_1"], "seconds": time.perf_counter() - start}
+        with mock.patch.dict(os.environ, AVX2_ALONE if name == "avx2" else {}):
+            options = {"quick": QUICK, "avx2": []}.get(name, ["--preset", name])
+            few = list(bench.correct("streets").items())[:200:20]  # A first run compiles the kernels.
+            _job(bench, options, [correct[0] for _, correct in few], [query for query, _ in few])
+            results[name] = _job(bench, options, [folder / "database"], [folder / "queries"])
     for peer in peers if bench.peer else ():
-        found = json.loads(output(*bench.peer, "retrieve", peer, folder, "queries", "truth.csv"))
-        results[f"peer {peer}"] = {
-            "recall_at_1": found["verified"]["recall_at_1"],
-            "seconds": found["seconds"],
-        }
+        printed, used = measured(*bench.peer, "retrieve", peer, folder, "queries", "truth.csv")
+        results[f"peer {peer}"] = {"recall_at_1": json.loads(printed)["verified"]["recall_at_1"]} | used
     return results
+
+
+def _job(bench: Bench, options: list, photos: list, queries: list) -> dict:
+    with empty_cache() as scratch:
+        index, truth = Path(scratch, "streets.index"), bench.data / TRUTH["streets"]
+        indexing = usage("index", *photos, "-o", index, *options)
+        printed, searching = measured(
+            *SCENEPARTS, "evaluate", index, *queries, "--truth", truth, "--format=json"
+        )
+    whole = {key: round(indexing[key] + searching[key], 1) for key in ("s", "core_s")}
+    return {"recall_at_1": json.loads(printed)["recall_at_1"], **whole, "indexing_core_s": indexing["core_s"]}
 
 
 def following(bench: Bench, loops=("follow", "follow and add", "search and add")) -> dict:

@@ -14,7 +14,7 @@ from places_accuracy import ablation, accuracy, paper, same_kind, same_place
 from places_angles import any_angle, drone_pairs, drone_reconstruction, quarter_turns
 from places_groups import duplicates, grouping_cost, place_groups, stretches
 from places_routes import locating, loop_closure, off_the_map, routes, shuffled_routes
-from places_scale import compression, deep_scale, memory, scale
+from places_scale import compression, deep_scale, memory, million
 from places_sets import PEER, Bench
 from places_speed import following, jobs, speed
 from places_trust import (
@@ -90,7 +90,7 @@ MEASUREMENTS = {
         overlay_points,
         speed,
         jobs,
-        scale,
+        million,
         deep_scale,
         memory,
         compression,

@@ -30,6 +30,7 @@ def seconds(function, *arguments, **options) -> float:
 
 def milliseconds(timings) -> dict:
     return {
+        "mean_ms": round(1000 * np.mean(timings), 1),
         "median_ms": round(1000 * np.median(timings), 1),
         "p95_ms": round(1000 * np.percentile(timings, 95), 1),
     }
@@ -47,12 +48,16 @@ def document(*arguments) -> dict:
     return json.loads(command(*arguments, "--format", "json"))
 
 
-def usage(*arguments) -> dict:
-    """What one command takes: seconds, seconds of a processor, and peak resident megabytes."""
+def measured(*line) -> tuple[str, dict]:
+    """What a program prints, and what it takes: seconds, seconds of a processor, and peak megabytes."""
     start = time.perf_counter()
-    kilobytes, busy = output(sys.executable, "-c", USAGE, *SCENEPARTS, *arguments).split()[-2:]
-    elapsed = time.perf_counter() - start
-    return {"s": round(elapsed, 1), "core_s": round(float(busy), 1), "peak_mb": int(kilobytes) // 1024}
+    printed, _, used = output(sys.executable, "-c", USAGE, *line).rstrip().rpartition("\n")
+    elapsed, (kilobytes, busy) = time.perf_counter() - start, map(float, used.split())
+    return printed, {"s": round(elapsed, 2), "core_s": round(busy, 2), "peak_mb": int(kilobytes) // 1024}
+
+
+def usage(*arguments) -> dict:
+    return measured(*SCENEPARTS, *arguments)[1]
 
 
 def peak_megabytes() -> int:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import sceneparts
 
-PRETEND = "from numba.core import codegen; codegen.get_host_cpu_features = lambda: '{}'\n"
 PROBE = """
 from sceneparts.runtime.kernels import kernel
 from sceneparts.runtime.simd import LANES
@@ -23,12 +22,14 @@ def test_a_kernel_follows_the_constants_of_other_files_and_processors(tmp_path):
     package = tmp_path / "sceneparts"
     shutil.copytree(Path(sceneparts.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
     (package / "probe.py").write_text(PROBE)
-    # Generic code, as a cache that machines share needs, leaves the processor out of Numba's own key.
     shared = {"PYTHONPATH": str(tmp_path), "NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": ""}
 
     def lanes(features):
-        script = PRETEND.format(features) + "from sceneparts.probe import lanes; print(lanes())"
-        return int(subprocess.check_output([sys.executable, "-c", script], env=os.environ | shared))
+        script, target = (
+            "from sceneparts.probe import lanes; print(lanes())",
+            {"NUMBA_CPU_FEATURES": features},
+        )
+        return int(subprocess.check_output([sys.executable, "-c", script], env=os.environ | shared | target))
 
     assert [lanes("+avx512f"), lanes("+avx2")] == [32, 16]
     before = set(package.glob("__pycache__/probe*.nbc"))

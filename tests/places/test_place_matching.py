@@ -1,19 +1,16 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
-from sceneparts.matching.hamming import (
-    byte_planes,
-    code_signs,
-    count_alike,
-    mutual_matches,
-    sign_codes,
-    word_similarities,
-)
+from sceneparts.matching.hamming import code_signs, count_alike, sign_codes, word_similarities
+from sceneparts.matching.nearest_codes import byte_planes, mutual_matches
 from sceneparts.matching.shortlist.bag_of_words import TfIdf
 from sceneparts.matching.shortlist.part_pool import PartPool
 from sceneparts.matching.shortlist.signs import WordSigns
 from sceneparts.matching.verify.codes import LocalCodes
 from sceneparts.matching.verify.motions import MOTIONS, group_by_motion, match_weights
+from sceneparts.matching.verify.rarity import Rarity
 from sceneparts.matching.verify.spread import beside_best_thing
 from sceneparts.runtime.execution import Run
 
@@ -176,6 +173,44 @@ def test_a_part_lifts_a_photo_that_the_scene_ranks_low(rng, monkeypatch):
     np.testing.assert_array_equal(
         np.argsort(-ranker.score(query, blocks, allowed, Run(1)))[20:], by_scene[20:]
     )
+
+
+def test_parts_are_fused_by_ranks_that_ties_share(rng):
+    photos, query = random_codes(rng, 30, 40)[rng.integers(30, size=50)], random_codes(rng, 4, 40)
+    alike = word_similarities(query, photos)
+    scene, *parts = 1 / (1 + (alike[:, None] > alike[..., None]).sum(axis=2))
+    found = WordSigns(np.zeros((40, 64)), 0.3).score(
+        query, [photos[:9], photos[9:]], np.ones(50, bool), Run(1)
+    )
+    np.testing.assert_allclose(found, 0.3 * scene + 0.7 * sum(parts))
+
+
+def test_rarity_equals_its_naive_twin(rng):
+    query = SimpleNamespace(
+        sample=np.arange(0, 120, 2),
+        in_sample=np.arange(120) // 2,
+        cells=rng.integers(9, size=120) * 17,
+        repeats=rng.integers(1, 4, 60).astype(np.float32),
+    )
+    reference = [
+        SimpleNamespace(
+            rows=rng.permutation(query.sample)[:40],
+            weights=rng.random(40, "f") * n,
+            clear=rng.random(40) < 0.8,
+        )
+        for n in range(1, 9)
+    ]
+    alike = np.maximum(np.eye(8), rng.random((8, 8)) ** 4).astype(np.float32)
+    matched, votes, cells = np.zeros((60, 8)), np.zeros(8), query.cells[query.sample]
+    for n, found in enumerate(reference):
+        matched[found.rows // 2, n] = found.weights
+        weights = found.clear * found.weights / query.repeats[found.rows // 2] ** 0.5
+        grid = np.bincount(query.cells[found.rows], weights, 144).reshape(12, 12)
+        votes[n] = (1 - alike[0, n]) / alike[n].sum() / (1 + (grid[beside_best_thing(grid)].sum() / 70) ** 4)
+    blended = (matched + np.array([matched[cells == cell].mean(axis=0) for cell in cells])) / 2
+    expected = 0.003 / (0.003 + (blended @ votes + 0.072) / (votes.sum() + 12)) / query.repeats**0.55
+    found = Rarity(query, reference, alike).of(reference[0], alike[0])
+    np.testing.assert_allclose(found, expected[reference[0].rows // 2], rtol=1e-4)
 
 
 def test_rare_words_count_for_more_than_common_ones():

@@ -7,6 +7,7 @@ length again; RootSIFT is the square root of SIFT over its sum.
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from sceneparts.errors import InputError
 from sceneparts.features.types import LocalFeatures, as_grey
 from sceneparts.images import resize
 from sceneparts.runtime.kernels import kernel
+from sceneparts.runtime.simd import LANES, aligned, load, load_eight, store, zeros
 
 _BINS = 4
 _DIRECTIONS = 8
@@ -36,26 +38,13 @@ def dense_sift(
     if not all(isinstance(value, int | np.integer) and value >= 1 for value in (step, size)):
         raise InputError(f"Cannot use step {step!r} and size {size!r}; give whole numbers of at least 1.")
     grey = as_grey(grey)
-    bin_offsets = np.arange(_BINS) * size
-    ys, xs = (np.arange(0, side - bin_offsets[-1], step) for side in grey.shape)
+    (ys, rows, row_of), (xs, columns, column_of) = (_grid(side, int(step), int(size)) for side in grey.shape)
     centres = np.empty((len(ys), len(xs), 2), np.float32)
     centres[..., 0], centres[..., 1] = xs, ys[:, None]
     descriptors = np.empty((len(ys) * len(xs), _DEPTH), np.float32)
     if len(descriptors):
-        # Descriptors share bins, so blur only at the distinct rows and columns that they use.
-        (rows, row_of), (columns, column_of) = (
-            np.unique(starts[:, None] + bin_offsets, return_inverse=True) for starts in (ys, xs)
-        )
-        planes = _blurred_planes(grey, int(size), rows, columns)
-        _assemble(
-            planes,
-            row_of.reshape(-1, _BINS),
-            column_of.reshape(-1, _BINS),
-            _bin_weights(size),
-            np.float32(min_contrast),
-            bool(root),
-            descriptors,
-        )
+        planes, weights = _blurred_planes(grey, int(size), rows, columns), _bin_weights(size)
+        _assemble(planes, row_of, column_of, weights, np.float32(min_contrast), bool(root), descriptors)
     return centres.reshape(-1, 2) + np.float32(1.5 * size + 0.5), descriptors
 
 
@@ -78,6 +67,16 @@ def dense_features(
     return LocalFeatures.join(scales)
 
 
+@lru_cache(maxsize=256)
+def _grid(side: int, step: int, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Along one axis: where descriptors start, the distinct places of their bins, which are all that
+    need blurring, and (starts, 4) numbers among those."""
+    starts = np.arange(0, side - (_BINS - 1) * size, step)
+    places, numbers = np.unique(starts[:, None] + np.arange(_BINS) * size, return_inverse=True)
+    return starts, places, numbers.reshape(-1, _BINS)
+
+
+@lru_cache(maxsize=16)
 def _bin_weights(size: int) -> np.ndarray:
     """(4, 4): the window's mean over each bin, scaled so that a descriptor sums to its mean gradient."""
     offsets = np.arange(1 - size, size) + size * (np.arange(_BINS)[:, None] - 1.5)
@@ -120,28 +119,38 @@ def _row_votes(magnitudes: np.ndarray, angles: np.ndarray, votes: np.ndarray) ->
 def _blurred_planes(grey: np.ndarray, size: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """(rows, columns, 8): direction planes under a triangular blur, with edge pixels repeated outward."""
     height, width = grey.shape
-    planes = np.zeros((len(rows), len(columns), _DIRECTIONS), np.float32)
-    recent = np.empty((2 * size - 1, width * _DIRECTIONS), np.float32)
-    blurred = np.empty(width * _DIRECTIONS, np.float32)
+    planes = np.empty((len(rows), len(columns), _DIRECTIONS), np.float32)
+    taps, places = 2 * size - 1, -(-width * _DIRECTIONS // LANES)
+    weights = (1 - np.abs(np.arange(1 - size, size)) / size).astype(np.float32)
+    recent, starts = aligned(taps * places).reshape(taps, -1), np.empty(taps, np.int64)
+    padded = np.empty(places * LANES + taps * _DIRECTIONS, np.float32)
+    blurred = padded[(size - 1) * _DIRECTIONS :]
     magnitudes, angles = np.empty(width, np.float32), np.empty(width, np.float32)
     ready = 0
     for i, row in enumerate(rows):
         while ready < min(row + size, height):
             _row_gradients(grey, ready, magnitudes, angles)
-            _row_votes(magnitudes, angles, recent[ready % len(recent)])
+            _row_votes(magnitudes, angles, recent[ready % taps])
             ready += 1
-        blurred[:] = 0
-        for offset in range(1 - size, size):
-            weight = np.float32(1 - abs(offset) / size)
-            votes = recent[min(max(row + offset, 0), height - 1) % len(recent)]
-            for k in range(len(blurred)):
-                blurred[k] += weight * votes[k]
-        for offset in range(1 - size, size):
-            weight = np.float32(1 - abs(offset) / size)
-            for j in range(len(columns)):
-                start = min(max(columns[j] + offset, 0), width - 1) * _DIRECTIONS
-                for direction in range(_DIRECTIONS):
-                    planes[i, j, direction] += weight * blurred[np.uint32(start + direction)]
+        for tap in range(taps):
+            starts[tap] = min(max(row + tap + 1 - size, 0), height - 1) % taps * places
+        for place in range(places):
+            total = zeros()
+            for tap in range(taps):
+                total = total + weights[tap] * load(recent, starts[tap] + place)
+            store(blurred, place, total)
+        for x in range(size - 1):
+            store(padded, x, load_eight(blurred, 0))
+            store(blurred, width + x, load_eight(blurred, width - 1))
+        for j in range(0, len(columns), 2):  # Two sums at once, so that neither waits for the other.
+            other = min(j + 1, len(columns) - 1)
+            here, there = columns[j], columns[other]
+            first, second = weights[0] * load_eight(padded, here), weights[0] * load_eight(padded, there)
+            for tap in range(1, taps):
+                first = first + weights[tap] * load_eight(padded, here + tap)
+                second = second + weights[tap] * load_eight(padded, there + tap)
+            store(planes, i * len(columns) + j, first)
+            store(planes, i * len(columns) + other, second)
     return planes
 
 
@@ -160,11 +169,8 @@ def _assemble(
         for j in range(len(column_of)):
             for y in range(_BINS):
                 for x in range(_BINS):
-                    row, column, weight = np.uint32(row_of[i, y]), np.uint32(column_of[j, x]), weights[y, x]
-                    for direction in range(_DIRECTIONS):
-                        raw[(y * _BINS + x) * _DIRECTIONS + direction] = (
-                            weight * planes[row, column, direction]
-                        )
+                    place = row_of[i, y] * planes.shape[1] + column_of[j, x]
+                    store(raw, y * _BINS + x, weights[y, x] * load_eight(planes, place))
             _normalise(raw, min_contrast, root, descriptors[i * len(column_of) + j])
 
 

@@ -130,7 +130,7 @@ def evaluate(
 
     def keep(query: Query, _: PlaceDescription, ranking: Ranking) -> Callable[[Ranking | None], QueryOutcome]:
         correct = known.correct(query) or []
-        alone = _outcome(query.reference, ranking, correct)
+        alone = _outcome(query.reference, ranking.whole(), correct)
         return lambda candidates: _led_by(alone, candidates) if candidates else alone
 
     task = Task("Evaluating", prepare, keep)

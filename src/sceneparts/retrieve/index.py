@@ -123,6 +123,7 @@ class PlaceIndex:
             return []
         outcomes = list(ingest(jobs, len(jobs), self.describer_for(photos), self.store, self.run))
         self.store.arrange(job.name for job in jobs if isinstance(job, Job))
+        self.keep_sketches()
         errors = [outcome for outcome in outcomes if isinstance(outcome, UnreadablePhotoError)]
         if len(errors) == len(outcomes) == 1:
             raise errors[0]
@@ -150,7 +151,9 @@ class PlaceIndex:
 
     def remove(self, images: PathLike | Iterable[PathLike]) -> int:
         """Remove the entries of these files, folders and keys, and return how many. Photos are untouched."""
-        return self.store.delete(sources_named(self.store, _several(images)))
+        removed = self.store.delete(sources_named(self.store, _several(images)))
+        self.keep_sketches()
+        return removed
 
     def search(
         self,
@@ -342,7 +345,13 @@ class PlaceIndex:
         changes = synchronise(listing, self.store, self.describer_for, options, self.run)
         if language := Language.of(self.settings.stored, self.run.device):
             add_meanings(self.store, language, self.run)
+        self.keep_sketches()
         return changes
+
+    def keep_sketches(self) -> None:
+        """After a change, write what lets a large index open quickly."""
+        if self.store.newest_id() > self.settings.search.shortlist.exact_up_to and self._has_vocabulary():
+            self.searcher.keep_sketches()
 
     def _warn_of_unplaced(self, geographic: bool) -> None:
         if unplaced := len(self) - self.store.count_placed(geographic):

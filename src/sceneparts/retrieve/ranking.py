@@ -1,15 +1,18 @@
 """One query against an index: shortlist every entry, then verify the best."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from sceneparts.matching.shortlist.ranker import gathered
+from sceneparts.matching.shortlist.signs import WordSigns
 from sceneparts.matching.verify.evidence import Evidence, claimed_from
 from sceneparts.matching.verify.verification import Verification, VerificationOptions, best_scores
 from sceneparts.retrieve.describe import PlaceDescriber, PlaceDescription
+from sceneparts.retrieve.pools import Pool, narrowed_pool, whole_pool
+from sceneparts.retrieve.store.sketches import Sketches
 from sceneparts.retrieve.store.summaries import Snapshot, Summaries
 from sceneparts.retrieve.store.writing import Store
 from sceneparts.runtime.execution import Run, serial_libraries
@@ -20,7 +23,7 @@ _WEAK_SCORE = 100  # Above this, local evidence needs no boost from the shortlis
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """Every allowed entry, best first and oldest first among equals. `verified` goes by id.
+    """The allowed entries, best first and oldest first among equals. `verified` goes by id.
 
     So do `confidences`, which a route gives in place of the evidence's own.
     """
@@ -34,6 +37,15 @@ class Ranking:
     """The view of the query that each entry was verified against."""
     finished: bool = False
     """Asking for evidence verifies nothing further."""
+    others: Callable[[], np.ndarray] | None = None
+    """In a large index, gives the allowed entries that its sketches left out of `ids`."""
+
+    def whole(self) -> "Ranking":
+        """With those too, at a score of 0."""
+        if self.others is None:
+            return self
+        ids = np.append(self.ids, self.others())
+        return replace(self, ids=ids, scores=np.pad(self.scores, (0, len(ids) - len(self.ids))), others=None)
 
     @property
     def best_odds(self) -> float:
@@ -103,6 +115,8 @@ class EntryRanker:
     def __init__(self, store: Store, describer: PlaceDescriber) -> None:
         self.store, self.describer = store, describer
         self.summaries = Summaries(store, describer.ranker)
+        sketched, most = isinstance(describer.ranker, WordSigns), describer.options.shortlist.exact_up_to
+        self._sketches = Sketches(store, self.summaries, most) if sketched else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A cluster's worker opens the index, and reads the summaries for itself."""
@@ -112,22 +126,30 @@ class EntryRanker:
         self, views: Sequence[PlaceDescription], among: Allowed, run: Run, focus: Focus | None = None
     ) -> Ranking:
         """Each entry is compared with the view of the query that resembles it most."""
-        snapshot, ranker, run = self.summaries.current(), self.describer.ranker, run.quiet()
-        ids, options = snapshot.ids, focus.options if focus else self.describer.options.verification
-        if not (views and (allowed := among.among(ids)).any()):
+        ranker, run = self.describer.ranker, run.quiet()
+        options = focus.options if focus else self.describer.options.verification
+        copied = self.store.copies_of(views[0].digest) if views else []
+        needed = [*copied, *(focus.expected if focus else ())]
+        if not (views and (pool := self._pool(views, among, options.candidates, needed)).allowed.any()):
             return Ranking(np.zeros(0, np.int64), np.zeros(0))
-        # What is common is learned from the whole index, so that a filter changes no confidence.
-        verifying = options.candidates and all(view.codes for view in views)
-        compared = np.ones_like(allowed) if verifying else allowed
-        with serial_libraries:
+        snapshot, allowed, ids = pool.snapshot, pool.allowed, pool.snapshot.ids
+
+        def scored(compared: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             by_view = np.array([ranker.score(view.summary, snapshot.blocks, compared, run) for view in views])
-            scores, view_of = by_view.max(axis=0).astype(np.float64), by_view.argmax(axis=0)
-            if not verifying:
+            return by_view.max(axis=0).astype(np.float64), by_view.argmax(axis=0)
+
+        with serial_libraries:
+            if not (options.candidates and all(view.codes for view in views)):
+                scores, _ = scored(allowed)
                 order = np.flatnonzero(allowed)[np.argsort(-scores[allowed], kind="stable")]
-                return Ranking(ids[order], scores[order])
-            copies = np.isin(ids, self.store.copies_of(views[0].digest))
+                return Ranking(ids[order], scores[order], others=pool.others)
+            (scores, view_of), copies = scored(np.ones_like(allowed)), np.isin(ids, copied)
             everything = np.lexsort((-scores, ~copies))
-            order, reference = everything[allowed[everything]], everything[: options.candidates]
+            order = everything[allowed[everything]]
+            # What is common is learned from the whole index, so that a filter changes no confidence.
+            if not pool.unfiltered.all():
+                everything = np.lexsort((-scored(pool.unfiltered)[0], ~copies, ~pool.unfiltered))
+            reference = everything[: options.candidates]
             shortlist = order[: options.candidates]
             if focus:
                 # A camera's own last frames may fill a short reference, and they are all one place.
@@ -149,7 +171,19 @@ class EntryRanker:
         order[slots] = rows[np.lexsort((-scores[rows], ~copies[rows]))]
         falling = np.maximum.accumulate(scores[order][::-1])[::-1]
         seen_from = {int(ids[row]): views[view_of[row]] for row in rows}
-        return Ranking(ids[order], falling, verified, options.caution, views=seen_from)
+        return Ranking(ids[order], falling, verified, options.caution, views=seen_from, others=pool.others)
+
+    def keep_sketches(self) -> None:
+        if self._sketches:
+            self._sketches.keep()
+
+    def _pool(
+        self, views: Sequence[PlaceDescription], among: Allowed, candidates: int, needed: Sequence[int]
+    ) -> Pool:
+        if not (sketched := self._sketches and self._sketches.current()):
+            return whole_pool(self.summaries.current(), among.among)
+        scenes = np.array([view.summary[0] for view in views])
+        return narrowed_pool(sketched, self.summaries, scenes, among.among, candidates, needed)
 
     def _verify(
         self,

@@ -71,6 +71,7 @@ class Searcher(EntryRanker):
 
         For `later`, it holds only the few entries that it may return, and parts in place of evidence.
         """
+        ranking = ranking.whole() if wanted.top > len(ranking.ids) - len(ranking.verified) else ranking
         parts_of: Callable[[int], Sequence[_Part]] = partial(self._parts, query, ranking)
         size = query.size
         if later:
@@ -107,7 +108,7 @@ class Searcher(EntryRanker):
     def _allowed(self, query: Query, wanted: MatchFilter, position: Position | None) -> Allowed:
         without = [*query.own_entries, *self._excluded_ids(wanted.exclude)]
         allowed = Allowed(without, wanted.only, wanted.skip_recent)
-        if wanted.within is None or not len(self.summaries.current().ids):
+        if wanted.within is None or not self.store.newest_id():
             return allowed
         if position is None:
             raise NoPositionError(

@@ -8,7 +8,7 @@ from sceneparts.errors import SettingsError
 from sceneparts.features.learned.weights import LANGUAGE, BackboneSettings
 from sceneparts.features.local import FeatureSettings
 from sceneparts.matching.hamming import BITS
-from sceneparts.matching.shortlist.ranker import FusionOptions, ShortlistSettings
+from sceneparts.matching.shortlist.ranker import ShortlistOptions, ShortlistSettings
 from sceneparts.matching.verify.codes import CodeSettings
 from sceneparts.matching.verify.verification import VerificationOptions
 from sceneparts.regions.saliency import RegionSettings
@@ -60,7 +60,7 @@ class SearchOptions:
     """An index keeps those that it was made with, and any search may use others."""
 
     regions: RegionSettings = RegionSettings()
-    shortlist: FusionOptions = FusionOptions()
+    shortlist: ShortlistOptions = ShortlistOptions()
     verification: VerificationOptions = VerificationOptions()
 
 

@@ -1,6 +1,7 @@
 """How every hot loop is compiled."""
 
 import hashlib
+import platform
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from functools import cache
@@ -16,9 +17,16 @@ from sceneparts.runtime.cache import source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_ASKED: str | None = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
+_TARGET = get_host_cpu_features() if _ASKED is None else _ASKED
+FEATURES = {name[1:] for name in _TARGET.split(",") if name.startswith("+")}
+"""Of the processor that kernels are compiled for, which NUMBA_CPU_FEATURES may describe."""
+if platform.machine().lower() in ("arm64", "aarch64"):
+    FEATURES.add("neon")  # All have it, but on macOS LLVM may list no features.
+
 # Numba's own key misses what a kernel takes from other files, and constants that follow the processor.
 _VERSION = source_digest().hex()[:12]
-_PROCESSOR = hashlib.sha256(get_host_cpu_features().encode()).hexdigest()[:6]
+_PROCESSOR = hashlib.sha256(_TARGET.encode()).hexdigest()[:6]
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 """Gives kernels one LLVM instruction. Numba supplies the first argument, so callers leave it out."""

@@ -6,18 +6,19 @@ module gives it a vector type. LLVM maps that to whatever the processor has.
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, overload, register_model
 
-from sceneparts.runtime.kernels import intrinsic, kernel
+from sceneparts.runtime.kernels import FEATURES, intrinsic, kernel
+from sceneparts.runtime.vectors import repeated, vectors_in
 
 # Two registers wide and six rows tall: twelve running sums, which fit in registers on any processor.
-LANES = 32 if "+avx512f" in get_host_cpu_features() else 16
+LANES = 32 if "avx512f" in FEATURES else 16
 ROWS = 6
 BATCH = 8 * ROWS  # Rows whose products are still in cache when they are used.
 
@@ -25,70 +26,86 @@ Steps = tuple[int, int]
 """A first place, and the distance to each next one."""
 
 _LINE = 64  # Bytes.
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
-class _Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name=f"Lanes{LANES}")
+class _Floats(types.Type):
+    def __init__(self, count: int) -> None:
+        super().__init__(name=f"Floats{count}")
+        self.vector = ir.VectorType(ir.FloatType(), count)
 
 
-@register_model(_Lanes)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+@register_model(_Floats)
+class _FloatsModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _Floats) -> None:
+        super().__init__(manager, kind, kind.vector)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [arguments[1]])
+def _loading(kind: _Floats) -> Any:
+    @intrinsic
+    def load(_: Any, array: Any, place: Any) -> Any:
+        def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+            vectors = vectors_in(context, builder, array, arguments[0], kind.vector)
+            return builder.load(builder.gep(vectors, [arguments[1]]), align=4)
+
+        return kind(array, types.intp), emit
+
+    return load
 
 
-@intrinsic
-def _zeros(_: Any) -> Any:
-    return _Lanes()(), lambda *_: _VECTOR(None)
-
-
-@intrinsic
-def load(_: Any, array: Any, place: Any) -> Any:
-    """The `LANES` values at a place in contiguous float32. They can be added and subtracted."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4)
-
-    return _Lanes()(array, types.intp), emit
+load, load_eight = _loading(_Floats(LANES)), _loading(_Floats(8))
+"""The `LANES` values, or the eight, at a place in contiguous float32, counted in units of that many.
+They can be added, subtracted and multiplied, with each other or with one float32."""
 
 
 @intrinsic
-def store(_: Any, array: Any, place: Any, lanes: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+def store(_: Any, array: Any, place: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        vectors = vectors_in(context, builder, array, arguments[0], values.vector)
+        builder.store(arguments[2], builder.gep(vectors, [arguments[1]]), align=4)
 
-    return types.void(array, types.intp, lanes), emit
+    return types.void(array, types.intp, values), emit
 
 
 @intrinsic
-def _add_scaled(_: Any, total: Any, scale: Any, lanes: Any) -> Any:
-    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), arguments[1], ir.IntType(32)(0))
-        scales = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
-        product = builder.fmul(scales, arguments[2], flags=("contract",))
-        return builder.fadd(arguments[0], product, flags=("contract",))
-
-    return total(total, types.float32, lanes), emit
+def zeros(_: Any) -> Any:
+    return _Floats(LANES)(), lambda *_: _Floats(LANES).vector(None)
 
 
-def _allow(operation: Any, sign: int) -> None:
-    def apply(first: Any, second: Any) -> Any:
-        return _add_scaled(first, np.float32(sign), second)
+def _lane_by_lane(operation: Callable[[Any, Any, Any], Any]) -> Any:
+    @intrinsic
+    def apply(_: Any, first: Any, second: Any) -> Any:
+        kind = first if isinstance(first, _Floats) else second
+
+        def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+            count = kind.vector.count
+            return operation(
+                builder, *(a if a.type == kind.vector else repeated(builder, a, count) for a in arguments)
+            )
+
+        return kind(*(side if side == kind else types.float32 for side in (first, second))), emit
+
+    return apply
+
+
+def _allow(operation: Any, instruction: str) -> None:
+    apply = _lane_by_lane(lambda builder, *both: getattr(builder, instruction)(*both, flags=("contract",)))
+
+    def implementation(first: Any, second: Any) -> Any:
+        return apply(first, second)
 
     @overload(operation)
     def _(first: Any, second: Any) -> Any:
-        return apply if isinstance(first, _Lanes) and isinstance(second, _Lanes) else None
+        return implementation if isinstance(first, _Floats) or isinstance(second, _Floats) else None
 
 
-_allow(operator.add, 1)
-_allow(operator.sub, -1)
+_allow(operator.add, "fadd")
+_allow(operator.sub, "fsub")
+_allow(operator.mul, "fmul")
+
+greater = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+"""The greater of each two values."""
+is_below = _lane_by_lane(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<", a, b), a.type))
+"""1 or 0."""
 
 
 @kernel
@@ -99,15 +116,15 @@ def multiply(matrix: np.ndarray, source: np.ndarray, read: Steps, target: np.nda
     has a multiple of `ROWS` rows. Nothing is checked against the arrays' bounds.
     """
     for top in range(0, len(matrix), ROWS):
-        a = b = c = d = e = f = _zeros()
+        a = b = c = d = e = f = zeros()
         for k in range(matrix.shape[1]):
             lanes = load(source, read[0] + k * read[1])
-            a = _add_scaled(a, matrix[top, k], lanes)
-            b = _add_scaled(b, matrix[top + 1, k], lanes)
-            c = _add_scaled(c, matrix[top + 2, k], lanes)
-            d = _add_scaled(d, matrix[top + 3, k], lanes)
-            e = _add_scaled(e, matrix[top + 4, k], lanes)
-            f = _add_scaled(f, matrix[top + 5, k], lanes)
+            a = a + matrix[top, k] * lanes
+            b = b + matrix[top + 1, k] * lanes
+            c = c + matrix[top + 2, k] * lanes
+            d = d + matrix[top + 3, k] * lanes
+            e = e + matrix[top + 4, k] * lanes
+            f = f + matrix[top + 5, k] * lanes
         for row, total in enumerate((a, b, c, d, e, f)):
             store(target, write[0] + (top + row) * write[1], total)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sceneparts.matching.copies.decoding import MAP_SIDE
 from sceneparts.matching.copies.views import DIRECTIONS
-from sceneparts.matching.hamming import byte_planes, mutual_matches
+from sceneparts.matching.nearest_codes import byte_planes, mutual_matches
 from sceneparts.matching.verify.codes import LocalCodes
 from sceneparts.runtime.kernels import kernel
 

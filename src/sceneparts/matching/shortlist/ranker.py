@@ -27,8 +27,11 @@ class ShortlistSettings:
 
 
 @dataclass(frozen=True)
-class FusionOptions:
+class ShortlistOptions:
     scene_weight: float = setting(0.5, "Weight of the whole scene in rank fusion: the paper's w.", most=1)
+    exact_up_to: int = setting(
+        50_000, "Entries past which sketches narrow a search first, with sign coding.", most=10**9
+    )
 
 
 def fuse_ranks(ranks: np.ndarray, scene_weight: float) -> np.ndarray:
@@ -39,6 +42,15 @@ def fuse_ranks(ranks: np.ndarray, scene_weight: float) -> np.ndarray:
 def ranks_among(similarities: np.ndarray, among: np.ndarray) -> np.ndarray:
     """The place, from 1, of each similarity among others. Equal ones share the better place."""
     return 1 + among.size - np.searchsorted(np.sort(among, axis=None), similarities, side="right")
+
+
+def _own_ranks(similarities: np.ndarray) -> np.ndarray:
+    """`ranks_among` each row's own, from one sort and no search."""
+    order = np.argsort(-similarities)
+    falling, ranks = np.take_along_axis(similarities, order, -1), np.empty_like(order)
+    places = np.arange(1, order.shape[-1] + 1) * (np.diff(falling, prepend=np.inf) < 0)
+    np.put_along_axis(ranks, order, np.maximum.accumulate(places, axis=-1), -1)
+    return ranks
 
 
 class Ranker(ABC):
@@ -123,11 +135,9 @@ class SceneRanker(Ranker):
         scene = self.scene_scores(query, blocks, allowed, run)
         if len(query) == 1:
             return scene
-        ranks = ranks_among(scene, scene[allowed])
+        ranks = _own_ranks(scene) if allowed.all() else ranks_among(scene, scene[allowed])
         leading = np.flatnonzero(allowed & (ranks <= _RANKED_BY_PARTS))[:_RANKED_BY_PARTS]
-        by_part = np.array(
-            [ranks_among(p, p) for p in self.similarities(query[1:], gathered(blocks, leading))]
-        )
+        by_part = _own_ranks(self.similarities(query[1:], gathered(blocks, leading)))
         scores = self._scene_weight / ranks
         scores[leading] = fuse_ranks(np.vstack([ranks[leading], by_part]), self._scene_weight)
         return scores
@@ -137,4 +147,7 @@ def gathered(blocks: Sequence[np.ndarray], rows: np.ndarray) -> np.ndarray:
     """The summaries in these rising `rows`, which count through all the blocks."""
     starts = np.cumsum([0, *map(len, blocks)])
     by_block = np.split(rows, np.searchsorted(rows, starts[1:-1]))
-    return np.concatenate([b[own - start] for b, own, start in zip(blocks, by_block, starts, strict=False)])
+    picks = zip(blocks, by_block, starts, strict=False)
+    return np.concatenate(
+        [block if len(own) == len(block) else block[own - start] for block, own, start in picks]
+    )

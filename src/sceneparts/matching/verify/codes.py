@@ -66,8 +66,10 @@ class LocalCodes:
         return np.unique(keys, return_index=True, return_inverse=True)[1:]
 
     def thinned(self, spacing: float) -> "LocalCodes":
-        kept, _ = self.thinning(spacing)
-        return LocalCodes(self.codes[kept], self.frames.take(kept, axis=1), self.aspect)
+        return self.at(self.thinning(spacing)[0])
+
+    def at(self, rows: np.ndarray) -> "LocalCodes":
+        return LocalCodes(self.codes[rows], self.frames.take(rows, axis=1), self.aspect)
 
     def repeats(self) -> np.ndarray:
         """(n,): how often each code's look occurs in this photo, as along an edge or on a page of text."""

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sceneparts.geometry import grid_cells
-from sceneparts.matching.hamming import BITS, byte_planes, distance, mutual_matches
+from sceneparts.matching.hamming import BITS, distance
+from sceneparts.matching.nearest_codes import byte_planes, mutual_matches
 from sceneparts.matching.verify.codes import LocalCodes, frame_cell, frame_points
 from sceneparts.matching.verify.fixed import SAME_BITS, fixed_mask, fixed_share, place_table
 from sceneparts.matching.verify.motions import CLOSE, MOTIONS, ROUGH, group_by_motion, match_weights
@@ -47,7 +48,7 @@ class QueryCodes:
         """The rows of cells that hold the highest third of the codes."""
         self.local, self._table = local, place_table(local.frames)
         self.sample, self.in_sample = local.thinning(spacing)
-        self.repeats = local.thinned(spacing).repeats()
+        self.repeats = local.at(self.sample).repeats()
         self.variety = float((1 / self.repeats).sum()) / max(len(self.repeats), 1)
         self._telling = (self.repeats <= _TELLING_REPEATS)[self.in_sample]
         self._rough = byte_planes(local.codes[self.sample]), self.sample, ROUGH
@@ -97,7 +98,7 @@ def _correspond(
     # No revisit gives the very same pixels, so with those there, whatever else has not moved is suspect.
     pasted = mask[-1, -1] > 0 and (still <= _IDENTICAL_BITS).sum() >= _ENOUGH_IDENTICAL
     for n, j in enumerate(theirs):
-        if weights[n]:
+        if weights[n] and mask[-1, -1]:
             share = max(
                 fixed_share(mask, query_frames, query_aspect, ours[n]), fixed_share(mask, frames, aspect, j)
             )

@@ -11,7 +11,6 @@ from sceneparts.matching.verify.codes import frame_cell
 from sceneparts.runtime.kernels import kernel
 
 _TABLE, _REACH = 128, 2
-_LEVELS = 32
 SAME_BITS, _DIFFERENT_BITS = 10, 25
 _STILL_CAMERA_DIFFERENCE = 0.15
 _MASK = 64
@@ -21,7 +20,7 @@ _CORE = 0.5  # Of a patch's side. Its edges count for little in its code.
 @kernel
 def place_table(frames: np.ndarray) -> np.ndarray:
     """The number of the code at each size, row and column of its photo, or −1."""
-    table = np.full((_LEVELS, _TABLE, _TABLE), -1, np.int32)
+    table = np.full((frames[2].max() // 8 + 1 if frames.size else 0, _TABLE, _TABLE), -1, np.int32)
     for i in range(frames.shape[1]):
         row, column = frame_cell(frames, i, _TABLE)
         table[frames[2, i] // 8, row, column] = i
@@ -52,7 +51,7 @@ def fixed_mask(
     for j, code in enumerate(codes):
         (row, column), level, least = frame_cell(frames, j, _TABLE), frames[2, j] // 8, BITS
         row, column, marking = row + down, column + across, still[j]
-        for y in range(max(row - _REACH, 0), min(row + _REACH + 1, _TABLE)):
+        for y in range(max(row - _REACH, 0), min(row + _REACH + 1, _TABLE) if level < len(table) else 0):
             for x in range(max(column - _REACH, 0), min(column + _REACH + 1, _TABLE)):
                 i = table[level, y, x]
                 if i >= 0:

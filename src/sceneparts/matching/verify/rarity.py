@@ -10,9 +10,10 @@ import numpy as np
 
 from sceneparts.matching.verify.correspondences import Correspondences, QueryCodes
 from sceneparts.matching.verify.spread import SIDE, beside_best_thing, by_cell
+from sceneparts.runtime.kernels import kernel
 
 _SURELY_THE_PLACE = 70.0  # Weight of rough matches.
-_FROM_NEIGHBOURS = 0.5
+_FROM_NEIGHBOURS = np.float32(0.5)
 _ASSUMED_PLACES, _ASSUMED_RATE = 12.0, 0.006  # What a small index is taken to hold besides.
 _COMMON_RATE = 0.003  # A code that this share of other places match counts half.
 _REPEAT_POWER = 0.55
@@ -25,12 +26,10 @@ class Rarity:
     """
 
     def __init__(self, query: QueryCodes, reference: Sequence[Correspondences], alike: np.ndarray) -> None:
-        self._query, matched = query, np.zeros((len(query.sample), len(reference)), np.float32)
+        self._query, self._matched = query, np.zeros((len(query.sample), len(reference)), np.float32)
         for number, found in enumerate(reference):
-            matched[query.in_sample[found.rows], number] = found.weights
-        members = ((cells := query.cells[query.sample]) == np.arange(SIDE**2)[:, None]).astype(np.float32)
-        nearby = members @ matched / np.maximum(members.sum(axis=1, keepdims=True), 1)
-        self._matched = matched + _FROM_NEIGHBOURS * (nearby[cells] - matched)
+            self._matched[query.in_sample[found.rows], number] = found.weights
+        _blend_within_cells(self._matched, query.cells[query.sample])
         elsewhere = 1 / (
             1 + (np.array([*map(self._support, reference)], np.float32) / _SURELY_THE_PLACE) ** 4
         )
@@ -38,16 +37,51 @@ class Rarity:
 
     def of(self, found: Correspondences, alike: np.ndarray) -> np.ndarray:
         """(n,) in 0..1 for the matches of a candidate that is so `alike` each of the reference."""
-        votes, rows = self._votes * (1 - alike), self._query.in_sample[found.rows]
-        rates = (self._matched[rows] @ votes + _ASSUMED_PLACES * _ASSUMED_RATE) / (
-            votes.sum() + _ASSUMED_PLACES
-        )
-        return _COMMON_RATE / (_COMMON_RATE + rates) / self._query.repeats[rows] ** _REPEAT_POWER
+        query = self._query
+        return _rarities(found.rows, query.in_sample, query.repeats, self._matched, self._votes, alike)
 
     def _support(self, found: Correspondences) -> float:
-        """Without any one thing, so that a stranger with the same watermark does not pass for the place."""
-        weights = (
-            found.clear * found.weights / np.sqrt(self._query.repeats[self._query.in_sample[found.rows]])
-        )
-        cells = by_cell(self._query.cells[found.rows], weights)
-        return cells[beside_best_thing(cells)].sum()
+        query = self._query
+        return _support(found.rows, found.clear * found.weights, query.in_sample, query.repeats, query.cells)
+
+
+@kernel
+def _blend_within_cells(matched: np.ndarray, cells: np.ndarray) -> None:
+    """Move each code's row toward the mean of its cell's."""
+    sums, counts = np.zeros((SIDE**2, matched.shape[1]), np.float32), np.zeros(SIDE**2, np.float32)
+    for row, cell in enumerate(cells):
+        counts[cell] += 1
+        for place in range(matched.shape[1]):
+            sums[cell, place] += matched[row, place]
+    for row, cell in enumerate(cells):
+        for place in range(matched.shape[1]):
+            matched[row, place] += _FROM_NEIGHBOURS * (sums[cell, place] / counts[cell] - matched[row, place])
+
+
+@kernel
+def _rarities(
+    rows: np.ndarray,
+    in_sample: np.ndarray,
+    repeats: np.ndarray,
+    matched: np.ndarray,
+    votes: np.ndarray,
+    alike: np.ndarray,
+) -> np.ndarray:
+    votes, rarities = votes * (np.float32(1) - alike), np.empty(len(rows), np.float32)
+    places = votes.sum() + _ASSUMED_PLACES
+    for n, row in enumerate(in_sample[rows]):
+        matching = np.float32(0)
+        for place in range(len(votes)):
+            matching += matched[row, place] * votes[place]
+        rate = (matching + _ASSUMED_PLACES * _ASSUMED_RATE) / places
+        rarities[n] = _COMMON_RATE / (_COMMON_RATE + rate) / repeats[row] ** _REPEAT_POWER
+    return rarities
+
+
+@kernel
+def _support(
+    rows: np.ndarray, weights: np.ndarray, in_sample: np.ndarray, repeats: np.ndarray, cell_of: np.ndarray
+) -> float:
+    """Without any one thing, so that a stranger with the same watermark does not pass for the place."""
+    cells = by_cell(cell_of[rows], weights / np.sqrt(repeats[in_sample[rows]]))
+    return (cells * beside_best_thing(cells)).sum()

@@ -44,5 +44,5 @@ def collect(ranker: EntryRanker, entries: Iterable[Entry], preferred: Callable[[
 
 
 def _summaries(ranker: EntryRanker, ids: Sequence[int]) -> np.ndarray:
-    snapshot = ranker.summaries.current()
+    snapshot = ranker.summaries.holding(np.array(ids))
     return snapshot.of(np.array(ids)) if ids and len(snapshot.ids) else np.zeros((len(ids), 0))

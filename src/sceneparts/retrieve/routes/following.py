@@ -53,4 +53,5 @@ class Follower:
             matches = index.searcher.presenter(description, ranking, wanted)(seen.ranked())
             for job in jobs:
                 self._visit.passed(ingest_described(job, description, describer, index.store, index.run))
+                index.keep_sketches()
         return matches

@@ -121,7 +121,7 @@ class Tracker:
         """Where the map's camera stood still, speed tells its frames apart, and noise must not."""
         best = likelihoods.max()
         noise = 1 / (1 + best / _BEYOND_NOISE)
-        summaries = self._searcher.summaries.current().of(ids)
+        summaries = self._searcher.summaries.holding(ids).of(ids)
         alike = (
             noise
             * self._searcher.describer.ranker.alike(summaries[[likelihoods.argmax()]], summaries)[0] ** 3

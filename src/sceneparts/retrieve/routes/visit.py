@@ -39,7 +39,7 @@ class Visit:
 
 def _in_view(query: PlaceDescription, ids: np.ndarray, searcher: Searcher) -> int:
     """How many of these frames, newest first, belong to the present visit."""
-    ranker, snapshot = searcher.describer.ranker, searcher.summaries.current()
+    ranker, snapshot = searcher.describer.ranker, searcher.summaries.holding(ids)
     if not (len(ids) and len(snapshot.ids)):
         return 0
     summaries = snapshot.of(ids)

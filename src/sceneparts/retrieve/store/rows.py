@@ -16,7 +16,6 @@ from sceneparts.matching.verify.codes import LocalCodes
 from sceneparts.retrieve.store.connection import Database
 from sceneparts.retrieve.store.schema import intact
 from sceneparts.retrieve.store.sources import Entry, RealNames, Source, unnamed
-from sceneparts.retrieve.store.summaries import PLACE
 
 _SOURCE = "name, relative, digest, size, stamp, fps, complete, given, examined, sources.id"
 _SOURCES = f"SELECT {_SOURCE} FROM sources WHERE {intact('sources')}"
@@ -26,6 +25,8 @@ _ENTRIES = f"""SELECT entries.id, time, width, height, x, y, geographic, origin,
 _LISTED = f"SELECT x, y, geographic, digest FROM listed WHERE {intact('listed')}"
 _PAGE = 1000
 
+PLACE = "place"
+"""The kind of summary that the shortlist scans."""
 MEANING = "language"
 """The kind of summary that words are compared with. An entry may lack it."""
 
@@ -56,6 +57,18 @@ class Rows(Database):
 
     def count(self) -> int:
         return int(self._all("SELECT count(*) FROM entries")[0][0])
+
+    def has_over(self, count: int) -> bool:
+        """Whether there are more entries than that, without counting them all."""
+        return bool(self._all("SELECT 1 FROM entries LIMIT 1 OFFSET ?", count))
+
+    def newest_id(self) -> int:
+        """0 if there are no entries."""
+        return self._all("SELECT max(id) FROM entries")[0][0] or 0
+
+    def removals(self) -> int:
+        """How many entries have ever been removed."""
+        return self._all("SELECT max(value) FROM meta WHERE name = 'removals'")[0][0]
 
     def ids(self) -> list[int]:
         return [entry_id for (entry_id,) in self._all("SELECT id FROM entries ORDER BY id")]

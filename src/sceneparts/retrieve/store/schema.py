@@ -60,6 +60,8 @@ _FORMAT_2_CHECKED = {
     "details": "id, boxes, codes",
     "listed": "name, x, y, geographic, digest",
 }
+SKETCHED_SPAN = 4096
+"""The ids whose sketches share a row."""
 _GIVEN = "CASE WHEN nearby IS NULL THEN id END"
 _DIGEST = "(SELECT digest FROM {sources} AS named WHERE named.name = surveyed.name)"
 _MIGRATIONS = [
@@ -92,9 +94,17 @@ _MIGRATIONS = [
             "details": "SELECT *, NULL AS checksum FROM {details}",
             "listed": f"SELECT *, {_DIGEST} AS digest, NULL AS checksum FROM {{surveyed}} AS surveyed",
         },
-    )
+    ),
+    _Migration(
+        [
+            "CREATE TABLE sketches (span INTEGER PRIMARY KEY, checksum INTEGER, ids BLOB, data BLOB)",
+            "CREATE TRIGGER drop_sketches AFTER DELETE ON entries BEGIN "
+            f"DELETE FROM sketches WHERE span = OLD.id / {SKETCHED_SPAN}; END",
+        ],
+        {"sketches": "SELECT NULL AS span, NULL AS checksum, NULL AS ids, NULL AS data WHERE 0"},
+    ),
 ]
-_CHECKED = _FORMAT_2_CHECKED
+_CHECKED = _FORMAT_2_CHECKED | {"sketches": "span, ids, data"}
 FORMAT = 1 + len(_MIGRATIONS)
 
 

@@ -1,18 +1,20 @@
-"""Every entry's summary, held in memory for the shortlist and kept in step with the file."""
+"""The entries' summaries: all held in memory and kept in step with the file, or some read from it."""
 
+import json
 import math
 from dataclasses import dataclass
+from sqlite3 import Cursor
 
 import numpy as np
 
 from sceneparts.matching.shortlist.ranker import Ranker, gathered
-from sceneparts.retrieve.store.connection import Database
+from sceneparts.retrieve.store.rows import PLACE, Rows
 from sceneparts.retrieve.store.schema import intact
 
-PLACE = "place"
-"""The kind of summary that the shortlist scans."""
-
-_NEWER = f"SELECT id, data FROM summaries WHERE id > ? AND kind = ? AND {intact('summaries')} ORDER BY id"
+_ROWS = (
+    f"SELECT id, data FROM summaries WHERE kind = '{PLACE}' AND {{}} AND {intact('summaries')} ORDER BY id"
+)
+_BETWEEN, _NO_END = "id >= ? AND id < ?", 2**63 - 1
 _BLOCK_BYTES = 2**22
 
 
@@ -22,7 +24,6 @@ class Snapshot:
 
     ids: np.ndarray
     blocks: tuple[np.ndarray, ...]
-    removals: int
 
     def of(self, ids: np.ndarray) -> np.ndarray:
         """These entries' summaries, in the order given. One that has been removed gets a neighbour's."""
@@ -32,38 +33,58 @@ class Snapshot:
         return gathered(self.blocks, rows)[places]
 
 
-_EMPTY = Snapshot(np.zeros(0, np.int64), (), -1)
+_EMPTY = Snapshot(np.zeros(0, np.int64), ())
 
 
 class Summaries:
     """Blocks let it grow without copying. All but the last are full, however the index was built."""
 
-    def __init__(self, database: Database, ranker: Ranker, kind: str = PLACE) -> None:
-        self._kind = kind
-        self._database, self._ranker, self._snapshot = database, ranker, _EMPTY
+    def __init__(self, database: Rows, ranker: Ranker) -> None:
+        self._database, self._ranker, self._snapshot, self._removals = database, ranker, _EMPTY, -1
         self._row_bytes = math.prod(ranker.shape) * np.dtype(ranker.dtype).itemsize
 
     def current(self) -> Snapshot:
-        """What is committed now, by any process. Ids only rise, so additions are read on their own."""
-        with self._database.reading() as sql:
-            (removals,) = sql.execute("SELECT max(value) FROM meta WHERE name = 'removals'").fetchone()
-            if removals != self._snapshot.removals:
-                self._snapshot = _EMPTY
-            ids, blocks = [self._snapshot.ids], list(self._snapshot.blocks)
-            newest = int(ids[0][-1]) if len(ids[0]) else 0
-            cursor = sql.execute(_NEWER, (newest, self._kind))
-            full = max(_BLOCK_BYTES // self._row_bytes, 1)
-            while rows := cursor.fetchmany(full - (len(blocks[-1]) % full if blocks else 0)):
-                ids.append(np.array([row[0] for row in rows], np.int64))
-                block = self._block([row[1] for row in rows])
-                if blocks and len(blocks[-1]) < full:
-                    block = np.concatenate([blocks.pop(), block])
-                blocks.append(block)
-            added = sql.execute("SELECT count(*) FROM entries WHERE id > ?", (newest,)).fetchone()[0]
-            if added != sum(map(len, ids[1:])):
-                raise self._database.damaged("its photos and their summaries differ in number")
-            self._snapshot = Snapshot(np.concatenate(ids), tuple(blocks), removals)
+        """All that is committed now, by any process. Ids only rise, so additions are read on their own."""
+        with self._database.reading():
+            if (removals := self._database.removals()) != self._removals:
+                self.forget()
+            newest = int(self._snapshot.ids.max(initial=0))
+            self._snapshot = self.between(newest + 1, _NO_END, self._snapshot)
+            self._removals = removals
             return self._snapshot
+
+    def forget(self) -> None:
+        self._snapshot = _EMPTY
+
+    def holding(self, ids: np.ndarray) -> Snapshot:
+        """These entries, or all of them if they are in memory anyway."""
+        return self.current() if self._snapshot.blocks else self.read(ids)
+
+    def read(self, ids: np.ndarray) -> Snapshot:
+        """These entries, from the file, without any that has been removed."""
+        with self._database.reading() as sql:
+            query = _ROWS.format("id IN (SELECT value FROM json_each(?))")
+            return self._extended(_EMPTY, sql.execute(query, (json.dumps(ids.tolist()),)))
+
+    def between(self, start: int, stop: int, after: Snapshot = _EMPTY) -> Snapshot:
+        """The entries whose ids are in a range, from the file."""
+        with self._database.reading() as sql:
+            found = self._extended(after, sql.execute(_ROWS.format(_BETWEEN), (start, stop)))
+            (added,) = sql.execute(f"SELECT count(*) FROM entries WHERE {_BETWEEN}", (start, stop)).fetchone()
+        if len(after.ids) + added != len(found.ids):
+            raise self._database.damaged("its photos and their summaries differ in number")
+        return found
+
+    def _extended(self, snapshot: Snapshot, cursor: Cursor) -> Snapshot:
+        ids, blocks = [snapshot.ids], list(snapshot.blocks)
+        full = max(_BLOCK_BYTES // self._row_bytes, 1)
+        while rows := cursor.fetchmany(full - (len(blocks[-1]) % full if blocks else 0)):
+            ids.append(np.array([row[0] for row in rows], np.int64))
+            block = self._block([row[1] for row in rows])
+            if blocks and len(blocks[-1]) < full:
+                block = np.concatenate([blocks.pop(), block])
+            blocks.append(block)
+        return Snapshot(np.concatenate(ids), tuple(blocks))
 
     def _block(self, rows: list[bytes]) -> np.ndarray:
         if not all(isinstance(row, bytes) and len(row) == self._row_bytes for row in rows):

@@ -6,9 +6,8 @@ from typing import Any
 
 from sceneparts.images.capture import Capture
 from sceneparts.images.positions import Position
-from sceneparts.retrieve.store.rows import MEANING, Content, Rows, blob
+from sceneparts.retrieve.store.rows import MEANING, PLACE, Content, Rows, blob
 from sceneparts.retrieve.store.sources import Source
-from sceneparts.retrieve.store.summaries import PLACE
 
 _PLACE = "UPDATE entries SET x = ?, y = ?, geographic = ?, origin = ? WHERE id = ?"
 # A shared index must not say where a removed photo was.

@@ -1,0 +1,164 @@
+"""Finding the codes of two photos that are each other's nearest, which takes most of a search's time."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from sceneparts.matching.hamming import BITS
+from sceneparts.runtime.kernels import FEATURES, intrinsic, kernel
+from sceneparts.runtime.simd import LANES, aligned
+from sceneparts.runtime.vectors import REGISTER, TABLE, call, integers, looked_up, repeated, vectors_in
+
+_BLOCK = 64
+_PLANE_BITS = 8 if FEATURES & {"avx512bitalg", "neon"} or REGISTER == TABLE else 4
+"""Some processors count the bits of many bytes at once. The others look up half a byte at a time."""
+_PLANES, _PIECES, _BYTES = BITS // _PLANE_BITS, _BLOCK // REGISTER, integers(8, REGISTER)
+_HALF_DISTANCES = np.bitwise_count(np.arange(TABLE)[:, None] ^ np.arange(TABLE))
+_FAR = 255
+
+
+def _counting(builder: Any, _tables: Any, codes: Any) -> Callable[[Any], Any]:
+    """Returns what gives two codes' distances from a vector of each plane."""
+    own = [
+        [
+            repeated(builder, builder.trunc(_plane_of(builder, code, n), _BYTES.element), REGISTER)
+            for n in range(_PLANES)
+        ]
+        for code in codes
+    ]
+    return lambda planes: [
+        reduce(
+            builder.add,
+            [call(builder, "ctpop", builder.xor(*both)) for both in zip(planes, code, strict=True)],
+        )
+        for code in own
+    ]
+
+
+def _looking_up(builder: Any, tables: Any, codes: Any) -> Callable[[Any], Any]:
+    """Likewise. A table has a distance for each code in each half of its bytes, and three fit in a half."""
+
+    def by_four(operation: Any, vector: Any) -> Any:
+        return operation(vector, repeated(builder, _BYTES.element(4), vector.type.count))
+
+    def table(plane: int) -> Any:
+        low, high = (
+            builder.load(builder.gep(tables, [_plane_of(builder, c, plane)]), align=1) for c in codes
+        )
+        return builder.add(low, by_four(builder.shl, high))
+
+    def distances(planes: Any) -> Any:
+        found = [looked_up(builder, *both) for both in zip(own, planes, strict=True)]
+        threes = [reduce(builder.add, found[n : n + 3]) for n in range(0, _PLANES, 3)]
+        second = reduce(builder.add, [by_four(builder.lshr, three) for three in threes])
+        return builder.sub(reduce(builder.add, threes), by_four(builder.shl, second)), second
+
+    own = list(map(table, range(_PLANES)))
+    return distances
+
+
+def _plane_of(builder: Any, code: Any, plane: int) -> Any:
+    return builder.and_(builder.lshr(code, code.type(_PLANE_BITS * plane)), code.type(2**_PLANE_BITS - 1))
+
+
+@intrinsic
+def _meet_two(_typing: Any, planes: Any, rows: Any, before: Any, after: Any, tables: Any, codes: Any) -> Any:
+    """Fill two `rows` with the distances to two codes, and `after` with the least of those and `before`.
+
+    Returns each row's least.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kinds = [_BYTES] * 4 + [integers(8, TABLE)]
+        planes, rows, before, after, tables = (
+            vectors_in(context, builder, *array)
+            for array in zip(signature.args, arguments, kinds, strict=False)
+        )
+        blocks = builder.extract_value(
+            context.make_array(signature.args[0])(context, builder, arguments[0]).shape, 0
+        )
+        measure = _counting if _PLANE_BITS == 8 else _looking_up
+        distances = measure(builder, tables, cgutils.unpack_tuple(builder, arguments[5]))
+        least = [cgutils.alloca_once_value(builder, _BYTES([_FAR] * REGISTER)) for _ in range(2)]
+
+        def at(array: Any, block: Any, size: int, offset: int) -> Any:
+            return builder.gep(array, [builder.add(builder.mul(block, block.type(size)), block.type(offset))])
+
+        with cgutils.for_range(builder, blocks) as loop:
+            for piece in range(_PIECES):
+                places = (
+                    at(planes, loop.index, _PLANES * _PIECES, n * _PIECES + piece) for n in range(_PLANES)
+                )
+                found = distances([builder.load(place, align=1) for place in places])
+                best = builder.load(at(before, loop.index, _PIECES, piece), align=1)
+                for n, block in enumerate((loop.index, builder.add(loop.index, blocks))):
+                    builder.store(found[n], at(rows, block, _PIECES, piece), align=1)
+                    builder.store(call(builder, "umin", builder.load(least[n]), found[n]), least[n])
+                    best = call(builder, "umin", best, found[n])
+                builder.store(best, at(after, loop.index, _PIECES, piece), align=1)
+        both = [call(builder, "vector.reduce.umin", builder.load(each)) for each in least]
+        return context.make_tuple(builder, signature.return_type, both)
+
+    return types.UniTuple(types.uint8, 2)(planes, rows, before, after, tables, codes), emit
+
+
+@intrinsic
+def _first_equal(_typing: Any, rows: Any, block: Any, value: Any) -> Any:
+    """The first place in a block that has this value, or else the length of a block."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        blocks = vectors_in(context, builder, rows, arguments[0], integers(8, _BLOCK))
+        values = builder.load(builder.gep(blocks, [arguments[1]]), align=1)
+        equal = builder.icmp_unsigned("==", values, repeated(builder, arguments[2], _BLOCK))
+        return builder.cttz(builder.bitcast(equal, ir.IntType(_BLOCK)), ir.IntType(1)(0))
+
+    return types.int64(rows, types.int64, types.uint8), emit
+
+
+@kernel
+def _aligned_bytes(count: int) -> np.ndarray:
+    return aligned(-(-count // (4 * LANES))).reshape(-1).view(np.uint8)[:count]
+
+
+@kernel
+def byte_planes(codes: np.ndarray) -> np.ndarray:
+    """(blocks, planes, block) uint8: like bits together. The last code fills the last block."""
+    blocks = -(-len(codes) // _BLOCK)
+    planes = _aligned_bytes(blocks * _PLANES * _BLOCK).reshape(blocks, _PLANES, _BLOCK)
+    for i in range(blocks * _BLOCK):
+        code = codes[min(i, len(codes) - 1)]
+        for plane in range(_PLANES):
+            planes[i // _BLOCK, plane, i % _BLOCK] = (code >> (_PLANE_BITS * plane)) & (2**_PLANE_BITS - 1)
+    return planes
+
+
+@kernel
+def mutual_matches(planes: np.ndarray, stored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the codes in `planes` and `stored` that are each other's nearest; the first wins a tie."""
+    width, count = len(planes) * _BLOCK, len(stored) if len(planes) else 0
+    rows, least = _aligned_bytes(2 * width), _aligned_bytes(2 * width).reshape(2, width)
+    before, after = least[0], least[1]
+    before[:] = _FAR
+    nearest, distances = np.zeros(count + 1, np.int64), np.empty(count + 1, np.uint8)
+    for j in range(0, count, 2):
+        both = _meet_two(
+            planes, rows, before, after, _HALF_DISTANCES, (stored[j], stored[min(j + 1, count - 1)])
+        )
+        for n in range(2):
+            block = n * len(planes)
+            while _first_equal(rows, block, both[n]) == _BLOCK:
+                block += 1
+            nearest[j + n] = i = np.uint64(block * _BLOCK + _first_equal(rows, block, both[n]) - n * width)
+            is_first = both[n] < min(before[i], rows[i] if n else np.uint8(_FAR))
+            distances[j + n] = both[n] if is_first else _FAR
+        before, after = after, before
+    found, kept = np.empty(count + 1, np.int64), 0
+    for j in range(count):
+        found[kept] = j
+        kept += before[nearest[j]] == distances[j]
+    return nearest[found[:kept]], found[:kept]

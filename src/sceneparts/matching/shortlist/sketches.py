@@ -1,0 +1,149 @@
+"""A first stage for a large index: each photo's word signs cut to one byte for each of the commoner words.
+
+The byte holds the signs along the word's 8 principal axes. A query keeps its values along them, and
+scores a photo by Σ max(values · signs + their usual spread, 0)² over the words, so that a few close
+words outweigh many that agree by chance, as with whole summaries.
+"""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+
+from sceneparts.matching.hamming import code_signs
+from sceneparts.runtime.execution import serial_libraries, spans
+from sceneparts.runtime.kernels import intrinsic, kernel
+from sceneparts.runtime.vectors import REGISTER, TABLE, call, integers, looked_up, repeated, vectors_in
+from sceneparts.storage import pack, unpack
+
+GROUP = 64
+"""Photos whose bytes for one word lie together, so that the processor looks them up at once."""
+
+_WORDS, _AXES = 192, 8
+_UNUSED = 0xF0  # No other byte has these high bits, at the cost of one sign along the weakest axis.
+_SPREAD, _ZERO = 20, 64  # A table holds a sum of four values about this zero, at this spread for all eight.
+_FLOOR, _DROPPED_BITS = 2 * _ZERO - _SPREAD, 5
+_SIGNS = code_signs(np.arange(TABLE))[:, : _AXES // 2]
+
+
+@dataclass(frozen=True, eq=False)
+class Sketcher:
+    """The numbers of the `words` that are kept, and their signs' `means` (words, 64) and `axes`
+    (words, 64, 8). A block of sketches is (groups, words, GROUP) uint8, filled up with zeros."""
+
+    words: np.ndarray
+    means: np.ndarray
+    axes: np.ndarray
+
+    @staticmethod
+    def learn(sample: np.ndarray) -> "Sketcher":
+        """From (photos, words) summaries."""
+        words = np.sort(np.argsort((sample == 0).sum(axis=0), kind="stable")[:_WORDS])
+        means, axes = [], []
+        with serial_libraries:
+            for codes in sample.T[words]:
+                signs = code_signs(codes[codes != 0])
+                means.append(mean := signs.sum(axis=0) / max(len(signs), 1))
+                axes.append(np.linalg.eigh((signs - mean).T @ (signs - mean))[1][:, : -_AXES - 1 : -1])
+        return Sketcher(words, np.array(means, np.float32), np.array(axes, np.float32))
+
+    def to_bytes(self) -> bytes:
+        return pack({}, asdict(self))
+
+    @staticmethod
+    def from_bytes(data: bytes) -> "Sketcher":
+        """Raises ValueError for damaged data."""
+        return Sketcher(**unpack(data)[1])
+
+    def sketches(self, summaries: np.ndarray) -> np.ndarray:
+        """(photos, words) uint8."""
+        found = np.empty((len(summaries), len(self.words)), np.uint8)
+        for span in spans(len(summaries), GROUP):
+            positive = self._values(summaries[span]) > 0
+            found[span] = np.packbits(positive, bitorder="little").reshape(len(self.words), -1).T
+        found[found >= _UNUSED] -= 0x80
+        return np.where(summaries[:, self.words] == 0, np.uint8(_UNUSED), found)
+
+    def tables(self, queries: np.ndarray) -> np.ndarray:
+        """(queries, words, 2, TABLE) uint8: what the low and the high half of a photo's byte add."""
+        used = queries[:, self.words] != 0
+        values = self._values(queries).swapaxes(0, 1) * used[..., None]
+        spreads = np.sqrt((values**2).sum(axis=(1, 2)) / np.maximum(used.sum(axis=1), 1))
+        values *= _SPREAD / np.maximum(spreads, 1e-6)[:, None, None]
+        sums = _ZERO + np.rint(values.reshape(*used.shape, 2, -1) @ _SIGNS.T)
+        sums[~used] = sums[:, :, 1, _UNUSED // TABLE] = 0
+        return sums.clip(0, 2 * _ZERO - 1).astype(np.uint8, order="C")
+
+    def _values(self, summaries: np.ndarray) -> np.ndarray:
+        """(words, photos, 8)."""
+        with serial_libraries:
+            return (code_signs(summaries.T[self.words]) - self.means[:, None]) @ self.axes
+
+
+def as_block(sketches: np.ndarray) -> bytes:
+    filled = np.pad(sketches, ((0, -len(sketches) % GROUP), (0, 0)))
+    return filled.reshape(-1, GROUP, sketches.shape[1]).swapaxes(1, 2).tobytes()
+
+
+def in_block(block: np.ndarray) -> np.ndarray:
+    """The sketches again, followed by the filling."""
+    return block.swapaxes(1, 2).reshape(-1, block.shape[1])
+
+
+@intrinsic
+def _raise_scores(_typing: Any, tables: Any, group: Any, scores: Any) -> Any:
+    """Raise one group's scores to those by one query's tables."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        narrow, wide, pieces = integers(8, REGISTER), integers(16, REGISTER), GROUP // REGISTER
+        tables, group, scores = (
+            vectors_in(context, builder, *array)
+            for array in zip(signature.args, arguments, (integers(8, TABLE), narrow, wide), strict=True)
+        )
+        shape = context.make_array(signature.args[1])(context, builder, arguments[1]).shape
+        words = builder.extract_value(shape, 0)
+
+        def filled(kind: Any, value: int) -> Any:
+            return repeated(builder, kind.element(value), REGISTER)
+
+        def item(array: Any, row: Any, width: int, column: int) -> Any:
+            place = builder.add(builder.mul(row, row.type(width)), row.type(column))
+            return builder.load(builder.gep(array, [place]), align=1)
+
+        totals = [cgutils.alloca_once_value(builder, wide(None)) for _ in range(pieces)]
+        with cgutils.for_range(builder, words) as word:
+            for piece, total in enumerate(totals):
+                both = item(group, word.index, pieces, piece)
+                halves = builder.and_(both, filled(narrow, TABLE - 1)), builder.lshr(both, filled(narrow, 4))
+                sums = (looked_up(builder, item(tables, word.index, 2, n), halves[n]) for n in range(2))
+                above = builder.zext(
+                    call(builder, "usub.sat", builder.add(*sums), filled(narrow, _FLOOR)), wide
+                )
+                square = builder.lshr(builder.mul(above, above), filled(wide, _DROPPED_BITS))
+                builder.store(call(builder, "uadd.sat", builder.load(total), square), total)
+        for piece, total in enumerate(totals):
+            place = builder.gep(scores, [words.type(piece)])
+            best = call(builder, "umax", builder.load(place, align=2), builder.load(total))
+            builder.store(best, place, align=2)
+
+    return types.void(tables, group, scores), emit
+
+
+@kernel
+def sketch_scores(tables: np.ndarray, block: np.ndarray) -> np.ndarray:
+    """(groups × GROUP,) uint16: each photo's best score by any of the queries."""
+    scores = np.zeros((len(block), GROUP), np.uint16)
+    for group in range(len(block)):
+        for query in range(len(tables)):
+            _raise_scores(tables[query], block[group], scores[group])
+    return scores.reshape(-1)
+
+
+def highest(scores: np.ndarray, count: int) -> np.ndarray:
+    """The rising rows of the best scores. Among equals, the first are taken."""
+    if len(scores) <= count:
+        return np.arange(len(scores))
+    rows = np.flatnonzero(scores >= (least := np.partition(scores, -count)[-count]))
+    return np.delete(rows, np.flatnonzero(scores[rows] == least)[count - (scores[rows] > least).sum() :])

@@ -1,0 +1,57 @@
+"""The entries whose summaries a query meets: all of them, or in a large index the best by their sketches."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sceneparts.matching.shortlist.sketches import highest
+from sceneparts.retrieve.store.sketches import Sketched
+from sceneparts.retrieve.store.summaries import Snapshot, Summaries
+
+_PER_CANDIDATE, _LEAST = 20, 600
+_UNVERIFIED = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """Of the entries in the `snapshot`, the `unfiltered` would be there whatever was `allowed`.
+
+    `others` gives the ids of the allowed entries that were left out, best first.
+    """
+
+    snapshot: Snapshot
+    allowed: np.ndarray
+    unfiltered: np.ndarray
+    others: Callable[[], np.ndarray] | None = None
+
+
+def whole_pool(snapshot: Snapshot, among: Callable[[np.ndarray], np.ndarray]) -> Pool:
+    return Pool(snapshot, among(snapshot.ids), np.ones(len(snapshot.ids), bool))
+
+
+def narrowed_pool(
+    sketched: Sketched,
+    summaries: Summaries,
+    queries: np.ndarray,
+    among: Callable[[np.ndarray], np.ndarray],
+    candidates: int,
+    needed: Sequence[int],
+) -> Pool:
+    """Enough to choose so many `candidates` from, and the `needed` ids."""
+    size = max(_PER_CANDIDATE * candidates, _LEAST) if candidates else _UNVERIFIED
+    ids, scores, allowed = sketched.ids, sketched.scores(queries), among(sketched.ids)
+    best = highest(scores, size)
+    chosen = unfiltered = np.union1d(ids[best], np.array(needed, np.int64))
+    if allowed[best].sum() < size // 2:
+        chosen = np.union1d(chosen, ids[allowed][highest(scores[allowed], size)])
+    snapshot = summaries.read(chosen[chosen <= ids[-1]])  # Another process may have just added a copy.
+    rows = np.searchsorted(ids, snapshot.ids)
+
+    def others() -> np.ndarray:
+        order = np.argsort(~scores, kind="stable")
+        left = allowed.copy()
+        left[rows] = False
+        return ids[order[left[order]]]
+
+    return Pool(snapshot, allowed[rows], np.isin(snapshot.ids, unfiltered), others)
