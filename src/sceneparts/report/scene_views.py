@@ -28,6 +28,8 @@ _MEANINGS = {
     "fisher": "Edges and textures all over the photo",
     "descriptors": "The photo's average patch",
     "colour": "Which colours lie where",
+    "blocks": "Larger shapes all over the photo",
+    "companion": "The photo as a whole, as a second network sees it",
 }
 
 
