@@ -213,6 +213,19 @@ def test_rarity_equals_its_naive_twin(rng):
     np.testing.assert_allclose(found, expected[reference[0].rows // 2], rtol=1e-4)
 
 
+def test_the_signs_of_overlapping_regions_equal_their_naive_twin(rng):
+    words, descriptors = (
+        rng.normal(size=(5, 64)).astype(np.float32),
+        rng.normal(size=(80, 64)).astype(np.float32),
+    )
+    cells, membership = rng.integers(9, size=80), rng.random((4, 9)) < [[1], [0.5], [0.2], [0]]
+    nearest = np.linalg.norm(descriptors[:, None] - words, axis=2).argmin(axis=1)
+    sums = np.einsum("rn,nw,nk->rwk", membership[:, cells], np.eye(5)[nearest], descriptors - words[nearest])
+    np.testing.assert_array_equal(
+        WordSigns(words, 1).summarise(descriptors, cells, membership), sign_codes(sums)
+    )
+
+
 def test_rare_words_count_for_more_than_common_ones():
     counts = np.array([[9, 0, 0], [9, 0, 1], [9, 0, 1], [0, 1, 0]], np.uint16)
     scores = TfIdf(np.zeros((3, 2))).score(np.float32([[2, 1, 0]]), [counts], np.ones(4, bool), Run(1))

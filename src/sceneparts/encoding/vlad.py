@@ -19,10 +19,16 @@ class Vlad(Encoder):
     words: np.ndarray
 
     def accumulate(self, descriptors: np.ndarray, cells: np.ndarray, cell_count: int) -> np.ndarray:
-        sums = np.zeros((cell_count, *self.words.shape), np.float32)
-        nearest = nearest_words(descriptors, self.words)[:, 0]
-        _add_residuals(np.ascontiguousarray(descriptors), cells.astype(np.int32), nearest, self.words, sums)
-        return sums.reshape(cell_count, self.words.size)
+        return self.by_region(descriptors, cells, np.eye(cell_count, dtype=np.bool_))
+
+    def by_region(self, descriptors: np.ndarray, cells: np.ndarray, membership: np.ndarray) -> np.ndarray:
+        """Sums for the rows of a (regions, cells) bool matrix, which is quicker if regions are fewer."""
+        sums = np.zeros((len(membership), *self.words.shape), np.float32)
+        nearest, (cell_of, regions) = nearest_words(descriptors, self.words)[:, 0], np.nonzero(membership.T)
+        starts = np.searchsorted(cell_of, np.arange(membership.shape[1] + 1))
+        rows, regions, cells = np.ascontiguousarray(descriptors), regions.copy(), cells.astype(np.intp)
+        _add_residuals(rows, starts[cells], starts[cells + 1], regions, nearest, self.words, sums)
+        return sums.reshape(len(membership), self.words.size)
 
     def normalise(self, pooled: np.ndarray) -> np.ndarray:
         return unit_length(signed_sqrt(pooled))
@@ -30,9 +36,17 @@ class Vlad(Encoder):
 
 @kernel
 def _add_residuals(
-    descriptors: np.ndarray, cells: np.ndarray, nearest: np.ndarray, words: np.ndarray, sums: np.ndarray
+    descriptors: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    regions: np.ndarray,
+    nearest: np.ndarray,
+    words: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
+    """Descriptor i lies in `regions[starts[i] : stops[i]]`."""
     for i in range(len(descriptors)):
-        descriptor, word, total = descriptors[i], words[nearest[i]], sums[cells[i], nearest[i]]
-        for k in range(len(descriptor)):
-            total[k] += descriptor[k] - word[k]
+        for n in range(starts[i], stops[i]):
+            descriptor, word, total = descriptors[i], words[nearest[i]], sums[regions[n], nearest[i]]
+            for k in range(len(descriptor)):
+                total[k] += descriptor[k] - word[k]

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sceneparts.runtime.execution import Run
+from sceneparts.runtime.execution import Run, spans
 from sceneparts.settings import setting
 
 METHODS = ("psd", "vlad", "bow")
 _RANKED_BY_PARTS = 4000  # The scene's best; scanning a large index once for each part would be slow.
+_GATHERED_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -137,7 +138,8 @@ class SceneRanker(Ranker):
             return scene
         ranks = _own_ranks(scene) if allowed.all() else ranks_among(scene, scene[allowed])
         leading = np.flatnonzero(allowed & (ranks <= _RANKED_BY_PARTS))[:_RANKED_BY_PARTS]
-        by_part = _own_ranks(self.similarities(query[1:], gathered(blocks, leading)))
+        some = (gathered(blocks, leading[span]) for span in spans(len(leading), _GATHERED_AT_ONCE))
+        by_part = _own_ranks(np.hstack([self.similarities(query[1:], photos) for photos in some]))
         scores = self._scene_weight / ranks
         scores[leading] = fuse_ranks(np.vstack([ranks[leading], by_part]), self._scene_weight)
         return scores
@@ -147,7 +149,4 @@ def gathered(blocks: Sequence[np.ndarray], rows: np.ndarray) -> np.ndarray:
     """The summaries in these rising `rows`, which count through all the blocks."""
     starts = np.cumsum([0, *map(len, blocks)])
     by_block = np.split(rows, np.searchsorted(rows, starts[1:-1]))
-    picks = zip(blocks, by_block, starts, strict=False)
-    return np.concatenate(
-        [block if len(own) == len(block) else block[own - start] for block, own, start in picks]
-    )
+    return np.concatenate([b[own - start] for b, own, start in zip(blocks, by_block, starts, strict=False)])

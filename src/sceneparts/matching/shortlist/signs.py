@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sceneparts.encoding.pooling import combine, unit_length
+from sceneparts.encoding.pooling import unit_length
 from sceneparts.encoding.vlad import Vlad
 from sceneparts.matching.hamming import code_signs, sign_codes, word_similarities
 from sceneparts.matching.shortlist.ranker import SceneRanker
@@ -18,9 +18,7 @@ class WordSigns(SceneRanker):
         self._encoder, self.shape = Vlad(words), (len(words),)
 
     def summarise(self, descriptors: np.ndarray, cells: np.ndarray, membership: np.ndarray) -> np.ndarray:
-        residuals = combine(
-            self._encoder.accumulate(descriptors, cells, membership.shape[1]), membership, "sum"
-        )
+        residuals = self._encoder.by_region(descriptors, cells, membership)
         return sign_codes(residuals.reshape(len(membership), *self._encoder.words.shape))
 
     def similarities(self, regions: np.ndarray, photos: np.ndarray) -> np.ndarray:

@@ -64,7 +64,7 @@ class Summaries:
         """These entries, from the file, without any that has been removed."""
         with self._database.reading() as sql:
             query = _ROWS.format("id IN (SELECT value FROM json_each(?))")
-            return self._extended(_EMPTY, sql.execute(query, (json.dumps(ids.tolist()),)))
+            return self._extended(_EMPTY, sql.execute(query, (json.dumps(ids.tolist()),)), _BLOCK_BYTES // 4)
 
     def between(self, start: int, stop: int, after: Snapshot = _EMPTY) -> Snapshot:
         """The entries whose ids are in a range, from the file."""
@@ -75,9 +75,9 @@ class Summaries:
             raise self._database.damaged("its photos and their summaries differ in number")
         return found
 
-    def _extended(self, snapshot: Snapshot, cursor: Cursor) -> Snapshot:
+    def _extended(self, snapshot: Snapshot, cursor: Cursor, block_bytes: int = _BLOCK_BYTES) -> Snapshot:
         ids, blocks = [snapshot.ids], list(snapshot.blocks)
-        full = max(_BLOCK_BYTES // self._row_bytes, 1)
+        full = max(block_bytes // self._row_bytes, 1)
         while rows := cursor.fetchmany(full - (len(blocks[-1]) % full if blocks else 0)):
             ids.append(np.array([row[0] for row in rows], np.int64))
             block = self._block([row[1] for row in rows])
