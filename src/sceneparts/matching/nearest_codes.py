@@ -10,53 +10,60 @@ from numba import types
 from numba.core import cgutils
 
 from sceneparts.matching.hamming import BITS
+from sceneparts.runtime.execution import spans
 from sceneparts.runtime.kernels import FEATURES, intrinsic, kernel
 from sceneparts.runtime.simd import LANES, aligned
-from sceneparts.runtime.vectors import REGISTER, TABLE, call, integers, looked_up, repeated, vectors_in
+from sceneparts.runtime.vectors import (
+    REGISTER,
+    TABLE,
+    at,
+    call,
+    filled,
+    integers,
+    length,
+    looked_up,
+    repeated,
+    vectors_in,
+)
 
 _BLOCK = 64
 _PLANE_BITS = 8 if FEATURES & {"avx512bitalg", "neon"} or REGISTER == TABLE else 4
 """Some processors count the bits of many bytes at once. The others look up half a byte at a time."""
-_PLANES, _PIECES, _BYTES = BITS // _PLANE_BITS, _BLOCK // REGISTER, integers(8, REGISTER)
+_PLANES, _BYTES = BITS // _PLANE_BITS, integers(8, _BLOCK)
 _HALF_DISTANCES = np.bitwise_count(np.arange(TABLE)[:, None] ^ np.arange(TABLE))
 _FAR = 255
 
 
 def _counting(builder: Any, _tables: Any, codes: Any) -> Callable[[Any], Any]:
-    """Returns what gives two codes' distances from a vector of each plane."""
-    own = [
-        [
-            repeated(builder, builder.trunc(_plane_of(builder, code, n), _BYTES.element), REGISTER)
-            for n in range(_PLANES)
-        ]
-        for code in codes
-    ]
-    return lambda planes: [
-        reduce(
-            builder.add,
-            [call(builder, "ctpop", builder.xor(*both)) for both in zip(planes, code, strict=True)],
-        )
-        for code in own
+    """Returns what gives two codes' distances from a block, given what loads each of its planes."""
+
+    def count(code: Any, plane: int, others: Any) -> Any:
+        own = repeated(builder, builder.trunc(_plane_of(builder, code, plane), _BYTES.element), _BLOCK)
+        return call(builder, "ctpop", builder.xor(own, others))
+
+    return lambda load: [
+        reduce(builder.add, (count(code, n, load(n)) for n in range(_PLANES))) for code in codes
     ]
 
 
 def _looking_up(builder: Any, tables: Any, codes: Any) -> Callable[[Any], Any]:
-    """Likewise. A table has a distance for each code in each half of its bytes, and three fit in a half."""
-
-    def by_four(operation: Any, vector: Any) -> Any:
-        return operation(vector, repeated(builder, _BYTES.element(4), vector.type.count))
+    """Likewise. A table has one code's distances in each half of its bytes, where a sum of three fits."""
 
     def table(plane: int) -> Any:
         low, high = (
-            builder.load(builder.gep(tables, [_plane_of(builder, c, plane)]), align=1) for c in codes
+            builder.load(at(builder, tables, _plane_of(builder, code, plane)), align=1) for code in codes
         )
-        return builder.add(low, by_four(builder.shl, high))
+        return builder.add(low, builder.shl(high, filled(high.type, 4)))
 
-    def distances(planes: Any) -> Any:
-        found = [looked_up(builder, *both) for both in zip(own, planes, strict=True)]
-        threes = [reduce(builder.add, found[n : n + 3]) for n in range(0, _PLANES, 3)]
-        second = reduce(builder.add, [by_four(builder.lshr, three) for three in threes])
-        return builder.sub(reduce(builder.add, threes), by_four(builder.shl, second)), second
+    def distances(load: Any) -> Any:
+        mixed = second = filled(_BYTES, 0)
+        for span in spans(_PLANES, 3):
+            three = reduce(builder.add, (looked_up(builder, own[n], load(n)) for n in range(_PLANES)[span]))
+            mixed, second = (
+                builder.add(mixed, three),
+                builder.add(second, builder.lshr(three, filled(_BYTES, 4))),
+            )
+        return builder.sub(mixed, builder.shl(second, filled(_BYTES, 4))), second
 
     own = list(map(table, range(_PLANES)))
     return distances
@@ -79,28 +86,19 @@ def _meet_two(_typing: Any, planes: Any, rows: Any, before: Any, after: Any, tab
             vectors_in(context, builder, *array)
             for array in zip(signature.args, arguments, kinds, strict=False)
         )
-        blocks = builder.extract_value(
-            context.make_array(signature.args[0])(context, builder, arguments[0]).shape, 0
-        )
+        blocks = length(context, builder, signature.args[0], arguments[0])
         measure = _counting if _PLANE_BITS == 8 else _looking_up
         distances = measure(builder, tables, cgutils.unpack_tuple(builder, arguments[5]))
-        least = [cgutils.alloca_once_value(builder, _BYTES([_FAR] * REGISTER)) for _ in range(2)]
-
-        def at(array: Any, block: Any, size: int, offset: int) -> Any:
-            return builder.gep(array, [builder.add(builder.mul(block, block.type(size)), block.type(offset))])
-
+        least = [cgutils.alloca_once_value(builder, filled(_BYTES, _FAR)) for _ in range(2)]
         with cgutils.for_range(builder, blocks) as loop:
-            for piece in range(_PIECES):
-                places = (
-                    at(planes, loop.index, _PLANES * _PIECES, n * _PIECES + piece) for n in range(_PLANES)
-                )
-                found = distances([builder.load(place, align=1) for place in places])
-                best = builder.load(at(before, loop.index, _PIECES, piece), align=1)
-                for n, block in enumerate((loop.index, builder.add(loop.index, blocks))):
-                    builder.store(found[n], at(rows, block, _PIECES, piece), align=1)
-                    builder.store(call(builder, "umin", builder.load(least[n]), found[n]), least[n])
-                    best = call(builder, "umin", best, found[n])
-                builder.store(best, at(after, loop.index, _PIECES, piece), align=1)
+            block = loop.index
+            found = distances(lambda plane: builder.load(at(builder, planes, block, _PLANES, plane), align=1))
+            best = builder.load(at(builder, before, block), align=1)
+            for n, place in enumerate((block, builder.add(block, blocks))):
+                builder.store(found[n], at(builder, rows, place), align=1)
+                builder.store(call(builder, "umin", builder.load(least[n]), found[n]), least[n])
+                best = call(builder, "umin", best, found[n])
+            builder.store(best, at(builder, after, block), align=1)
         both = [call(builder, "vector.reduce.umin", builder.load(each)) for each in least]
         return context.make_tuple(builder, signature.return_type, both)
 
@@ -112,7 +110,7 @@ def _first_equal(_typing: Any, rows: Any, block: Any, value: Any) -> Any:
     """The first place in a block that has this value, or else the length of a block."""
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        blocks = vectors_in(context, builder, rows, arguments[0], integers(8, _BLOCK))
+        blocks = vectors_in(context, builder, rows, arguments[0], _BYTES)
         values = builder.load(builder.gep(blocks, [arguments[1]]), align=1)
         equal = builder.icmp_unsigned("==", values, repeated(builder, arguments[2], _BLOCK))
         return builder.cttz(builder.bitcast(equal, ir.IntType(_BLOCK)), ir.IntType(1)(0))

@@ -22,6 +22,10 @@ _LOOKUP, REGISTER = next((found for name, found in LOOKUPS.items() if name in FE
 _INDEX = ir.IntType(32)
 
 
+def filled(kind: Any, value: int) -> Any:
+    return kind([value] * kind.count)
+
+
 def integers(bits: int, count: int) -> Any:
     return ir.VectorType(ir.IntType(bits), count)
 
@@ -29,6 +33,15 @@ def integers(bits: int, count: int) -> Any:
 def vectors_in(context: Any, builder: Any, kind: Any, array: Any, vector: Any) -> Any:
     """A contiguous array of Numba's type `kind`, as a pointer to vectors."""
     return builder.bitcast(context.make_array(kind)(context, builder, array).data, vector.as_pointer())
+
+
+def at(builder: Any, vectors: Any, row: Any, width: int = 1, column: int = 0) -> Any:
+    """The address of one vector in rows of so many."""
+    return builder.gep(vectors, [builder.add(builder.mul(row, row.type(width)), row.type(column))])
+
+
+def length(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    return builder.extract_value(context.make_array(kind)(context, builder, array).shape, 0)
 
 
 def picked(builder: Any, vector: Any, places: list[int]) -> Any:
@@ -48,15 +61,19 @@ def call(builder: Any, name: str, *vectors: Any) -> Any:
 
 
 def looked_up(builder: Any, table: Any, places: Any) -> Any:
-    """table[places] for a `REGISTER` of bytes, each below `TABLE`."""
+    """table[places] for a vector of bytes, each below `TABLE`, that fills one register or several."""
+    if (count := places.type.count) > REGISTER:
+        halves = (picked(builder, places, [*range(start, start + count // 2)]) for start in (0, count // 2))
+        found = [looked_up(builder, table, half) for half in halves]
+        return builder.shuffle_vector(*found, ir.VectorType(_INDEX, count)([*range(count)]))
     if _LOOKUP:
         wide = picked(builder, table, [*range(TABLE)] * (REGISTER // TABLE))
         return _called(builder, _LOOKUP, places.type, (wide, places))
-    found = places
+    result = places
     for lane in map(_INDEX, range(REGISTER)):
         value = builder.extract_element(table, builder.extract_element(places, lane))
-        found = builder.insert_element(found, value, lane)
-    return found
+        result = builder.insert_element(result, value, lane)
+    return result
 
 
 def _called(builder: Any, name: str, result: Any, arguments: Any) -> Any:

@@ -15,7 +15,7 @@ from numba.core import cgutils
 from sceneparts.matching.hamming import code_signs
 from sceneparts.runtime.execution import serial_libraries, spans
 from sceneparts.runtime.kernels import intrinsic, kernel
-from sceneparts.runtime.vectors import REGISTER, TABLE, call, integers, looked_up, repeated, vectors_in
+from sceneparts.runtime.vectors import TABLE, at, call, filled, integers, length, looked_up, vectors_in
 from sceneparts.storage import pack, unpack
 
 GROUP = 64
@@ -97,36 +97,22 @@ def _raise_scores(_typing: Any, tables: Any, group: Any, scores: Any) -> Any:
     """Raise one group's scores to those by one query's tables."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        narrow, wide, pieces = integers(8, REGISTER), integers(16, REGISTER), GROUP // REGISTER
+        narrow, wide = integers(8, GROUP), integers(16, GROUP)
         tables, group, scores = (
             vectors_in(context, builder, *array)
             for array in zip(signature.args, arguments, (integers(8, TABLE), narrow, wide), strict=True)
         )
-        shape = context.make_array(signature.args[1])(context, builder, arguments[1]).shape
-        words = builder.extract_value(shape, 0)
-
-        def filled(kind: Any, value: int) -> Any:
-            return repeated(builder, kind.element(value), REGISTER)
-
-        def item(array: Any, row: Any, width: int, column: int) -> Any:
-            place = builder.add(builder.mul(row, row.type(width)), row.type(column))
-            return builder.load(builder.gep(array, [place]), align=1)
-
-        totals = [cgutils.alloca_once_value(builder, wide(None)) for _ in range(pieces)]
-        with cgutils.for_range(builder, words) as word:
-            for piece, total in enumerate(totals):
-                both = item(group, word.index, pieces, piece)
-                halves = builder.and_(both, filled(narrow, TABLE - 1)), builder.lshr(both, filled(narrow, 4))
-                sums = (looked_up(builder, item(tables, word.index, 2, n), halves[n]) for n in range(2))
-                above = builder.zext(
-                    call(builder, "usub.sat", builder.add(*sums), filled(narrow, _FLOOR)), wide
-                )
-                square = builder.lshr(builder.mul(above, above), filled(wide, _DROPPED_BITS))
-                builder.store(call(builder, "uadd.sat", builder.load(total), square), total)
-        for piece, total in enumerate(totals):
-            place = builder.gep(scores, [words.type(piece)])
-            best = call(builder, "umax", builder.load(place, align=2), builder.load(total))
-            builder.store(best, place, align=2)
+        total = cgutils.alloca_once_value(builder, filled(wide, 0))
+        with cgutils.for_range(builder, length(context, builder, signature.args[1], arguments[1])) as word:
+            both = builder.load(at(builder, group, word.index), align=1)
+            halves = builder.and_(both, filled(narrow, TABLE - 1)), builder.lshr(both, filled(narrow, 4))
+            own = (builder.load(at(builder, tables, word.index, 2, n), align=1) for n in range(2))
+            sums = builder.add(*(looked_up(builder, *pair) for pair in zip(own, halves, strict=True)))
+            above = builder.zext(call(builder, "usub.sat", sums, filled(narrow, _FLOOR)), wide)
+            square = builder.lshr(builder.mul(above, above), filled(wide, _DROPPED_BITS))
+            builder.store(call(builder, "uadd.sat", builder.load(total), square), total)
+        best = call(builder, "umax", builder.load(scores, align=2), builder.load(total))
+        builder.store(best, scores, align=2)
 
     return types.void(tables, group, scores), emit
 
