@@ -2,12 +2,14 @@
 
 import itertools
 
+import cv2
 import numpy as np
 import pytest
 from scipy import ndimage
 
 from sceneparts.errors import InputError
 from sceneparts.features import dense_sift, hog
+from sceneparts.features.blocks import block_features
 from sceneparts.features.colour import colour_features
 from sceneparts.features.folding import fold_mirrors
 
@@ -122,3 +124,14 @@ def test_colour_features_match_their_naive_twin():
         if brightness[:, :2].sum() < brightness[:, 2:].sum():
             expected = expected[..., ::-1]
         np.testing.assert_allclose(found * abs(found), expected.ravel(), atol=1e-5)
+
+
+def test_blocks_match_their_naive_twin_and_a_mirror_has_the_same_ones():
+    rgb = cv2.GaussianBlur(np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8), (0, 0), 1)
+    found, mirrored = block_features(rgb), block_features(rgb[:, ::-1].copy())
+    shapes = hog(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) / np.float32(255))
+    np.testing.assert_allclose(found.descriptors[7].reshape(3, 3, -1)[..., :31], shapes[1:4, 1:4], atol=0.02)
+    np.testing.assert_allclose(found.centres[7], [2.5 / 8, 2.5 / 6], atol=1e-6)
+    np.testing.assert_allclose(mirrored.descriptors[24:48], found.descriptors[:24], atol=1e-3)
+    np.testing.assert_allclose(mirrored.centres[24:48, 0], 1 - found.centres[:24, 0], atol=1e-6)
+    assert len(block_features(rgb[:10])) == 0

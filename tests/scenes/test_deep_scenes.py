@@ -11,8 +11,10 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from sceneparts import SceneClassifier
+from sceneparts import SceneClassifier, Tokens, register_backbone
+from sceneparts.encoding.pooling import unit_length
 from sceneparts.errors import SettingsError, StorageError
+from sceneparts.features import hog
 from sceneparts.features.learned import inference as backbone
 from sceneparts.features.learned.weights import BackboneSettings, locate
 from sceneparts.geometry import iou
@@ -137,3 +139,19 @@ def test_the_parts_follow_the_classifiers_device_and_jobs(deep, cli, folders, tm
     )
     model.set_params(device="cpu", n_jobs=1).parts_.transform([photo] * 4)
     assert threads == {threading.get_ident()}
+
+
+def test_a_backbone_of_ones_own_goes_through_every_stage(training, unseen, tmp_path, cli, folders):
+    class Gradients:
+        def tokens(self, pictures):
+            grids = [unit_length(hog(picture.grey)) for picture in pictures]
+            return [Tokens(unit_length(grid.mean(axis=(0, 1))), grid) for grid in grids]
+
+    settings = {**SMALL, "parts.block": 6, "backbone.weights": register_backbone("gradients", Gradients())}
+    SceneClassifier("deep", settings).fit(*training).save(tmp_path / "model")
+    model = SceneClassifier.load(tmp_path / "model")
+    assert model.score([scene.image for scene in unseen], [scene.label for scene in unseen]) >= 0.6
+    assert (
+        "register_backbone('gradients'"
+        in cli("classify", tmp_path / "model", folders / "test", fails=True).stderr
+    )

@@ -32,7 +32,7 @@ def read(tmp_path, text, encoding="utf-8"):
     [
         ("file,label\n0.jpg,café\n1.jpg,café\n2.jpg,ski slope\n", "utf-8"),
         (
-            "Class;Image\r\ncafé;0.JPG\r\nCafé ;.\\1.jpg\r\nski  slope;2.jpg\r\ncafé;0.jpg\r\n;\r\n",
+            "Class;Image\r\ncafé;0.JPG\r\nCafé. ;.\\1.jpg\r\nski  slope;2.jpg\r\ncafé;0.jpg\r\n;\r\n",
             "utf-8-sig",
         ),
         ("file\tlabel\n0.jpg\tcafé\n1.jpg\tcafe\u0301\n2.jpg\tski slope", "utf-8"),

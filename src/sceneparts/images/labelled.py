@@ -125,17 +125,23 @@ def tabled_photos(folder: Path | None, table: Path, run: Run) -> tuple[list[Phot
             unlabelled.append(text)
         elif path is None:
             unknown.append(text or f"(line {rows.lines[row]})")
-        elif folded(labels.setdefault(path, label)) != folded(label):
+        elif _class_key(labels.setdefault(path, label)) != _class_key(label):
             raise rows.fault(row, f"calls {text} {label}, but an earlier line says {labels[path]}; keep one")
+    if not labels and not unknown:
+        raise InputError(f"{table} holds no labels; give each photo a row with its file and its label.")
     if not labels:
         raise InputError(f"No labelled name in {table} matches a photo; give paths from the table's folder.")
     report_names(unknown, table, "match no photo", run)
     report_names(unlabelled, table, "have no label", run)
     # Kitchen and kitchen are one class, spelt as most rows spell it.
-    usual = {folded(label): label for label, _ in reversed(Counter(labels.values()).most_common())}
-    ordered = sorted((usual[folded(label)], Path(path)) for path, label in labels.items())
+    usual = {_class_key(label): label for label, _ in reversed(Counter(labels.values()).most_common())}
+    ordered = sorted((usual[_class_key(label)], Path(path)) for path, label in labels.items())
     return [as_photo(path) for _, path in ordered], [label for label, _ in ordered]
 
 
 def _tidied(label: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(label.split()))
+    return unicodedata.normalize("NFC", " ".join(label.replace("\0", " ").split()))
+
+
+def _class_key(label: str) -> str:
+    return folded(unicodedata.normalize("NFKC", label)).rstrip(".")

@@ -91,7 +91,7 @@ def pinned(settings: BackboneSettings, run: Run, stage: str = "backbone") -> dic
     if not settings.weights.startswith(_OWN):
         announce_download(settings, run.warn)
         settings = identified(settings)
-    trial = Picture(np.zeros((1, 1, 3), np.uint8), (1, 1))
+    trial = Picture(np.zeros((64, 64, 3), np.uint8), (64, 64))
     (tokens,) = backbone_for(replace(settings, patches=1), run.device).tokens([trial])
     return {
         f"{stage}.{name}": value for name, value in (vars(settings) | {"depth": len(tokens.whole)}).items()
