@@ -141,6 +141,6 @@ def test_small_photos_and_many_classes_get_less_work_unless_it_was_asked_for():
         return settings.sift.pixels, settings.grid.pixels, settings.parts.per_class
 
     assert amounts({}, 8, 10**6) == (140_000, 80_000, 40)
-    assert amounts({}, 32, 17_500) == (70_000, 40_000, 20)
-    assert amounts({}, 5000, 1) == (42_000, 24_000, 12)
-    assert amounts({"parts.per_class": 40, "grid.pixels": 80_000}, 32, 17_500) == (140_000, 80_000, 40)
+    assert amounts({}, 32, 70_000) == (70_000, 40_000, 20)
+    assert amounts({}, 5000, 1) == (64_400, 36_800, 12)
+    assert amounts({"parts.per_class": 40, "grid.pixels": 80_000}, 32, 70_000) == (140_000, 80_000, 40)

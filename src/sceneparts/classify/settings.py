@@ -62,7 +62,7 @@ class ColourSettings:
 
 @dataclass(frozen=True)
 class BlocksSettings:
-    pixels: int = setting(37_000, "Photos are scaled to this area for blocks.", least=1024, most=4_000_000)
+    pixels: int = setting(35_000, "Photos are scaled to this area for blocks.", least=1024, most=4_000_000)
     gaussians: int = setting(128, "Gaussians in their Fisher vector's mixture.", least=1, most=4096)
     dimensions: int = setting(63, "PCA dimensions of a block.", least=1, most=256)
     whitening: float = setting(0.5, "From 0 for plain PCA to 1 for equal variances.", most=1)
@@ -138,7 +138,7 @@ _ADAPTED = {
     "adapt.enlargement": ("sift.pixels", "grid.pixels"),
     "adapt.classes": ("seeding.per_class", "parts.per_class", "selection.photos"),
 }
-_LEAST_FACTOR = 0.3
+_LEAST_FACTORS = {"adapt.enlargement": 0.46, "adapt.classes": 0.3}
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,7 @@ class ClassifierSettings(PartsSettings):
         }
         values = flatten(self)
         changes = {
-            name: math.ceil(values[name] * max(factor, _LEAST_FACTOR))
+            name: math.ceil(values[name] * max(factor, _LEAST_FACTORS[rule]))
             for rule, factor in factors.items()
             for name in _ADAPTED[rule]
             if 0 < factor < 1
@@ -237,7 +237,7 @@ _DEFAULT = override(
         "svm.calibration": "softmax",
         "svm.mixing": True,
         "svm.unseen": 0.25,
-        "adapt.enlargement": 4,
+        "adapt.enlargement": 1,
         "adapt.classes": 8,
     },
 )

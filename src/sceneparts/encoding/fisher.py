@@ -23,6 +23,7 @@ from sceneparts.runtime.simd import BATCH, LANES, copy_rows, multiply_packed, pa
 
 # Of the sample's mean variance. Blank patches are all alike, and would collapse a Gaussian.
 _VARIANCE_FLOOR = 0.01
+_CUTOFF = 1e-4
 _SAMPLES_PER_TASK = 10_000
 
 
@@ -36,7 +37,7 @@ class Fisher(Encoder):
     means: np.ndarray
     variances: np.ndarray
     priors: np.ndarray
-    cutoff: float = 1e-4
+    cutoff: float = _CUTOFF
 
     def accumulate(self, descriptors: np.ndarray, cells: np.ndarray, cell_count: int) -> np.ndarray:
         _, moments = self.statistics(descriptors, cells, cell_count)
@@ -63,7 +64,9 @@ class Fisher(Encoder):
         return pack_columns(np.vstack([(self.means / self.variances).T, -0.5 / self.variances.T, constants]))
 
 
-def learn_fisher(sample: np.ndarray, gaussians: int, seed: int, run: Run, rounds: int = 20) -> Fisher:
+def learn_fisher(
+    sample: np.ndarray, gaussians: int, seed: int, run: Run, rounds: int = 20, cutoff: float = _CUTOFF
+) -> Fisher:
     """Fit a mixture to (n, D) descriptors by EM, whose statistics are the Fisher vector's own."""
     spread = sample.var(axis=0) + np.float32(1e-8)
     means = learn_words(sample[: 100 * gaussians], gaussians, seed, rounds=5)
@@ -71,6 +74,7 @@ def learn_fisher(sample: np.ndarray, gaussians: int, seed: int, run: Run, rounds
         means,
         np.tile(spread / 2 + _VARIANCE_FLOOR * spread.mean(), (len(means), 1)),
         np.full(len(means), 1 / len(means), np.float32),
+        cutoff,
     )
     pieces = [sample[span] for span in spans(len(sample), _SAMPLES_PER_TASK)]
     for _ in run.track(range(rounds), "Fitting Gaussians"):
@@ -82,6 +86,7 @@ def learn_fisher(sample: np.ndarray, gaussians: int, seed: int, run: Run, rounds
             mixture.means + shift * np.sqrt(mixture.variances),
             np.maximum(mixture.variances * (1 + stretch - shift**2), _VARIANCE_FLOOR * spread.mean()),
             masses / masses.sum(),
+            cutoff,
         )
     return mixture
 

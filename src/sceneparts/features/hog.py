@@ -31,8 +31,11 @@ def hog(grey: np.ndarray) -> np.ndarray:
     at least half full.
     """
     grey = as_grey(grey)
-    rows, columns = ((side + CELL // 2) // CELL for side in grey.shape)
-    return _normalise(_histograms(grey, rows, columns))
+    return _normalise(_histograms(grey, *cell_counts(grey)))
+
+
+def cell_counts(grey: np.ndarray) -> tuple[int, int]:
+    return (grey.shape[0] + CELL // 2) // CELL, (grey.shape[1] + CELL // 2) // CELL
 
 
 @kernel

@@ -46,6 +46,16 @@ class Picture:
         """(height, width) float32 in 0..1."""
         return cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY) * np.float32(1 / 255)
 
+    def rgb_at(self, pixels: int) -> np.ndarray:
+        """`rgb` scaled to about this area, once for all who ask."""
+        if pixels not in self._scaled:
+            self._scaled[pixels] = resize(self.rgb, math.sqrt(pixels / self.rgb[..., 0].size))
+        return self._scaled[pixels]
+
+    @cached_property
+    def _scaled(self) -> dict[int, np.ndarray]:
+        return {}
+
     def mirror(self) -> "Picture":
         return Picture(cv2.flip(self.rgb, 1), self.original_size)
 
@@ -56,7 +66,7 @@ def decode(photo: Photo, pixels: int, *, enlarge: bool = False) -> Picture:
 
 
 def decode_sizes(photo: Photo, areas: Sequence[int], *, enlarge: bool = False) -> list[Picture]:
-    """`decode` at each area, from one reading where that gives the same pixels. Large files are spooled."""
+    """`decode` at each area, from one reading where that gives the same pixels. Shrunk files are spooled."""
     read = cache(partial(_read, photo))
 
     @cache
@@ -68,7 +78,7 @@ def decode_sizes(photo: Photo, areas: Sequence[int], *, enlarge: bool = False) -
             rgb, size = read(max(pixels * _SHRINK_MARGIN**2, _LEAST_READ))
             if (factor := math.sqrt(pixels / (size[0] * size[1]))) < 1 or enlarge:
                 rgb = _resize_to(rgb, _scaled(size, factor))
-            if key and size[0] * size[1] > _EXACT_PIXELS:
+            if key and factor < 1:
                 keep(key, {"rgb": rgb, "size": np.array(size)})
         return Picture(rgb, size).mirror() if photo.mirrored else Picture(rgb, size)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sceneparts.features.learned.backbone import Backbone, Tokens
 from sceneparts.features.learned.pretrained import backbone_for
-from sceneparts.features.pyramid import grid_picture, picture_pyramids
+from sceneparts.features.pyramid import grid_picture, picture_pyramids, pyramids_and_mirrors
 from sceneparts.geometry import Layout, to_pixels
 from sceneparts.images import ImageLike, Photo, Picture, as_photo, as_photos
 from sceneparts.parts.gallery import Gallery
@@ -95,11 +95,10 @@ class PartBank:
     ) -> Responses:
         """`pictures` come from `grid_picture`; see `picture_pyramids` for `tokens`."""
         grid, detectors = self.settings.grid, (self.filters, self.biases, self.layout)
-        plain = respond(picture_pyramids(pictures, grid, backbone, tokens), *detectors)
         if not self.settings.parts.mirror:
-            return plain
-        mirrors = picture_pyramids([picture.mirror() for picture in pictures], grid, backbone)
-        return plain.with_mirrors(respond(mirrors, *detectors))
+            return respond(picture_pyramids(pictures, grid, backbone, tokens), *detectors)
+        plain, mirrors = pyramids_and_mirrors(pictures, grid, backbone, tokens)
+        return respond(plain, *detectors).with_mirrors(respond(mirrors, *detectors))
 
     def _pooled_scores(self, photos: Sequence[Photo]) -> np.ndarray:
         pictures = [grid_picture(photo, self.settings.grid) for photo in photos]

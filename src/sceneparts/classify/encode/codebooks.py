@@ -36,7 +36,9 @@ def learn_codebooks(photos: Sequence[Photo], settings: ClassifierSettings, seed:
         vocabulary |= run.cache.remember(("words", key, settings.words.count), learning)
     for channel in filter(settings.stack.encoding_of, CHANNELS):
         learning = partial(_mixture, channel, chosen, settings, seed, run)
-        vocabulary |= run.cache.remember((channel, key, getattr(settings, channel)), learning)
+        vocabulary |= run.cache.remember(
+            (channel, key, getattr(settings, channel), settings.fisher.cutoff), learning
+        )
     for source, stage in (("lifted", settings.backbone), ("companion", settings.companion)):
         if settings.stack.encoding_of(source):
             reading = partial(_class_token, backbone_for(stage, run.device), settings.sift.pixels)
@@ -64,7 +66,9 @@ def _mixture(
     projection = replace(
         projection, axes=projection.axes[:, deviations >= _NEGLIGIBLE_DEVIATION * deviations[0]]
     )
-    mixture = learn_fisher(sample.reduced(projection), stage.gaussians, seed, run)
+    mixture = learn_fisher(
+        sample.reduced(projection), stage.gaussians, seed, run, cutoff=settings.fisher.cutoff
+    )
     arrays = {"pca_mean": projection.mean, "pca_axes": np.ascontiguousarray(projection.axes)}
     arrays |= {"means": mixture.means, "variances": mixture.variances, "priors": mixture.priors}
     return {f"{channel}.{name}": array for name, array in arrays.items()}
@@ -87,7 +91,9 @@ def _sample(
     pieces = run.map(sampling, list(zip(photos, rng.spawn(len(photos)), strict=True)), "Sampling descriptors")
     if not any(len(piece.descriptors) for piece in pieces):
         raise InputError("No photo has room for a descriptor; raise sift.pixels or lower sift.size.")
-    return _some_of(pieces, None, rng)
+    columns = zip(*((piece.descriptors, piece.centres, piece.context) for piece in pieces), strict=True)
+    descriptors, centres, context = map(np.concatenate, columns)
+    return _some_of(Patches(descriptors, centres, context, pieces[0].unit), None, rng)
 
 
 def _sample_photo(
@@ -103,11 +109,9 @@ def _sample_photo(
     if turned:
         picture = replace(picture, rgb=np.ascontiguousarray(np.rot90(picture.rgb, int(rng.integers(1, 4)))))
     tokens = backbone.tokens([picture])[0] if backbone else None
-    return _some_of([CHANNELS[channel](picture, tokens, settings)], count, rng)
+    return _some_of(CHANNELS[channel](picture, tokens, settings), count, rng)
 
 
-def _some_of(pieces: Sequence[Patches], count: int | None, rng: np.random.Generator) -> Patches:
-    rows = rng.permutation(sum(len(piece.descriptors) for piece in pieces))[:count]
-    columns = zip(*((piece.descriptors, piece.centres, piece.context) for piece in pieces), strict=True)
-    descriptors, centres, context = (np.concatenate(column)[rows] for column in columns)
-    return Patches(descriptors, centres, context, pieces[0].unit)
+def _some_of(patches: Patches, count: int | None, rng: np.random.Generator) -> Patches:
+    rows = rng.permutation(len(patches.descriptors))[:count]
+    return Patches(patches.descriptors[rows], patches.centres[rows], patches.context[rows], patches.unit)

@@ -1,6 +1,5 @@
 """The patches of a picture that the dense encodings see, with their descriptors and context."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -15,7 +14,9 @@ from sceneparts.features.colour import colour_features
 from sceneparts.features.dense import dense_features
 from sceneparts.features.folding import fold_mirrors
 from sceneparts.features.learned.backbone import Tokens
-from sceneparts.images import Picture, half_octaves, resize
+from sceneparts.images import Picture, half_octaves
+
+_BLOCK_HEIGHT_WEIGHT = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,17 +65,15 @@ def _shape_patches(picture: Picture, tokens: Tokens | None, settings: Classifier
 
 
 def _colour_patches(picture: Picture, _: Tokens | None, settings: ClassifierSettings) -> Patches:
-    features = colour_features(_rgb_at(picture, settings.colour.pixels))
+    features = colour_features(picture.rgb_at(settings.colour.pixels))
     return Patches(features.descriptors, features.centres, features.centres[:, 1:], unit=False)
 
 
 def _block_patches(picture: Picture, _: Tokens | None, settings: ClassifierSettings) -> Patches:
-    features = block_features(_rgb_at(picture, settings.blocks.pixels))
-    return Patches(features.descriptors, features.centres, 0.7 * features.centres[:, 1:], unit=True)
-
-
-def _rgb_at(picture: Picture, pixels: int) -> np.ndarray:
-    return resize(picture.rgb, math.sqrt(pixels / picture.rgb[..., 0].size))
+    features = block_features(picture.rgb_at(settings.blocks.pixels))
+    return Patches(
+        features.descriptors, features.centres, _BLOCK_HEIGHT_WEIGHT * features.centres[:, 1:], unit=True
+    )
 
 
 CHANNELS: dict[str, Callable[[Picture, Tokens | None, ClassifierSettings], Patches]] = {

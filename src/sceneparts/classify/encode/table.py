@@ -44,8 +44,8 @@ ENCODINGS = {
     "vlad": Encoding("VLAD", "fisher", "fisher", lambda mixture, _: Vlad(mixture.means)),
     "colour": Encoding("Colours", "colour", "colour", lambda mixture, _: mixture, 2, weight="colour_weight"),
     "blocks": Encoding("Patterns", "blocks", "blocks", lambda mixture, _: mixture, 2, weight="blocks_weight"),
-    TOKEN: Encoding("Class token", "token", None),
-    "lifted": Encoding("Class token, lifted", "lifted", None),
+    TOKEN: Encoding("Whole photo", "token", None),
+    "lifted": Encoding("Whole photo, lifted", "lifted", None),
     "companion": Encoding("Second network", "companion", None),
     "mean": Encoding("Mean patch", "descriptors", "fisher"),
 }
