@@ -1,7 +1,7 @@
 """From a photo to what an index stores of it or searches with, and to its salient parts."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, zip_longest
@@ -124,10 +124,10 @@ class PlaceDescriber:
         def quarter_turns(tilt: int) -> list[PlaceDescription]:
             quarters = range(0 if tilt else first, 4)
             pictures, backs = zip(*(turned(picture, tilt, n, zoom) for n in quarters), strict=True)
-            known = []
+            known: Iterable[LocalFeatures] = ()
             if settings.kind == "dense":
                 features = local_features(turned(picture, tilt, 0, zoom)[0], None, settings)
-                known = [quarter_turned(features, n) for n in quarters]
+                known = (quarter_turned(features, n) for n in quarters)
             views = self._as_stored(pictures, known)
             return [replace(view, turn_back=back) for view, back in zip(views, backs, strict=True)]
 
@@ -140,7 +140,7 @@ class PlaceDescriber:
         return photo.codes.thinned(photo.spacing).variety() < LEAST_VARIETY
 
     def _as_stored(
-        self, pictures: Sequence[Picture], known: Sequence[LocalFeatures] = ()
+        self, pictures: Sequence[Picture], known: Iterable[LocalFeatures] = ()
     ) -> list[PlaceDescription]:
         return self._described(
             pictures, self.settings.regions if self.ranker.stores_parts else None, known=known
@@ -155,7 +155,7 @@ class PlaceDescriber:
         regions: RegionSettings | None,
         window: np.ndarray = WHOLE,
         extra_scales: int = 0,
-        known: Sequence[LocalFeatures] = (),
+        known: Iterable[LocalFeatures] = (),
     ) -> list[PlaceDescription]:
         """`known` holds the pictures' local features, if the caller has them."""
         crops, stored, described = [_cropped(picture, window) for picture in pictures], self.settings, []

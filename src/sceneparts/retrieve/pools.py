@@ -49,8 +49,8 @@ def narrowed_pool(
     rows = np.searchsorted(ids, snapshot.ids)
 
     def others() -> np.ndarray:
-        order = np.argsort(~scores, kind="stable")
-        left = allowed.copy()
+        """Scanning again is rarely needed, and spares each ranking megabytes."""
+        order, left = np.argsort(~sketched.scores(queries), kind="stable"), among(ids)
         left[rows] = False
         return ids[order[left[order]]]
 

@@ -71,7 +71,7 @@ class Searcher(EntryRanker):
 
         For `later`, it holds only the few entries that it may return, and parts in place of evidence.
         """
-        ranking = ranking.whole() if wanted.top > len(ranking.ids) - len(ranking.verified) else ranking
+        ranking = ranking.whole() if wanted.top > len(ranking.ids) else ranking
         parts_of: Callable[[int], Sequence[_Part]] = partial(self._parts, query, ranking)
         size = query.size
         if later:

@@ -37,13 +37,10 @@ class Sketched:
 
     def scores(self, queries: np.ndarray) -> np.ndarray:
         """Each entry's best score by any of these (queries, words) summaries."""
-        tables = self.sketcher.tables(queries)
-        return np.concatenate(
-            [
-                sketch_scores(tables, block)[:count]
-                for block, count in zip(self.blocks, self.counts, strict=True)
-            ]
-        )
+        tables, scores, start = self.sketcher.tables(queries), np.empty(len(self.ids), np.uint16), 0
+        for block, count in zip(self.blocks, self.counts, strict=True):
+            scores[start : start + count], start = sketch_scores(tables, block)[:count], start + count
+        return scores
 
 
 class Sketches:
