@@ -10,6 +10,7 @@ import threading
 import numpy as np
 import pytest
 import safetensors.numpy
+from skimage import data as samples
 
 from sceneparts import SceneClassifier, Tokens, register_backbone
 from sceneparts.encoding.pooling import unit_length
@@ -48,6 +49,8 @@ def test_it_classifies_and_shows_its_parts(deep, unseen):
     ]
     # Every DINOv2 patch sees the whole photo, so some parts rightly fire beside the object.
     assert np.mean(on_object) >= 0.5
+    assert np.mean([why.known for why in explained]) >= 0.7
+    assert deep.known([samples.chelsea(), samples.coffee()]) == [False, False]
     why = explained[0]
     assert why.baseline + why.part_contributions.sum() + why.heat.sum() == pytest.approx(why.score, abs=1e-3)
     assert np.isfinite(deep.predict_proba([np.zeros((1, 1), np.uint8), np.zeros((1, 900), np.uint8)])).all()

@@ -45,7 +45,7 @@ def test_the_limit_lets_about_95_in_100_new_members_pass():
     def members(count):
         labels = np.arange(count) % 5
         terms = RNG.normal(np.eye(5)[labels][:, None], 0.4, (count, 2, 5))
-        return Profiles(terms, RNG.normal(1, 0.1, (count, 2))), labels
+        return Profiles(terms, RNG.normal(1, 0.1, (count, 2)), np.empty((count, 0))), labels
 
     assert learn_familiarity(*members(1000)).knows(members(5000)[0]).mean() == pytest.approx(0.95, abs=0.02)
 

@@ -14,8 +14,10 @@ from sceneparts.classify.train import gram as gram_module
 from sceneparts.classify.train.calibration import calibrate
 from sceneparts.classify.train.dataset import Dataset, assign_roles
 from sceneparts.classify.train.gram import Stack, Vectors
+from sceneparts.classify.train.prototypes import learn_prototypes
 from sceneparts.classify.train.solving import solve, training_rows
 from sceneparts.classify.train.svm import leave_each_out
+from sceneparts.encoding.pooling import unit_length
 from sceneparts.images import as_photos
 from sceneparts.runtime.execution import Run
 
@@ -144,3 +146,14 @@ def test_small_photos_and_many_classes_get_less_work_unless_it_was_asked_for():
     assert amounts({}, 32, 70_000) == (70_000, 40_000, 20)
     assert amounts({}, 5000, 1) == (64_400, 36_800, 12)
     assert amounts({"parts.per_class": 40, "grid.pixels": 80_000}, 32, 70_000) == (140_000, 80_000, 40)
+
+
+def test_a_photos_closeness_leaves_it_out_of_its_own_prototype():
+    labels, values = np.repeat([0, 1, 2], [4, 3, 1]), unit_length(np.random.default_rng(0).random((8, 20)))
+    with closing(Vectors()) as stored:
+        stored.append(values)
+        prototypes, closeness = learn_prototypes(stored, labels, Run())
+    np.testing.assert_allclose(prototypes[1], unit_length(values[4:7].sum(axis=0)), atol=1e-3)
+    for row, value in enumerate(values):
+        others = [unit_length(values[(labels == k) & (np.arange(8) != row)].sum(axis=0)) for k in range(3)]
+        assert closeness[row, 0] == pytest.approx(max(np.dot(others, value)), abs=2e-3)

@@ -1,12 +1,13 @@
 """Whether a photo belongs to any of a model's classes.
 
 A photo's profile holds each encoding's score for every class, and how far each encoding lies from the
-average training photo. Members of a class have a typical profile, in which the encodings agree. Two
+average training photo. Members of a class have a typical profile, in which the encodings agree. These
 measures of doubt are weighed together, each in standard deviations of held-out training photos:
 
 - the Mahalanobis distance to the nearest class's profile, less half of that to the mean of all
   (after Ren et al. 2021);
-- how far the best score falls short of what that class's members usually get.
+- how far the best score falls short of what that class's members usually get;
+- with a network, how far the photo is from the nearest class's prototype.
 """
 
 from collections.abc import Iterable, Mapping
@@ -22,7 +23,7 @@ KEPT = 0.95
 """The share of real class members that should pass."""
 FEWEST_PROFILES = 8
 
-_WEIGHTS = np.array([1, 0.5])
+_WEIGHTS = np.array([1, 0.5, 3])
 _FOLDS = 20
 _IMAGINED_MEMBERS = 8  # A small class's profile leans on what all classes have in common.
 _BLANK_SIDE, _BLANK_CONTRAST = 64, 6
@@ -41,18 +42,23 @@ def profiled_encodings(names: Iterable[str]) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Profiles:
-    """Each encoding's `terms` (photos, encodings, classes) of the scores, and its squared `distances`."""
+    """Each encoding's `terms` (photos, encodings, classes) of the scores, and its squared `distances`.
+
+    `closeness` (photos, 0 or 1) is the cosine with the nearest prototype, where there are any.
+    """
 
     terms: np.ndarray
     distances: np.ndarray
+    closeness: np.ndarray
 
     @classmethod
     def of(cls, terms: Mapping[str, np.ndarray], distances: Mapping[str, np.ndarray]) -> "Profiles":
         names = profiled_encodings(terms)
-        return cls(np.stack([terms[n] for n in names], 1), np.stack([distances[n] for n in names], 1))
+        stacked = np.stack([terms[n] for n in names], 1)
+        return cls(stacked, np.stack([distances[n] for n in names], 1), np.empty((len(stacked), 0)))
 
     def __getitem__(self, rows: np.ndarray) -> "Profiles":
-        return Profiles(self.terms[rows], self.distances[rows])
+        return Profiles(self.terms[rows], self.distances[rows], self.closeness[rows])
 
     @property
     def scores(self) -> np.ndarray:
@@ -67,8 +73,8 @@ class Profiles:
 class Familiarity:
     """`centres` (classes, d) come whitened by `within` (d, d), and `middle` (d,) by `overall` (d, d).
 
-    `tops` (classes,) are the usual best scores. A photo is known while its two measures of doubt,
-    times `weights` (2,), add up to at most 1 more than `weights` · `usual`.
+    `tops` (classes,) are the usual best scores. A photo is known while its measures of doubt,
+    times `weights`, add up to at most 1 more than `weights` · `usual`.
     """
 
     centres: np.ndarray
@@ -89,20 +95,21 @@ class Familiarity:
             (self.centres**2).sum(axis=1) - 2 * whitened @ self.centres.T + (whitened**2).sum(axis=1)[:, None]
         )
         relative = gaps.min(axis=1) - ((vectors @ self.overall - self.middle) ** 2).sum(axis=1) / 2
-        return np.stack([relative, self.tops[scores.argmax(axis=1)] - scores.max(axis=1)], axis=1)
+        shortfall = self.tops[scores.argmax(axis=1)] - scores.max(axis=1)
+        return np.column_stack([relative, shortfall, -profiles.closeness])
 
 
 def learn_familiarity(profiles: Profiles, labels: np.ndarray) -> Familiarity:
     """From held-out photos. The limit is set on photos that the profiles were not fitted to, in turn."""
     from scipy.stats import t
 
-    count = len(labels)
-    folds, doubts = np.argsort(np.argsort(labels, kind="stable")) % _FOLDS, np.empty((count, 2))
+    count, measures = len(labels), 2 + profiles.closeness.shape[1]
+    folds, doubts = np.argsort(np.argsort(labels, kind="stable")) % _FOLDS, np.empty((count, measures))
     for fold in np.unique(folds):
         doubts[folds == fold] = _fitted(profiles[folds != fold], labels[folds != fold]).doubts(
             profiles[folds == fold]
         )
-    usual, weights = doubts.mean(axis=0), _WEIGHTS / np.maximum(doubts.std(axis=0), 1e-9)
+    usual, weights = doubts.mean(axis=0), _WEIGHTS[:measures] / np.maximum(doubts.std(axis=0), 1e-9)
     totals = (doubts - usual) @ weights
     limit = np.quantile(totals, KEPT, method="weibull")
     if count * (1 - KEPT) < 2:  # Too few to see the tail, so also allow what Student's interval does.

@@ -100,6 +100,7 @@ class Model:
     c: float
     digests: np.ndarray
     familiarity: Familiarity | None = None
+    prototypes: np.ndarray | None = None
     names: ClassNames | None = None
     file_format: int | None = None
 
@@ -196,6 +197,8 @@ class Model:
             return None
         distances = {name: np.array([np.vdot(offset, offset)]) for name, offset in offsets.items()}
         profile = Profiles.of({name: term[None] for name, term in terms.items()}, distances)
+        if self.prototypes is not None and (name := self.settings.prototyped):
+            profile = replace(profile, closeness=(self.prototypes @ mapped[name].ravel()).max().reshape(1, 1))
         return bool(self.familiarity.knows(profile)[0])
 
 

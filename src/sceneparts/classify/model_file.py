@@ -63,6 +63,8 @@ def save_model(model: Model, path: Path) -> None:
         **_prefixed("familiarity", vars(model.familiarity) if model.familiarity else {}),
         **_prefixed("names", vars(model.names) if model.names else {}),
     }
+    if model.prototypes is not None:
+        arrays["prototypes"] = model.prototypes
     if bank := model.bank:
         classes = model.classes.tolist()
         arrays["part_classes"] = np.array([classes.index(label) for label in bank.labels.tolist()])
@@ -124,6 +126,7 @@ def _assembled(path: Path, description: dict[str, Any], arrays: Arrays) -> Model
         c=description["c"],
         digests=arrays["digests"],
         familiarity=Familiarity(**own) if (own := _under("familiarity", arrays)) else None,
+        prototypes=arrays.get("prototypes"),
         names=ClassNames(**own) if (own := _under("names", arrays)) else None,
         file_format=description["format"],
     )
@@ -153,10 +156,12 @@ def _check_arrays(arrays: Arrays, settings: ClassifierSettings, classes: int) ->
         expect("names.trusted", classes, kind="b1")
     if "familiarity.tops" in arrays:
         width = len(profiled_encodings(stack.names)) * (classes + 1)
-        shapes = {"centres": (classes, width), "within": (width, width), "overall": (width, width)}
-        for name, shape in (
-            shapes | {"middle": (width,), "tops": (classes,), "usual": (2,), "weights": (2,)}
-        ).items():
+        measures = 3 if settings.prototyped else 2
+        shapes = {"centres": [classes, width], "within": [width, width], "overall": [width, width]}
+        shapes |= {"middle": [width], "tops": [classes], "usual": [measures], "weights": [measures]}
+        if settings.prototyped:
+            expect("prototypes", classes, *arrays[f"means.{settings.prototyped}"].shape)
+        for name, shape in shapes.items():
             expect(f"familiarity.{name}", *shape, kind="f8")
     expect("digests", None, kind="u8")
     for source, depth in (("lifted", tokens), ("companion", settings.companion.depth)):

@@ -164,6 +164,11 @@ class ClassifierSettings(PartsSettings):
         patches = ("words", "fisher", "descriptors") if self.stack.feature == "dino" else ()
         return bool(self.stack.encoding_of("token", "lifted", *patches))
 
+    @property
+    def prototyped(self) -> str | None:
+        """The encoding in which each class has a prototype."""
+        return next(iter(self.stack.encoding_of("lifted", "companion")), None)
+
     def regions(self, name: str) -> str:
         return getattr(self, stage).regions if (stage := ENCODINGS[name].stage) else "1x1"
 

@@ -97,6 +97,7 @@ def _with_every_name(
         learned,
         classes=named.classes,
         familiarity=None,
+        prototypes=None,
         names=named.names,
         weights=weights,
         baselines=baselines,

@@ -23,6 +23,7 @@ from sceneparts.classify.train.dataset import (
     fewest_photos,
 )
 from sceneparts.classify.train.gram import Vectors
+from sceneparts.classify.train.prototypes import learn_prototypes
 from sceneparts.classify.train.solving import Solution, solve, training_rows
 from sceneparts.features.learned.pretrained import backbone_for
 from sceneparts.images import Photo
@@ -61,18 +62,22 @@ def learn_model(
     describer = learn_describer(dataset, roles, settings, seed, run)
     with stored_vectors(describer, rows.photos, run) as vectors:
         solution = solve(vectors, rows, settings, run, directions)
-        fits = None
+        profiles, prototypes, fits = solution.profiles, None, None
+        if settings.prototyped:
+            prototypes, closeness = learn_prototypes(vectors[settings.prototyped], dataset.labels, run)
+            profiles = replace(profiles, closeness=closeness[solution.profiled])
         if directions is not None and solution.choice.name_weight:
             fits = vectors[TOKEN].products(np.arange(len(dataset.photos)), directions, run)
     choice, digests = solution.choice, np.array([short_digest(photo) for photo in dataset.photos])
     profiled = np.bincount(dataset.labels)[choice.held_out.labels] > 1
     familiarity = names = None
     if profiled.sum() >= FEWEST_PROFILES:
-        familiarity = learn_familiarity(solution.profiles[profiled], choice.held_out.labels[profiled])
+        familiarity = learn_familiarity(profiles[profiled], choice.held_out.labels[profiled])
     if directions is not None and fits is not None:
         names = ClassNames(directions, trusted_names(fits, dataset.labels) | (familiarity is None))
     learned = solution.weights, solution.means, solution.baselines, choice.calibration, choice.c
-    return Model(describer, dataset.classes, *learned, digests, familiarity, names), solution
+    known = familiarity, prototypes if familiarity else None, names
+    return Model(describer, dataset.classes, *learned, digests, *known), solution
 
 
 def learn_describer(
