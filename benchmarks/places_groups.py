@@ -104,7 +104,7 @@ def duplicates(bench: Bench, draws=(0, 1, 2, 3)) -> dict:
     return results
 
 
-def grouping_cost(bench: Bench, sizes=(10_000, 50_000)) -> dict:
+def grouping_cost(bench: Bench, sizes=(100_000,)) -> dict:
     """Real photos, and past 10,000, altered copies of their entries. Run it once the kernels are compiled."""
     sets = (
         "gardens_point",
