@@ -228,3 +228,10 @@ def test_a_large_photo_is_read_once_in_training_and_gives_the_same_model(trainin
     monkeypatch.setattr(reading, "keep", lambda *_: None)
     SceneClassifier(settings=settings).fit(paths, training[1][::3]).save(tmp_path / "read again")
     assert (tmp_path / "spooled").read_bytes() == (tmp_path / "read again").read_bytes()
+
+
+def test_the_boxed_parts_are_the_classes_own_and_lie_apart(classifier, unseen):
+    for why in map(classifier.explain, images(unseen[::2])):
+        boxes = np.array([part.box for part in why.parts])
+        assert {part.label for part in why.parts} == {why.label}
+        assert np.triu(iou(boxes[:, None], boxes), 1).max() <= 0.3

@@ -43,16 +43,20 @@ def strongest_parts(
     present: np.ndarray,
     responses: Responses,
     labels: np.ndarray,
+    own: np.ndarray,
     size: tuple[int, int],
 ) -> list[PartEvidence]:
     """The parts that added most, in different places.
 
-    A part can also add by being absent, but then its box shows nothing; `present` ones come first.
+    An absent part or another class's can add too, but its box would mislead. So only those that are
+    `present` and the class's `own` are shown, unless there are none.
     """
+    telling = present & (contributions > 0)
+    telling = telling & own if (telling & own).any() else telling
     boxes, shown = responses.boxes, list[int]()
-    for part in np.lexsort((-contributions, ~(present & (contributions > 0)))).tolist():
+    for part in np.lexsort((-contributions, ~telling)).tolist():
         if shown and not (
-            present[part] and contributions[part] > _LEAST_OF_STRONGEST * abs(contributions[shown[0]])
+            telling[part] and contributions[part] > _LEAST_OF_STRONGEST * contributions[shown[0]]
         ):
             break
         if responses.found[part] and not _crowds(boxes[part], boxes[shown]):

@@ -168,7 +168,10 @@ class Model:
         if (bank := self.bank) and (responses := description.responses):
             by_part, present = terms(PARTS, offsets[PARTS]).sum(axis=0), offsets[PARTS][0, :, 0] > 0
             if not description.featureless:
-                parts = strongest_parts(by_part, present, responses, bank.labels, description.original_size)
+                own = np.array([label == classes[target] for label in bank.labels.tolist()])
+                parts = strongest_parts(
+                    by_part, present, responses, bank.labels, own, description.original_size
+                )
         explanation = Explanation(
             photo=photo,
             model=self,

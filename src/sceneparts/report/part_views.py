@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from sceneparts.features.colour import cell_colours
+from sceneparts.features.hog import hog
 from sceneparts.features.pyramid import grid_picture, picture_pyramids
 from sceneparts.geometry import to_pixels
 from sceneparts.images import Photo
-from sceneparts.images.thumbnails import from_jpeg
+from sceneparts.images.thumbnails import crop, from_jpeg
 from sceneparts.parts.bank import Detection, PartBank
 from sceneparts.parts.gallery import DETECTED, SIDE, Gallery
 from sceneparts.parts.seeding import segment
@@ -105,12 +107,40 @@ def exemplar_strips(bank: PartBank, parts: Iterable[int]) -> dict[int, Canvas]:
         return {}
     distinct, strips = set(parts), {}
     for part in distinct:
-        thumbnails, rounds = bank.gallery.thumbnails(part)
-        mined = thumbnails[rounds > 0] if (rounds > 0).any() else thumbnails[rounds == 0]
+        mined = _mined(bank.gallery, part)
         groups = np.array_split(mined, min(EXEMPLARS_SHOWN, len(mined)))
         pixels = np.hstack([group[len(group) // 2] for group in groups])
         strips[part] = Canvas.of(PageImage.of(pixels, limit=_EXEMPLAR_BYTES / len(distinct)))
     return strips
+
+
+def closest_strips(bank: PartBank, picture: PageImage, found: Sequence[Any]) -> dict[int, Canvas]:
+    """For each part that was found, those of its exemplars that look most like what is in its box."""
+    if bank.gallery is None:
+        return {}
+    rgb, strips = np.asarray(picture.image().convert("RGB")), {}
+    for item in found:
+        # A box may be thinner than a pixel of the page's copy.
+        box = np.divide(item.box, np.tile(picture.size, 2)) + np.array([-1, -1, 1, 1]) / np.tile(
+            rgb.shape[1::-1], 2
+        )
+        seen, mined = crop(rgb, box, SIDE), _mined(bank.gallery, item.part)
+        looks = np.array([_look(seen), _look(seen[:, ::-1])])
+        gaps = [np.linalg.norm(looks - _look(exemplar), axis=1).min() for exemplar in mined]
+        strips[item.part] = Canvas.of(
+            PageImage.of(np.hstack(list(mined[np.argsort(gaps)[:EXEMPLARS_SHOWN]])))
+        )
+    return strips
+
+
+def _look(thumbnail: np.ndarray) -> np.ndarray:
+    shapes = hog(thumbnail.mean(axis=2) / 255)
+    return np.dstack([shapes, 2 * cell_colours(thumbnail.copy(), *shapes.shape[:2])]).ravel()
+
+
+def _mined(gallery: Gallery, part: int) -> np.ndarray:
+    thumbnails, rounds = gallery.thumbnails(part)
+    return thumbnails[rounds > 0] if (rounds > 0).any() else thumbnails[rounds == 0]
 
 
 def sightings_on(

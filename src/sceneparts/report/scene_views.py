@@ -13,12 +13,13 @@ from sceneparts.images import Photo
 from sceneparts.report.canvas import Canvas
 from sceneparts.report.overlays import heat_overlay
 from sceneparts.report.page_images import PagePhotos
-from sceneparts.report.part_views import Sighting, exemplar_strips, sightings_on
+from sceneparts.report.part_views import Sighting, closest_strips, exemplar_strips, sightings_on
 from sceneparts.report.wording import Headline, chance, sentence
 
 _BEST_CLASSES = 5
 _PHOTOS_PER_CLASS = 5
 _CONFUSED_PAIRS = 10
+_MOST_WITH_OWN_STRIPS = 100  # More photos share their exemplars, to keep the page small.
 _RIVAL = 0.05
 _UNKNOWN = "None of these"
 _WHOLE = "The photo as a whole, as a trained network sees it"
@@ -70,7 +71,11 @@ def answer_views(
     """The answers must come from one model."""
     explained = [answer for _, answer in answers if isinstance(answer, Explanation)]
     bank = explained[0].model.bank if explained else None
-    strips = exemplar_strips(bank, (p.part for answer in explained for p in answer.parts)) if bank else {}
+    many, parts = (
+        len(explained) > _MOST_WITH_OWN_STRIPS,
+        (p.part for answer in explained for p in answer.parts),
+    )
+    shared = exemplar_strips(bank, parts) if bank and many else {}
 
     def view(photo: Photo, answer: Answer) -> AnswerView:
         if not isinstance(answer, Explanation):
@@ -78,6 +83,7 @@ def answer_views(
         said = headline(answer, min_probability)
         if (picture := pictures[photo]) is None:
             return AnswerView(photo, said, answer)
+        strips = closest_strips(bank, picture, answer.parts) if bank and not many else shared
         boxed, sightings = sightings_on(picture, answer.parts, strips)
         heat = None if answer.heat is None else boxed.under(heat_overlay(answer.heat, picture.size))
         return AnswerView(photo, said, answer, boxed, sightings, heat)
