@@ -9,8 +9,6 @@ from sceneparts.runtime.execution import serial_libraries
 from sceneparts.runtime.kernels import kernel
 from sceneparts.runtime.simd import BATCH, LANES, copy_rows, multiply_packed, pack_columns
 
-_LAST = np.int32(2**31 - 1)
-
 
 @dataclass(frozen=True, eq=False)
 class Projection:
@@ -82,21 +80,21 @@ def _project(descriptors: np.ndarray, affine: np.ndarray, projected: np.ndarray)
 
 @kernel
 def _pick_nearest(descriptors: np.ndarray, affine: np.ndarray, word_count: int, nearest: np.ndarray) -> None:
-    """As integers in the same order, the searches for the least distance and for its word vectorise."""
+    """As integers packed above their word's number, the search for the least distance vectorises."""
     rows = np.ones((BATCH, affine.shape[1]), np.float32)
     distances = np.empty((BATCH, len(affine) * LANES), np.float32)
-    bits, width = distances.view(np.int32), distances.shape[1]
+    bits = distances.view(np.int32)
+    keys = np.empty(word_count, np.int64)
     for start in range(0, len(descriptors), BATCH):
         count = copy_rows(descriptors, start, rows)
         multiply_packed(rows, affine, distances)
         for i in range(count):
-            keys = bits[i]
-            for word in range(width):
-                keys[word] = keys[word] ^ ((keys[word] >> 31) & _LAST) if word < word_count else _LAST
+            for word in range(word_count):
+                ordered = bits[i, word] ^ ((bits[i, word] >> 31) & 0x7FFFFFFF)
+                keys[word] = (np.int64(ordered) << 32) | word
             for rank in range(nearest.shape[1]):
-                least, first = _LAST, _LAST
-                for word in range(width):
+                least = keys[0]
+                for word in range(word_count):
                     least = min(least, keys[word])
-                for word in range(width):
-                    first = min(first, np.int32(word) if keys[word] == least else _LAST)
-                nearest[start + i, rank], keys[first] = first, _LAST
+                nearest[start + i, rank] = least & 0xFFFFFFFF
+                keys[least & 0xFFFFFFFF] = np.iinfo(np.int64).max
