@@ -26,6 +26,11 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+def label_key(label: str) -> str:
+    """The same for the ways in which people type one class's name."""
+    return folded(unicodedata.normalize("NFKC", label)).rstrip(".")
+
+
 def as_json(document: Any, indent: int | None = None) -> str:
     """ASCII, which can also hold a name that is not UTF-8. A label that JSON has no place for is text."""
     return json.dumps(_with_json_keys(document), indent=indent, allow_nan=False, default=str)

@@ -57,8 +57,11 @@ def test_a_table_serves_to_train_evaluate_and_audit(cli, tmp_path, flat):
     table, model, quick = tmp_path / "labels.csv", tmp_path / "model", as_options(TINY)
     table.write_text("file,label\n" + "".join(f"{name},{label}\n" for name, label in flat.items()))
     cli("train", "--labels", table, "-o", model, "--encoding=fisher", *quick)
-    table.write_text(table.read_text().replace("\n0.jpg,campsite", "\n0.jpg,farm"))
-    tested = json.loads(cli("evaluate", model, tmp_path, "--labels", table, "--format=json").stdout)
+    table.write_text(
+        table.read_text().replace("\n0.jpg,campsite", "\n0.jpg,farm").replace(",campsite", ",Campsite")
+    )
+    tested = json.loads(cli("evaluate", model, "--labels", table, "--format=json").stdout)
+    assert tested["images"] == len(flat)
     assert [(m["image"], m["predicted"]) for m in tested["mistakes"]] == [
         (str(tmp_path / "0.jpg"), "campsite")
     ]

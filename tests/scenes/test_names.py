@@ -31,6 +31,14 @@ def test_names_alone_make_an_ordinary_model_that_needs_no_text_half(tmp_path, mo
 def test_a_class_may_have_one_photo_beside_its_name():
     model = SceneClassifier("language", SMALL).fit(PHOTOS, NAMES)
     assert model.predict([photo[20:, ::-1] for photo in PHOTOS]).tolist() == NAMES
+    assert model.known([PHOTOS[0][20:], samples.brick()]) == [True, False]
+
+
+def test_a_single_photo_beside_larger_classes_under_names_that_say_nothing(training):
+    rows = [*range(5), *range(12, 17), 24]
+    model = SceneClassifier("language", SMALL).fit([training[0][n] for n in rows], [n // 12 for n in rows])
+    assert set(model.parts_.labels) == {0, 1}
+    assert (model.predict([training[0][24]]).tolist(), model.known([training[0][24]])) == ([2], [None])
 
 
 def test_it_labels_photos_itself_and_keeps_a_name_that_fits_none(cli, data, tmp_path):
@@ -46,7 +54,7 @@ def test_it_labels_photos_itself_and_keeps_a_name_that_fits_none(cli, data, tmp_
 
 def test_lists_of_names_are_read_as_people_type_them():
     assert listed_names(" ski_slope,Kitchen,\nkitchen ,, ski slope") == ["Kitchen", "ski_slope"]
-    assert len(listed_names("Everyday")) > 200
+    assert len(listed_names("Everyday, my den")) == len(listed_names("everyday")) + 1 > 300
     for given, words in (("kitchen", "found 1"), ("kitchen,?", "no word"), ([1, 2], "must be text")):
         with pytest.raises(InputError, match=words):
             listed_names(given)

@@ -58,15 +58,12 @@ def audit(
     settings = dataset.suited(settings)
     classes, roles = dataset.classes.tolist(), assign_roles(dataset.labels, settings, seed)
     rows, copies = training_rows(dataset, roles, settings, seed), _copies_elsewhere(dataset)
-    contrasts = None
-    if settings.stack.prior:
-        contrasts = name_directions(classes, settings, run)
-        contrasts -= contrasts.mean(axis=0)
+    directions = name_directions(classes, settings, run) if settings.stack.prior else None
     probabilities = np.empty((len(rows.labels), len(classes)))
     with stored_vectors(learn_describer(dataset, roles, settings, seed, run), rows.photos, run) as vectors:
         for share in equal_shares(rows):
             stacked = stacks_of(vectors, rows, share, settings, run)
-            choice, _ = validate(stacked, vectors, rows, share, settings, run, contrasts)
+            choice, _ = validate(stacked, vectors, rows, share, settings, run, directions)
             probabilities[share] = choice.calibration.probabilities(choice.scores)
     suspects = []
     for number, (photo, label) in enumerate(zip(dataset.photos, dataset.labels.tolist(), strict=True)):

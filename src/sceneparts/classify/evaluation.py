@@ -1,5 +1,6 @@
 """Measuring a classifier on labelled photos (section 4)."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,7 @@ from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoE
 from sceneparts.images import Photo
 from sceneparts.metrics import calibration_error
 from sceneparts.runtime.execution import Run
-from sceneparts.text import name_some
+from sceneparts.text import label_key, name_some
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,9 @@ class Evaluation:
 
 def evaluate(model: Model, photos: Sequence[Photo], labels: Iterable[Any], run: Run) -> Evaluation:
     classes, labels = model.classes.tolist(), label_list(labels, len(photos))
-    places = class_places(classes)
+    places, spellings = class_places(classes), Counter(map(label_key, map(str, classes)))
+    usual = {key: name for name in classes if spellings[key := label_key(str(name))] == 1}
+    labels = [label if label in places else usual.get(label_key(str(label)), label) for label in labels]
     if lacking := [repr(str(label)) for label in dict.fromkeys(labels) if label not in places]:
         if not any(label in places for label in labels):
             raise InputError(
@@ -174,12 +177,3 @@ def warn_of_training_photos(seen: Sequence[bool], run: Run) -> None:
         run.warn(
             f"{sum(seen)} of the {len(seen)} test photos were in the training set, so the figures are high."
         )
-
-
-def known_labels(classes: list[Any], labels: Iterable[Any]) -> np.ndarray:
-    places, labels = class_places(classes), list(labels)
-    if unknown := [repr(str(label)) for label in dict.fromkeys(labels) if label not in places]:
-        raise InputError(
-            f"The model has no class {name_some(unknown)}; rename or remove those test photos' folders."
-        )
-    return np.array([places[label] for label in labels], np.int64)

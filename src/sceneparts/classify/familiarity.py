@@ -73,8 +73,8 @@ class Profiles:
 class Familiarity:
     """`centres` (classes, d) come whitened by `within` (d, d), and `middle` (d,) by `overall` (d, d).
 
-    `tops` (classes,) are the usual best scores. A photo is known while its measures of doubt,
-    times `weights`, add up to at most 1 more than `weights` · `usual`.
+    `tops` (classes,) are the usual best scores, and `members` (classes,) count the profiles. A photo is
+    known while its measures of doubt, times `weights`, add up to at most 1 more than `weights` · `usual`.
     """
 
     centres: np.ndarray
@@ -82,6 +82,7 @@ class Familiarity:
     middle: np.ndarray
     overall: np.ndarray
     tops: np.ndarray
+    members: np.ndarray
     usual: np.ndarray
     weights: np.ndarray
 
@@ -127,9 +128,8 @@ def _fitted(profiles: Profiles, labels: np.ndarray) -> Familiarity:
     within, overall = _whitening(vectors - centres[labels]), _whitening(vectors - vectors.mean(axis=0))
     best = profiles.scores.max(axis=1, keepdims=True)
     tops = _class_means(best, profiles.scores.argmax(axis=1), np.full((classes, 1), best.mean()))[:, 0]
-    return Familiarity(
-        centres @ within, within, vectors.mean(axis=0) @ overall, overall, tops, np.zeros(2), np.ones(2)
-    )
+    middle, members = vectors.mean(axis=0) @ overall, np.bincount(labels, minlength=classes).astype(float)
+    return Familiarity(centres @ within, within, middle, overall, tops, members, np.zeros(2), np.ones(2))
 
 
 def _class_means(values: np.ndarray, labels: np.ndarray, expected: np.ndarray) -> np.ndarray:

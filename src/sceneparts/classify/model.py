@@ -196,7 +196,7 @@ class Model:
     def _knows(self, mapped: Arrays, offsets: Arrays, terms: Arrays, scores: np.ndarray) -> bool | None:
         if self.names and self.names.trusted[scores.argmax()]:
             return self.names.fit(mapped[TOKEN].ravel())
-        if self.familiarity is None:
+        if self.familiarity is None or not self.familiarity.members[scores.argmax()]:
             return None
         distances = {name: np.array([np.vdot(offset, offset)]) for name, offset in offsets.items()}
         profile = Profiles.of({name: term[None] for name, term in terms.items()}, distances)

@@ -22,6 +22,7 @@ from sceneparts.classify.thumbnail_file import (
 from sceneparts.classify.train.calibration import Calibration
 from sceneparts.errors import SettingsError, StorageError
 from sceneparts.features import blocks, colour
+from sceneparts.features.hog import CHANNELS
 from sceneparts.features.learned.weights import SMALL_DEPTH
 from sceneparts.geometry import Layout
 from sceneparts.parts.bank import PartBank
@@ -41,7 +42,7 @@ from sceneparts.storage import (
 
 FORMAT = 3
 _BANK_ARRAYS = ("filters", "biases", "rounds", "curves")
-_SIFT_DEPTH, _HOG_DEPTH = 128, 31
+_SIFT_DEPTH = 128
 
 
 def check_model_destination(path: Path) -> None:
@@ -158,7 +159,8 @@ def _check_arrays(arrays: Arrays, settings: ClassifierSettings, classes: int) ->
         width = len(profiled_encodings(stack.names)) * (classes + 1)
         measures = 3 if settings.prototyped else 2
         shapes = {"centres": [classes, width], "within": [width, width], "overall": [width, width]}
-        shapes |= {"middle": [width], "tops": [classes], "usual": [measures], "weights": [measures]}
+        shapes |= {"middle": [width], "tops": [classes], "members": [classes]}
+        shapes |= {"usual": [measures], "weights": [measures]}
         if settings.prototyped:
             expect("prototypes", classes, *arrays[f"means.{settings.prototyped}"].shape)
         for name, shape in shapes.items():
@@ -169,7 +171,7 @@ def _check_arrays(arrays: Arrays, settings: ClassifierSettings, classes: int) ->
             mean = expect(f"vocabulary.{source}.mean", depth)
             widths[source] = expect(f"vocabulary.{source}.signs", None, *mean, kind="i1")[0]
     if stack.has_parts:
-        cell = tokens if settings.grid.feature == "dino" else _HOG_DEPTH + 3 * bool(settings.grid.colour)
+        cell = tokens if settings.grid.feature == "dino" else CHANNELS + 3 * bool(settings.grid.colour)
         widths["parts"] = count = expect("parts.filters", None, *[settings.parts.block] * 2, cell)[0]
         expect("parts.biases", count)
         expect("parts.curves", count, None)

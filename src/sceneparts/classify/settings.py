@@ -266,7 +266,6 @@ _DEEP = override(
         "stack.feature": "dino",
         "stack.encoding": "bop+lifted+mean",
         "backbone.integers": True,
-        "sift.turn_few": False,
         "svm.mixing": False,
         "adapt.enlargement": 0,
     },

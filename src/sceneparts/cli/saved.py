@@ -28,11 +28,11 @@ Saved = Annotated[Path, typer.Argument(metavar="MODEL_OR_INDEX", help="A file ma
 def evaluate(
     path: Saved,
     images: Annotated[
-        list[Path],
+        list[Path] | None,
         typer.Argument(
             metavar="FOLDER_OR_QUERIES...", help="Class folders for a model; queries for an index."
         ),
-    ],
+    ] = None,
     listing: ListFile = None,
     table: LabelTable = None,
     truth: Annotated[
@@ -54,6 +54,8 @@ def evaluate(
     form: OutputFormat = Format.TABLE,
 ) -> None:
     """Measure a model on labelled photos, or an index on queries with known answers."""
+    if not (images := images or []) and table is None:
+        raise typer.BadParameter("give the photos to test, or --labels.", param_hint="FOLDER_OR_QUERIES")
     if check_kind(path, MODEL, INDEX) == INDEX:
         if listing or table:
             option = "--list" if listing else "--labels"
@@ -96,7 +98,7 @@ def evaluate(
             raise InputError(f"{option} is for an index, which {path} is not; leave it out.")
     if len(images) > 1:
         raise InputError("A model is evaluated on one folder; give the one that holds the class folders.")
-    measured = scenes.evaluate_model(path, images[0], listing, table, jobs, device, form)
+    measured = scenes.evaluate_model(path, next(iter(images), None), listing, table, jobs, device, form)
     write_report(report, path, jobs, lambda sections, run: [sections.evaluation(measured, run)])
 
 

@@ -201,7 +201,13 @@ def parts(
 
 
 def evaluate_model(
-    path: Path, folder: Path, listing: Path | None, table: Path | None, jobs: int, device: str, form: Format
+    path: Path,
+    folder: Path | None,
+    listing: Path | None,
+    table: Path | None,
+    jobs: int,
+    device: str,
+    form: Format,
 ) -> "Evaluation":
     from sceneparts.classify.evaluation import evaluate
     from sceneparts.classify.model_file import load_model

@@ -9,7 +9,8 @@ import numpy as np
 
 from sceneparts.classify.encode.describer import feature_map
 from sceneparts.classify.encode.table import PARTS
-from sceneparts.classify.evaluation import Evaluation, known_labels, warn_of_training_photos
+from sceneparts.classify.evaluation import Evaluation, warn_of_training_photos
+from sceneparts.classify.labels import class_places
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.classify.train.dataset import assign_roles, checked_dataset, readable
 from sceneparts.classify.train.gram import Vectors, stacks
@@ -22,6 +23,7 @@ from sceneparts.images import Photo
 from sceneparts.runtime.cache import Arrays
 from sceneparts.runtime.execution import Run
 from sceneparts.settings import override
+from sceneparts.text import name_some
 
 Labelled = tuple[Sequence[Photo], Iterable[Any]]
 
@@ -34,7 +36,7 @@ class Trials:
         self.dataset = checked_dataset(*train, run)
         if 2 * len(self.dataset.photos) > MOST_ROWS_AT_ONCE:
             raise InputError(f"The tables allow {MOST_ROWS_AT_ONCE // 2:,} training photos; list a subset.")
-        labels, kept = known_labels(self.dataset.classes.tolist(), test[1]), readable(test[0], run)
+        labels, kept = _known_labels(self.dataset.classes.tolist(), test[1]), readable(test[0], run)
         self.test_photos, self.test_labels = [test[0][number] for number in kept], labels[kept]
         self.photos = self.dataset.photos + self.test_photos
         self.key = (
@@ -108,3 +110,12 @@ class Trials:
 
     def _gram(self, vectors: Vectors, rows: int) -> np.ndarray:
         return vectors.gram(np.arange(rows), len(self.dataset.photos), self.run)
+
+
+def _known_labels(classes: list[Any], labels: Iterable[Any]) -> np.ndarray:
+    places, labels = class_places(classes), list(labels)
+    if unknown := [repr(str(label)) for label in dict.fromkeys(labels) if label not in places]:
+        raise InputError(
+            f"The model has no class {name_some(unknown)}; rename or remove those test photos' folders."
+        )
+    return np.array([places[label] for label in labels], np.int64)

@@ -15,7 +15,7 @@ from sceneparts.images.spelling import FILE_HEADERS, Names, absolute, existing_f
 from sceneparts.runtime.execution import Run
 from sceneparts.storage import read_text
 from sceneparts.tables import check_encoding, read_table
-from sceneparts.text import folded, name_some
+from sceneparts.text import folded, label_key, name_some
 
 # A title can come first and a header need not, so the names themselves show which cell is theirs.
 _CELLS = [re.compile(f'"[^"]*"|[^"{delimiter}]+') for delimiter in ",;\t"]
@@ -125,7 +125,7 @@ def tabled_photos(folder: Path | None, table: Path, run: Run) -> tuple[list[Phot
             unlabelled.append(text)
         elif path is None:
             unknown.append(text or f"(line {rows.lines[row]})")
-        elif _class_key(labels.setdefault(path, label)) != _class_key(label):
+        elif label_key(labels.setdefault(path, label)) != label_key(label):
             raise rows.fault(row, f"calls {text} {label}, but an earlier line says {labels[path]}; keep one")
     if not labels and not unknown:
         raise InputError(f"{table} holds no labels; give each photo a row with its file and its label.")
@@ -134,14 +134,10 @@ def tabled_photos(folder: Path | None, table: Path, run: Run) -> tuple[list[Phot
     report_names(unknown, table, "match no photo", run)
     report_names(unlabelled, table, "have no label", run)
     # Kitchen and kitchen are one class, spelt as most rows spell it.
-    usual = {_class_key(label): label for label, _ in reversed(Counter(labels.values()).most_common())}
-    ordered = sorted((usual[_class_key(label)], Path(path)) for path, label in labels.items())
+    usual = {label_key(label): label for label, _ in reversed(Counter(labels.values()).most_common())}
+    ordered = sorted((usual[label_key(label)], Path(path)) for path, label in labels.items())
     return [as_photo(path) for _, path in ordered], [label for label, _ in ordered]
 
 
 def _tidied(label: str) -> str:
     return unicodedata.normalize("NFC", " ".join(label.replace("\0", " ").split()))
-
-
-def _class_key(label: str) -> str:
-    return folded(unicodedata.normalize("NFKC", label)).rstrip(".")

@@ -85,6 +85,8 @@ class _Miner:
         settings, background = self.settings, self.background
         rng = np.random.default_rng([self.seed, label + 1])
         places = np.flatnonzero(self.labels[self.split.mining] == label)
+        if len(places) == 0:
+            return {}
         photos = [self.photos[i] for i in self.split.mining[places]]
         pyramids = self._pyramids(self.split.mining[places])
         tiles = Tiles(pyramids, settings.parts.block, MINING_LAYOUT)

@@ -8,7 +8,7 @@ import numpy as np
 from sceneparts.classify.encode.describer import SceneDescriber
 from sceneparts.classify.encode.table import TOKEN
 from sceneparts.classify.model import Model
-from sceneparts.classify.names import SLOPE, ClassNames, listed_names, name_directions
+from sceneparts.classify.names import SLOPE, ClassNames, contrasts, listed_names, name_directions
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.classify.train.calibration import Calibration
 from sceneparts.classify.train.dataset import FEWEST_PHOTOS, Dataset, readable
@@ -110,7 +110,7 @@ def _from_names_alone(classes: np.ndarray, settings: ClassifierSettings, run: Ru
     return Model(
         SceneDescriber(settings, None, {}),
         classes,
-        weights={TOKEN: directions - directions.mean(axis=0)},
+        weights={TOKEN: contrasts(directions)},
         means={TOKEN: np.zeros(directions.shape[1], np.float32)},
         baselines=np.zeros(count),
         calibration=Calibration("softmax", np.full(count, SLOPE), np.zeros(count)),

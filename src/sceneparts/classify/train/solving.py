@@ -7,6 +7,7 @@ import numpy as np
 
 from sceneparts.classify.encode.table import PARTS, TOKEN
 from sceneparts.classify.familiarity import Profiles
+from sceneparts.classify.names import contrasts
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.classify.train.dataset import FEWEST_PHOTOS, Dataset, Roles
 from sceneparts.classify.train.gram import Stack, Vectors, stacks
@@ -72,10 +73,9 @@ def solve(
     weights: Arrays = {}
     means: Arrays = {}
     shares, baselines, validated = equal_shares(rows), np.zeros(rows.labels.max() + 1), None
-    contrasts = None if directions is None else directions - directions.mean(axis=0)
     for share in shares:
         stacked = stacks_of(vectors, rows, share, settings, run)
-        validated = validated or validate(stacked, vectors, rows, share, settings, run, contrasts)
+        validated = validated or validate(stacked, vectors, rows, share, settings, run, directions)
         for stack in stacked:
             machines = fit_machines(stack.gram, rows.labels[share], validated[0].c, settings.svm.loss, run)
             weight, mixing = stack.share / len(shares), validated[0].mixing
@@ -88,9 +88,10 @@ def solve(
                 baselines += sums[:-1] @ (means.setdefault(name, sums[-1].copy()) - sums[-1])
                 weights[name] = weights.get(name, 0) + sums[:-1]
     assert validated is not None
-    if contrasts is not None:
-        weights[TOKEN] += validated[0].name_weight * contrasts
-        baselines += validated[0].name_weight * contrasts @ means[TOKEN]
+    if directions is not None:
+        prior = validated[0].name_weight * contrasts(directions)
+        weights[TOKEN] += prior
+        baselines += prior @ means[TOKEN]
     return Solution(weights, means, baselines, *validated, shares[0][rows.scored[shares[0]]])
 
 
@@ -116,16 +117,16 @@ def validate(
     share: np.ndarray,
     settings: ClassifierSettings,
     run: Run,
-    contrasts: np.ndarray | None,
+    directions: np.ndarray | None,
 ) -> tuple[Choice, Profiles]:
     scored = rows.scored[share]
-    fits = None if contrasts is None else vectors[TOKEN].products(share, contrasts, run)
+    fits = None if directions is None else vectors[TOKEN].products(share, directions, run)
     choice = cross_validate(
         stacked, rows.among(share), settings.svm, run, None if fits is None else fits[scored]
     )
     terms = dict(choice.held_out.terms)
     if fits is not None:
-        terms[TOKEN] = terms[TOKEN] + choice.name_weight * (fits - fits.mean(axis=0))[scored]
+        terms[TOKEN] = terms[TOKEN] + choice.name_weight * contrasts(fits - fits.mean(axis=0), 1)[scored]
     # A photo that is left out lies further from the mean of the others.
     own, stretch = (np.arange(scored.sum()), np.flatnonzero(scored)), (len(share) / (len(share) - 1)) ** 2
     distances = {

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sceneparts.classify.encode.table import PARTS
+from sceneparts.classify.names import contrasts, names_suit
 from sceneparts.classify.settings import SvmSettings
 from sceneparts.classify.train.calibration import Calibration, calibrate
 from sceneparts.classify.train.dataset import FEWEST_PHOTOS
@@ -77,7 +78,7 @@ def cross_validate(
     judging = rows.unseen[rows.scored] | (rows.unseen.sum() < _ENOUGH_UNSEEN)
 
     def judged(c: float, mixing: Mixing, held_out: HeldOut, name_weight: float = 0) -> Choice:
-        scores = held_out.scores + (0 if name_fits is None else name_weight * name_fits)
+        scores = held_out.scores + (0 if name_fits is None else name_weight * contrasts(name_fits, 1))
         sample = scores[judging], held_out.labels[judging]
         calibration = calibrate(*sample, settings.calibration)
         return Choice(c, mixing, name_weight, calibration, held_out, scores, calibration.loss(*sample))
@@ -97,7 +98,9 @@ def cross_validate(
     if name_fits is None:
         return best
     named = [judged(best.c, best.mixing, best.held_out, weight) for weight in _NAME_WEIGHTS]
-    return improved(best, improved(*named))
+    # Names that describe their photos need no proof, which a few photos could not give.
+    apt = names_suit(name_fits, best.held_out.labels)
+    return improved(improved(*named), best) if apt else improved(best, improved(*named))
 
 
 def _mixed(plain: HeldOut, rows: Folds) -> tuple[Mixing, HeldOut]:
