@@ -21,7 +21,8 @@ from sceneparts.settings import override
 _SURE, _GOOD_FIT = 0.5, 0.06
 _MOST_CONFIDENCE = 0.999
 _MOST_PHOTOS_A_CLASS = 200
-_NAME_WEIGHT = 8.0  # Folds would only find that the names predict their own labels.
+_NAME_WEIGHT = 16.0  # Folds would only find that the names predict their own labels.
+_HEAD_START = 0.2  # Without it, a class with no photos loses its own to the look-alikes that have some.
 
 
 @learning()
@@ -76,7 +77,7 @@ def _with_every_name(
     rival_fits, rival_scores = (np.take_along_axis(v, rivals, 1).ravel() for v in (fits[:, present], scores))
     line = np.polyfit(rival_fits, rival_scores, 1)
     count = len(named.classes)
-    factors, offsets = np.full(count, _NAME_WEIGHT + max(line[0], 0)), np.full(count, line[1])
+    factors, offsets = np.full(count, _NAME_WEIGHT + max(line[0], 0)), np.full(count, line[1] + _HEAD_START)
     factors[present], offsets[present] = _NAME_WEIGHT, 0
     weights = {name: np.zeros((count, own.shape[1]), np.float32) for name, own in learned.weights.items()}
     for name, own in learned.weights.items():
