@@ -19,6 +19,7 @@ from sceneparts.runtime.execution import Run
 from sceneparts.settings import override
 
 _SURE, _GOOD_FIT = 0.5, 0.06
+_LEAD_REMOVED, _IMAGINED_CLASSES = 0.55, 5
 _MOST_CONFIDENCE = 0.999
 _MOST_PHOTOS_A_CLASS = 200
 _NAME_WEIGHT = 16.0  # Folds would only find that the names predict their own labels.
@@ -39,22 +40,32 @@ def train_from_names(
         {photos[n].digest: photos[n] for n in readable(photos, run, settings.picture_areas)}.values()
     )
     tokens = np.concatenate([batch[TOKEN] for batch in named.describer.stream_vectors(photos, run)])
-    chosen, present = _confident(tokens, named)
+    alone, named = named, replace(named, baselines=-_undue_leads(tokens @ named.weights[TOKEN].T))
+    fits = tokens @ named.weights[TOKEN].T + named.baselines
+    chosen, present = _confident(tokens, fits, named)
     if len(present) < 2:
         run.warn("Fewer than two of the names fit several of the photos, so the model uses the names alone.")
-        return named
-    fits = tokens[chosen] @ named.weights[TOKEN].T
+        return alone
+    fits = fits[chosen]
     labels = np.searchsorted(present, fits.argmax(axis=1))
     dataset = Dataset([photos[number] for number in chosen], labels, classes[present])
     learned, solution = learn_model(dataset, settings.pinned(run), seed, run)
     return _with_every_name(learned, named, present, solution.choice.scores, fits[solution.profiled])
 
 
-def _confident(tokens: np.ndarray, named: Model) -> tuple[np.ndarray, np.ndarray]:
+def _undue_leads(fits: np.ndarray) -> np.ndarray:
+    """(names,): some names fit any photo a little. This is part of their lead on the other names' photos."""
+    best = fits.argmax(axis=1)
+    others = best[:, None] != np.arange(fits.shape[1])
+    leads = fits - np.mean(fits, axis=1, where=others, keepdims=True)
+    weights = others / np.bincount(best)[best, None]  # A large class counts no more than a small one.
+    return _LEAD_REMOVED * (weights * leads).sum(axis=0) / (weights.sum(axis=0) + _IMAGINED_CLASSES)
+
+
+def _confident(tokens: np.ndarray, fits: np.ndarray, named: Model) -> tuple[np.ndarray, np.ndarray]:
     """The photos whose best name is sure and fits well, and the classes that have enough of those."""
     assert named.names is not None
-    fits = tokens @ named.names.directions.T
-    best, fit = fits.argmax(axis=1), fits.max(axis=1)
+    best, fit = fits.argmax(axis=1), (tokens @ named.names.directions.T).max(axis=1)
     sure = (named.calibration.probabilities(fits).max(axis=1) > _SURE) & (fit >= _GOOD_FIT)
     present = np.flatnonzero(np.bincount(best[sure], minlength=1) >= FEWEST_PHOTOS)
     chosen = [np.flatnonzero(sure & (best == label)) for label in present]
@@ -84,7 +95,10 @@ def _with_every_name(
         weights[name][present] = own
     prior = factors[:, None] * named.weights[TOKEN]
     weights[TOKEN] += prior
-    baselines, totals = offsets + prior @ learned.means[TOKEN], fits * factors + offsets
+    baselines, totals = (
+        offsets + factors * named.baselines + prior @ learned.means[TOKEN],
+        fits * factors + offsets,
+    )
     baselines[present] += learned.baselines
     totals[:, present] += scores
 
