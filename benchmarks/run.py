@@ -27,7 +27,7 @@ from places_trust import (
 )
 from places_views import partial_overlap, views
 from places_words import words
-from scenes import classifier, paper_parts, selection, solver_memory
+from scenes import classifier, paper_parts, selection, solver_memory, without_bfloat16
 from scenes_names import class_names, naming_speed
 from scenes_scale import full_size, paper_slices, training_sizes
 from scenes_trust import none_of_these, swapped_labels, withheld_classes
@@ -42,6 +42,7 @@ MEASUREMENTS = {
         interfaces,
         web_collection,
         classifier,
+        without_bfloat16,
         none_of_these,
         withheld_classes,
         swapped_labels,

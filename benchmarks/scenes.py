@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+from places_speed import AVX2_ALONE
 from timing import command, document, empty_cache, output, peak_megabytes, seconds
 
 from sceneparts import SceneClassifier
@@ -25,6 +27,7 @@ from sceneparts.parts.selection import Selected
 from sceneparts.runtime.execution import Run, serial_libraries
 
 SETS = ("sun8", "scene15", "places50")
+TORCH_AVX2 = {"ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
 
 
 def train_and_test(folder: Path, *options: str) -> dict:
@@ -57,6 +60,13 @@ def classifier(
                 output(*bench.peer, "classify", peer, bench.data / name)
             )
     return results
+
+
+def without_bfloat16(bench, sets=SETS[:1]) -> dict:
+    """`deep` and its peer, with every library held to AVX2."""
+    with mock.patch.dict(os.environ, AVX2_ALONE | TORCH_AVX2):
+        train_and_test(bench.data / sets[0], "--preset=deep", "--set=backbone.patches=16")  # Compiles.
+        return classifier(bench, sets, ("deep",), ("dino-probe",))
 
 
 def paper_parts(bench, classes=("kitchen", "laundromat", "windmill")) -> dict:

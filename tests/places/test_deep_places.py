@@ -59,6 +59,9 @@ def test_photos_reach_the_chosen_device_once_and_in_batches(tmp_path, monkeypatc
     with PlaceIndex(tmp_path / "index", "deep", SMALL) as index:
         index.run = Run(1, device="cuda:1")
         monkeypatch.setattr(backbone, "run_backbone", noting)
+        monkeypatch.setattr(
+            backbone, "picture_network", lambda given, _, own=backbone.picture_network: own(given, "cpu")
+        )
         index.add([view(place) for place in range(10)])
         index.search(view(0))
     assert calls == [(8, "cuda:1"), (2, "cuda:1"), (1, "cuda:1")]
