@@ -59,7 +59,7 @@ def test_other_sizes_give_the_same_tokens(precision, tmp_path, gated):
 def test_siglip_has_the_same_preprocessing_tokens_padding_and_embeddings(precision):
     folder, photo = locate(BackboneSettings(SIGLIP)).folder, data.coffee()
     texts = ["A photo of a Café, at night!", "  two   spaces & a bird's-eye view ", "富士山", "very " * 80]
-    given = AutoProcessor.from_pretrained(folder, backend="pil")(
+    given = AutoProcessor.from_pretrained(SIGLIP, backend="pil")(
         text=texts, images=Image.fromarray(photo), padding="max_length", truncation=True, return_tensors="pt"
     )
     assert inference.token_numbers(texts, folder, 64) == given["input_ids"].tolist()
