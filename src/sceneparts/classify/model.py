@@ -10,7 +10,7 @@ import numpy as np
 from sceneparts.classify.encode.describer import Backbones, SceneDescriber, SceneDescription
 from sceneparts.classify.encode.table import PARTS, TOKEN
 from sceneparts.classify.explain import HEAT_SIDE, PartEvidence, heat_map, strongest_parts
-from sceneparts.classify.familiarity import Familiarity, Profiles
+from sceneparts.classify.familiarity import Familiarity, Profiles, is_featureless
 from sceneparts.classify.names import ClassNames
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.classify.train.calibration import Calibration
@@ -153,6 +153,7 @@ class Model:
     def _explain(
         self, photo: Photo, description: SceneDescription, heat: bool, target: int | None
     ) -> Explanation:
+        size, featureless = description.picture.original_size, is_featureless(description.picture)
         mapped = {name: description.mapped(name) for name in self.weights}
         offsets = {name: values - self.means[name].reshape(values.shape) for name, values in mapped.items()}
         by_encoding = {name: self.weights[name] @ offset.ravel() for name, offset in offsets.items()}
@@ -167,15 +168,13 @@ class Model:
         parts, by_part = [], np.zeros(0, np.float32)
         if (bank := self.bank) and (responses := description.responses):
             by_part, present = terms(PARTS, offsets[PARTS]).sum(axis=0), offsets[PARTS][0, :, 0] > 0
-            if not description.featureless:
+            if not featureless:
                 own = np.array([label == classes[target] for label in bank.labels.tolist()])
-                parts = strongest_parts(
-                    by_part, present, responses, bank.labels, own, description.original_size
-                )
+                parts = strongest_parts(by_part, present, responses, bank.labels, own, size)
         explanation = Explanation(
             photo=photo,
             model=self,
-            size=description.original_size,
+            size=size,
             labels=[LabelProbability(classes[i], float(probabilities[i])) for i in order],
             probabilities=probabilities,
             scores=scores,
@@ -185,10 +184,10 @@ class Model:
             contributions={name: float(values[target]) for name, values in by_encoding.items()},
             parts=parts,
             part_contributions=by_part,
-            known=not description.featureless and self._knows(mapped, offsets, by_encoding, scores),
-            featureless=description.featureless,
+            known=not featureless and self._knows(mapped, offsets, by_encoding, scores),
+            featureless=featureless,
         )
-        if description.featureless or not (heat and (dense := description.accumulated)):
+        if featureless or not (heat and (dense := description.accumulated)):
             return explanation
         total = sum(explanation.contributions[name] for name in dense)
         return replace(explanation, heat=heat_map(dense, {n: terms(n, mapped[n]) for n in dense}, total))

@@ -34,8 +34,4 @@ def block_features(rgb: np.ndarray) -> LocalFeatures:
 def _blocks(cells: np.ndarray, direction: int) -> LocalFeatures:
     rows, columns, depth = cells.shape
     blocks = sliding_window_view(cells, (_BLOCK, _BLOCK, depth)).reshape(-1, DEPTH)
-    down, across = np.divmod(np.arange(len(blocks)), columns - _BLOCK + 1)
-    centres = (np.stack([across, down], axis=1) + _BLOCK / 2) / (columns, rows)
-    centres[:, 0] = 0.5 + direction * (centres[:, 0] - 0.5)
-    sizes = np.full(len(blocks), _BLOCK / np.sqrt(rows * columns), np.float32)
-    return LocalFeatures(blocks, centres.astype(np.float32), sizes)
+    return LocalFeatures.of_windows(blocks, rows, columns, _BLOCK, direction)

@@ -51,7 +51,4 @@ def _colour_grid(colours: np.ndarray) -> LocalFeatures:
     patches = sliding_window_view(roots, (_BINS, _BINS), (0, 1)).reshape(-1, 6, _BINS, _BINS).copy()
     darker_left = np.einsum("nyx,x->n", patches[:, _BRIGHTNESS], np.array([1, 1, -1, -1], np.float32)) < 0
     patches[darker_left] = patches[darker_left][..., ::-1]
-    down, across = np.divmod(np.arange(len(patches)), columns - _BINS + 1)
-    centres = (np.stack([across, down], axis=1) + _BINS / 2) / (columns, rows)
-    sizes = np.full(len(patches), _BINS / np.sqrt(rows * columns), np.float32)
-    return LocalFeatures(patches.reshape(len(patches), -1), centres.astype(np.float32), sizes)
+    return LocalFeatures.of_windows(patches.reshape(len(patches), -1), rows, columns, _BINS)

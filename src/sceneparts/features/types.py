@@ -30,6 +30,17 @@ class LocalFeatures:
         return LocalFeatures(*(np.empty(shape, np.float32) for shape in ((0, depth), (0, 2), 0)))
 
     @staticmethod
+    def of_windows(
+        descriptors: np.ndarray, rows: int, columns: int, side: int, way: int = 1
+    ) -> "LocalFeatures":
+        """One for each square of `side` cells in a grid, row by row. A `way` of −1 is from right to left."""
+        down, across = np.divmod(np.arange(len(descriptors)), columns - side + 1)
+        across = across if way > 0 else columns - side - across
+        centres = (np.stack([across, down], axis=1) + side / 2) / (columns, rows)
+        sizes = np.full(len(descriptors), side / np.sqrt(rows * columns), np.float32)
+        return LocalFeatures(descriptors, centres.astype(np.float32), sizes)
+
+    @staticmethod
     def join(pieces: Sequence["LocalFeatures"]) -> "LocalFeatures":
         return LocalFeatures(
             np.concatenate([piece.descriptors for piece in pieces]),

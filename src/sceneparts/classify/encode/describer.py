@@ -9,7 +9,6 @@ import numpy as np
 
 from sceneparts.classify.encode.dense import Accumulated, DenseCoder
 from sceneparts.classify.encode.table import ENCODINGS, PARTS
-from sceneparts.classify.familiarity import is_featureless
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.encoding.chi2 import chi2_map
 from sceneparts.errors import UnreadablePhotoError
@@ -26,12 +25,11 @@ from sceneparts.runtime.execution import Run
 class SceneDescription:
     """One photo's `pooled` (regions, width) values for each encoding, and what they came from."""
 
-    original_size: tuple[int, int]
+    picture: Picture
     pooled: dict[str, np.ndarray]
     responses: Responses | None
     accumulated: dict[str, Accumulated]
     even_grids: bool
-    featureless: bool
 
     def mapped(self, name: str) -> np.ndarray:
         mapped = feature_map(name, self.pooled[name])
@@ -106,14 +104,7 @@ class SceneDescriber:
         accumulated = self._coder.accumulate(picture, tokens, companion, fineness)
         pooled = {PARTS: responses.scores} if responses else {}
         pooled |= {name: statistics.pooled() for name, statistics in accumulated.items()}
-        return SceneDescription(
-            picture.original_size,
-            pooled,
-            responses,
-            accumulated,
-            self.settings.stack.even_grids,
-            is_featureless(picture),
-        )
+        return SceneDescription(picture, pooled, responses, accumulated, self.settings.stack.even_grids)
 
     @cached_property
     def _coder(self) -> DenseCoder:

@@ -40,8 +40,9 @@ def train_from_names(
         {photos[n].digest: photos[n] for n in readable(photos, run, settings.picture_areas)}.values()
     )
     tokens = np.concatenate([batch[TOKEN] for batch in named.describer.stream_vectors(photos, run)])
-    alone, named = named, replace(named, baselines=-_undue_leads(tokens @ named.weights[TOKEN].T))
-    fits = tokens @ named.weights[TOKEN].T + named.baselines
+    fits = tokens @ named.weights[TOKEN].T
+    alone, named = named, replace(named, baselines=-_undue_leads(fits))
+    fits = fits + named.baselines
     chosen, present = _confident(tokens, fits, named)
     if len(present) < 2:
         run.warn("Fewer than two of the names fit several of the photos, so the model uses the names alone.")
@@ -67,7 +68,7 @@ def _confident(tokens: np.ndarray, fits: np.ndarray, named: Model) -> tuple[np.n
     assert named.names is not None
     best, fit = fits.argmax(axis=1), (tokens @ named.names.directions.T).max(axis=1)
     sure = (named.calibration.probabilities(fits).max(axis=1) > _SURE) & (fit >= _GOOD_FIT)
-    present = np.flatnonzero(np.bincount(best[sure], minlength=1) >= FEWEST_PHOTOS)
+    present = np.flatnonzero(np.bincount(best[sure]) >= FEWEST_PHOTOS)
     chosen = [np.flatnonzero(sure & (best == label)) for label in present]
     spread = [
         own[np.linspace(0, len(own) - 1, min(len(own), _MOST_PHOTOS_A_CLASS)).astype(int)] for own in chosen

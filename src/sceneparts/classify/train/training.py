@@ -10,7 +10,7 @@ import numpy as np
 from sceneparts.classify.encode.codebooks import learn_codebooks
 from sceneparts.classify.encode.describer import SceneDescriber
 from sceneparts.classify.encode.table import TOKEN
-from sceneparts.classify.familiarity import FEWEST_PROFILES, learn_familiarity
+from sceneparts.classify.familiarity import FEWEST_PROFILES, Familiarity, learn_familiarity
 from sceneparts.classify.model import Model, short_digest
 from sceneparts.classify.names import ClassNames, name_directions, trusted_names
 from sceneparts.classify.settings import ClassifierSettings
@@ -62,22 +62,32 @@ def learn_model(
     describer = learn_describer(dataset, roles, settings, seed, run)
     with stored_vectors(describer, rows.photos, run) as vectors:
         solution = solve(vectors, rows, settings, run, directions)
-        profiles, prototypes, fits = solution.profiles, None, None
-        if settings.prototyped:
-            prototypes, closeness = learn_prototypes(vectors[settings.prototyped], dataset.labels, run)
-            profiles = replace(profiles, closeness=closeness[solution.profiled])
-        if directions is not None and solution.choice.name_weight:
+        familiarity, prototypes = _learn_known(solution, vectors, dataset.labels, settings, run)
+        choice, names = solution.choice, None
+        if directions is not None and choice.name_weight:
             fits = vectors[TOKEN].products(np.arange(len(dataset.photos)), directions, run)
-    choice, digests = solution.choice, np.array([short_digest(photo) for photo in dataset.photos])
-    profiled = np.bincount(dataset.labels)[choice.held_out.labels] > 1
-    familiarity = names = None
-    if profiled.sum() >= FEWEST_PROFILES:
-        familiarity = learn_familiarity(profiles[profiled], choice.held_out.labels[profiled])
-    if directions is not None and fits is not None:
-        names = ClassNames(directions, trusted_names(fits, dataset.labels) | (familiarity is None))
+            names = ClassNames(directions, trusted_names(fits, dataset.labels) | (familiarity is None))
     learned = solution.weights, solution.means, solution.baselines, choice.calibration, choice.c
-    known = familiarity, prototypes if familiarity else None, names
-    return Model(describer, dataset.classes, *learned, digests, *known), solution
+    digests = np.array([short_digest(photo) for photo in dataset.photos])
+    return Model(describer, dataset.classes, *learned, digests, familiarity, prototypes, names), solution
+
+
+def _learn_known(
+    solution: Solution,
+    vectors: Mapping[str, Vectors],
+    labels: np.ndarray,
+    settings: ClassifierSettings,
+    run: Run,
+) -> tuple[Familiarity | None, np.ndarray | None]:
+    """The familiarity and any prototypes, or neither if too few photos have a classmate."""
+    profiles, prototypes, held_out = solution.profiles, None, labels[solution.profiled]
+    accompanied = np.bincount(labels)[held_out] > 1
+    if accompanied.sum() < FEWEST_PROFILES:
+        return None, None
+    if settings.prototyped:
+        prototypes, closeness = learn_prototypes(vectors[settings.prototyped], labels, run)
+        profiles = replace(profiles, closeness=closeness[solution.profiled])
+    return learn_familiarity(profiles[accompanied], held_out[accompanied]), prototypes
 
 
 def learn_describer(
