@@ -60,7 +60,7 @@ def _add_strangers(bench: Bench, index: PlaceIndex, size: int) -> None:
         mixed = np.where(rng.random(words.shape[1]) < 0.5, words[first], words[second])
         return replace(parents[first], summary=mixed.tobytes())
 
-    _fill(index, size, content)
+    fill(index, size, content)
 
 
 def _recall(bench: Bench, name: str, index: PlaceIndex) -> dict:
@@ -161,10 +161,12 @@ def grow(index: PlaceIndex, size: int) -> None:
         summary, codes = (np.where(old == 0, 0, old ^ flips) for old in (summary, local.codes))
         return replace(original, summary=summary.tobytes(), codes=replace(local, codes=codes).to_bytes())
 
-    _fill(index, size, content)
+    fill(index, size, content)
 
 
-def _fill(index: PlaceIndex, size: int, content: Callable[[int], Content]) -> None:
+def fill(index: PlaceIndex, size: int, content: Callable[[int], Content]) -> None:
+    """Add entries until there are `size`, with the content that each one's number gives."""
+
     def record(number: int) -> Record:
         name = f"copy {number}"
         return Record(Source(name, None, hashlib.sha256(name.encode()).digest()), content(number))

@@ -26,7 +26,7 @@ from places_trust import (
     overlay_recall,
 )
 from places_views import partial_overlap, views
-from places_words import words
+from places_words import words, words_scale
 from scenes import classifier, paper_parts, selection, solver_memory, without_bfloat16
 from scenes_names import class_names, naming_speed
 from scenes_scale import full_size, paper_slices, training_sizes
@@ -78,6 +78,7 @@ MEASUREMENTS = {
         locating,
         following,
         words,
+        words_scale,
         place_groups,
         stretches,
         duplicates,

@@ -3,6 +3,7 @@
 import json
 import pickle
 import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from sceneparts.cli.app import app
 from sceneparts.errors import InputError, ScenepartsWarning, SettingsError, StorageError
 from sceneparts.features.learned.weights import SMALL
 from sceneparts.retrieve.language import Language, fits
+from sceneparts.retrieve.store import meanings
 from sceneparts.retrieve.update import ingesting
 from sceneparts.runtime.execution import Run
 
@@ -68,6 +70,21 @@ def test_fits_equal_their_naive_twin():
     found = fits(words, stored)
     np.testing.assert_allclose(found, plain + centred @ feedback / np.linalg.norm(feedback) / 20, atol=1e-5)
     assert found[0] == found[-1]
+    assert np.array_equal(fits(words, meanings.RowsOnDisk(map(bytes, stored), 16)), found)
+
+
+def test_a_large_index_gives_the_same_scores_from_a_temporary_file(worded, tmp_path, monkeypatch):
+    expected = scores(worded)
+    monkeypatch.setattr(meanings, "_MOST_IN_MEMORY", 5)
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch := tmp_path / "scratch"))
+    with PlaceIndex(shutil.copy(worded.path, tmp_path)) as index:
+        with pytest.raises(StorageError, match="set TMPDIR"):
+            scores(index)
+        scratch.mkdir()
+        assert scores(index) == scores(pickle.loads(pickle.dumps(index))) == expected
+        index.add([view(20)], keys=["new"])
+        assert scores(index).keys() == {*expected, "new"}
+        assert not any(scratch.iterdir())
 
 
 def test_an_index_gains_words_resumes_and_is_not_rebuilt(

@@ -18,6 +18,7 @@ from sceneparts.features.learned.pretrained import Pretrained
 from sceneparts.features.learned.weights import SIGLIP
 from sceneparts.images import Photo, Picture, decode
 from sceneparts.retrieve.settings import IndexSettings
+from sceneparts.retrieve.store.meanings import RowsOnDisk
 from sceneparts.runtime.execution import spans
 
 _ANYTHING, _LESS_OF_ANYTHING = "a photo", 0.25
@@ -68,7 +69,7 @@ class Language:
         return words
 
 
-def fits(direction: np.ndarray, summaries: np.ndarray) -> np.ndarray:
+def fits(direction: np.ndarray, summaries: np.ndarray | RowsOnDisk) -> np.ndarray:
     """(photos,) from int8 summaries (photos, depth): each one's cosine with the words, and a little feedback.
 
     Photos gain for resembling those that fit best, where these differ from the collection's mean (Rocchio).
@@ -79,11 +80,12 @@ def fits(direction: np.ndarray, summaries: np.ndarray) -> np.ndarray:
     scores, mean = _scan(direction, summaries)
     best = np.argsort(-scores, kind="stable")[:_FEEDBACK_PHOTOS]
     weights = np.exp((scores[best] - scores[best[0]]) / _FEEDBACK_GAP)
-    feedback = unit_length(weights @ (unit_length(summaries[best].astype(np.float32)) - mean))
+    rows = np.concatenate([summaries[row : row + 1] for row in best.tolist()], dtype=np.float32)
+    feedback = unit_length(weights @ (unit_length(rows) - mean))
     return scores + _FEEDBACK * (_scan(feedback, summaries)[0] - mean @ feedback)
 
 
-def _scan(direction: np.ndarray, summaries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _scan(direction: np.ndarray, summaries: np.ndarray | RowsOnDisk) -> tuple[np.ndarray, np.ndarray]:
     """The products of their unit vectors with a direction, and the mean of those vectors."""
     products, total = [], np.zeros(len(direction))
     for span in spans(len(summaries), _ROWS_AT_ONCE):
