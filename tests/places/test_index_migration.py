@@ -1,6 +1,7 @@
-"""An index that release 0.2.0 wrote. Never make the fixture again.
+"""Indexes as earlier code wrote them. Never make a fixture again.
 
-It holds photos a, b and c, two frames of a video that is offline, an array, and a photo without codes.
+That of format 1, from release 0.2.0, holds photos a, b and c, two frames of a video that is offline, an
+array, and a photo without codes. That of format 2 holds a, b and c as arrays, with the same positions.
 """
 
 import os
@@ -16,10 +17,11 @@ import pytest
 from drawn_places import names, revisit, view
 
 from sceneparts import PlaceIndex, Position
-from sceneparts.errors import ScenepartsWarning
+from sceneparts.errors import ScenepartsWarning, StorageError
 from sceneparts.retrieve.store.schema import FORMAT
 
 FIXTURE = Path(__file__).parent / "fixtures" / "format-1-walk"
+SECOND_FORMAT = FIXTURE.with_name("format-2-default.index")
 ENTRIES = [
     (1, "a.jpg", None, Position(east=5, north=6)),
     (2, "b.jpg", None, Position(latitude=51.5, longitude=-0.1)),
@@ -121,3 +123,26 @@ def test_the_next_run_fills_in_what_only_the_photos_hold(path, described):
         assert index.search(revisit(3))[0].same_place
         index.sync(photos)
     assert described == [os.fspath(photos / "no-codes.jpg")]
+
+
+def test_format_2_is_read_unchanged_and_migrates_to_the_same_rows_and_answers(tmp_path):
+    with PlaceIndex(shutil.copy(SECOND_FORMAT, tmp_path)) as index:
+        before = rows(index), index.search(revisit(1))
+        assert [entry.position for entry in index.entries()] == [position for *_, position in ENTRIES[:3]]
+        assert (index.info()["format"], index.path.read_bytes()) == (2, SECOND_FORMAT.read_bytes())
+        with index.store.writing():
+            pass
+    with PlaceIndex(index.path) as index:
+        assert (rows(index), index.search(revisit(1))) == before
+        assert (index.info()["format"], index.remove("a"), names(index.entries())) == (FORMAT, 1, ["b", "c"])
+
+
+def test_migrating_format_2_does_not_hide_its_damage(tmp_path):
+    with closing(sqlite3.connect(path := shutil.copy(SECOND_FORMAT, tmp_path))) as sql, sql:
+        sql.execute("UPDATE entries SET x = 50 WHERE id = 1")
+    with PlaceIndex(path) as index:
+        for _ in range(2):
+            with pytest.raises(StorageError, match="checksum"):
+                index.entry(1)
+            with index.store.writing():
+                pass

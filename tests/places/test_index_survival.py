@@ -179,10 +179,12 @@ def test_damaged_rows_are_reported(town, tmp_path, damage):
         index.search(view(0))
 
 
-@pytest.mark.parametrize("name", [f"format-1-{preset}.index" for preset in ("default", "paper", "deep")])
-def test_every_released_format_still_searches_and_grows(tmp_path, name):
+@pytest.mark.parametrize("name", ["1-default", "1-paper", "1-deep", "2-default", "3-default"])
+def test_every_format_still_searches_and_grows(tmp_path, name):
     """Each fixture holds `view(0)` to `view(2)` under the keys a, b and c. Never make one again."""
-    with PlaceIndex(shutil.copy(Path(__file__).parent / "fixtures" / name, tmp_path)) as index:
+    with PlaceIndex(
+        shutil.copy(Path(__file__).parent / "fixtures" / f"format-{name}.index", tmp_path)
+    ) as index:
         index.add([view(3)], keys=["d"])
         best = [index.search(revisit(place))[0] for place in range(4)]
     assert names(best) == list("abcd")
