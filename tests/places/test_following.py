@@ -149,6 +149,12 @@ def test_a_loop_spans_more_than_the_gap(tmp_path, gap, expected):
     assert [loop.frames for loop in find_loops([tmp_path / "frames"], gap)] == expected
 
 
+def test_loops_take_one_path_and_an_index_named_as_text(tmp_path):
+    album(tmp_path / "frames", range(5), lambda n: view(n) if n < 4 else revisit(0))
+    [loop] = find_loops(str(tmp_path / "frames"), 2, keep=str(tmp_path / "a.index"))
+    assert loop.frames == (4, 0) and (tmp_path / "a.index").is_file()
+
+
 def test_the_loops_of_a_video_are_the_same_into_an_index_that_holds_it(tmp_path, cli):
     film(tmp_path / "a.mp4", [(n, view(n) if n < 5 else revisit(n - 5)) for n in range(6)])
     line = "loops", "a.mp4", "--gap=3", "-o", "a.index", "--format=json", "--report=a.html", "--geometry"

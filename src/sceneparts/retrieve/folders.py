@@ -8,6 +8,7 @@ import numpy as np
 
 from sceneparts.errors import InputError
 from sceneparts.images.spelling import absolute
+from sceneparts.retrieve.names import several
 from sceneparts.retrieve.store.rows import Rows
 from sceneparts.retrieve.store.sources import Entry, relative_to
 
@@ -38,7 +39,7 @@ def among(entries: Iterable[Entry], only: np.ndarray | None) -> list[Entry]:
 
 
 def folder_paths(folders: Folders) -> list[str]:
-    given = list(folders) if isinstance(folders, Iterable) and not isinstance(folders, str) else [folders]
+    given = several(folders)
     for folder in given:
         # An unset shell variable would otherwise name the whole current folder.
         if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):

@@ -21,7 +21,7 @@ from sceneparts.retrieve.geotagging import on_track, shots_of_entries, shots_of_
 from sceneparts.retrieve.groups.grouping import Group, find_groups
 from sceneparts.retrieve.language import Language
 from sceneparts.retrieve.locating import Location, Locator
-from sceneparts.retrieve.names import listed_positions, sources_named
+from sceneparts.retrieve.names import listed_positions, several, sources_named
 from sceneparts.retrieve.opening import (
     create_index,
     requested_changes,
@@ -147,11 +147,11 @@ class PlaceIndex:
         or those of a subfolder that is now empty, needs `prune`.
         """
         options = SyncOptions(None if positions is None else track_or_table(positions), fps, prune)
-        return self._sync(Listing.of(_several(paths), self.run), options)
+        return self._sync(Listing.of(several(paths), self.run), options)
 
     def remove(self, images: PathLike | Iterable[PathLike]) -> int:
         """Remove the entries of these files, folders and keys, and return how many. Photos are untouched."""
-        removed = self.store.delete(sources_named(self.store, _several(images)))
+        removed = self.store.delete(sources_named(self.store, several(images)))
         self.keep_sketches()
         return removed
 
@@ -177,7 +177,7 @@ class PlaceIndex:
         `inside` and `outside` name folders that the matches must and must not lie under.
         """
         only = ids_in_folders(self.store, inside, outside)
-        wanted = MatchFilter(top, _several(exclude), skip_recent, box, same_place, within, only)
+        wanted = MatchFilter(top, several(exclude), skip_recent, box, same_place, within, only)
         query = as_query(as_photo(image), self.store)
         check_single(query.photo)
         if not self._has_vocabulary():
@@ -391,7 +391,3 @@ def update_index(
         create_index(path, preset, changes, as_photos(listing.files), run)
     with PlaceIndex(path, preset, changes, run=run) as index:
         return index._sync(listing, options)
-
-
-def _several(items: Any) -> list[Any]:
-    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]

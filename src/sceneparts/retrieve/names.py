@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from sceneparts.errors import InputError
 from sceneparts.images.positions import Position, read_positions
@@ -12,6 +13,11 @@ from sceneparts.retrieve.frame_names import ByFrame, frame_name, split_frame
 from sceneparts.retrieve.store.sources import Source, relative_to, unnamed
 from sceneparts.retrieve.store.writing import Store
 from sceneparts.runtime.execution import Run
+
+
+def several(items: Any) -> list[Any]:
+    """An argument that takes several names, as a list, even if it was given just one."""
+    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
 def listed_positions(table: Path, names: Names, run: Run) -> ByFrame[Position]:

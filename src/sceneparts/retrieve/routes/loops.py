@@ -1,6 +1,6 @@
 """Where a video or a folder of frames returns to a place."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 from sceneparts.errors import UnusablePhotoError
 from sceneparts.images import Photo
 from sceneparts.retrieve.describe import PlaceDescription
-from sceneparts.retrieve.index import PlaceIndex, update_index
+from sceneparts.retrieve.index import PathLike, PlaceIndex, update_index
+from sceneparts.retrieve.names import several
 from sceneparts.retrieve.queries import Query, for_each_query, gather, is_whole_video, own_frames
 from sceneparts.retrieve.ranking import Allowed
 from sceneparts.retrieve.results import Match
@@ -51,10 +52,10 @@ class Loop:
 
 
 def find_loops(
-    images: Sequence[str | Path],
+    images: PathLike | Iterable[PathLike],
     gap: int = DEFAULT_GAP,
     fps: float | None = None,
-    keep: Path | None = None,
+    keep: PathLike | None = None,
     preset: str | None = None,
     settings: Mapping[str, Any] | None = None,
     run: Run | None = None,
@@ -63,15 +64,14 @@ def find_loops(
 
     All are indexed first, which shares that work among the cores, and each is hidden until it is passed.
     """
-    visit, run, paths = Visit(gap), run or Run(), list(map(Path, images))
+    visit, run, paths = Visit(gap), run or Run(), list(map(Path, several(images)))
     with temporary_folder() as folder:
-        path = keep or folder / "route.index"
+        path = Path(keep or folder / "route.index")
         if is_vacant(path):
             check_verifies(place_settings(preset or "default", settings).search.verification)
         update_index(path, paths, preset, settings or {}, SyncOptions(fps=fps), run)
-        with PlaceIndex(
-            path, run=replace(run, warn=lambda _: None)
-        ) as index:  # Indexing has named any fault.
+        silent = replace(run, warn=lambda _: None)  # Indexing has named any fault.
+        with PlaceIndex(path, run=silent) as index:
             return _follow(index, gather(paths, lambda *_: None, in_order=True), visit)
 
 
