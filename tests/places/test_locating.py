@@ -82,7 +82,7 @@ def test_the_command_writes_maps_that_it_will_not_take_back(placed, tmp_path, cl
     (tmp_path / "a.csv").write_text(result.stdout)
     features = json.loads((tmp_path / "a.geojson").read_text())["features"]
     assert [feature["geometry"]["coordinates"] for feature in features] == [list(at(n).xy) for n in (1, 2)]
-    assert "Located 2 of 3" in result.stderr and "within" in (tmp_path / "a.html").read_text()
+    assert "Located 2 of 3" in result.stderr and " m · 99% sure" in (tmp_path / "a.html").read_text("utf-8")
 
     found = list(placed.locate_all(save(revisit(3), tmp_path / "a <&> b.jpg")))
     assert list(found[0].document()) == ["image", "time", "position", "radius", "confidence", "sources"]
