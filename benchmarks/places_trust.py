@@ -1,6 +1,5 @@
-"""Whether `same_place` can be trusted: overlays, look-alikes, loops, repeated photos and matching parts."""
+"""Whether `same_place` can be trusted: overlays, look-alikes, repeated photos and matching parts."""
 
-import csv
 import shutil
 from pathlib import Path
 
@@ -17,7 +16,6 @@ from sceneparts.runtime.execution import Run
 
 STRANGERS = 20
 FAR_METRES = 300
-LOOP_GAP = 10
 
 
 def _drawn(paths, overlay):
@@ -76,20 +74,6 @@ def far_claims(bench: Bench) -> dict:
             if (positions[result.query].metres_to(points) > FAR_METRES).any()
         ]
     return {"streets": {"of_1000": len(far), "photos": [Path(name).name for name in far]}}
-
-
-def office_loops(bench: Bench) -> dict:
-    """Search, then add, frame by frame."""
-    folder, loops = bench.data / "office_loop", []
-    with (folder / "truth.csv").open() as file:
-        truth = {(folder / query, folder / earlier) for query, earlier in csv.reader(file)}
-    (path := bench.work / "office.index").unlink(missing_ok=True)
-    with PlaceIndex(path) as index:
-        for frame in sorted((folder / "frames").iterdir()):
-            found = index.search(frame, top=1, skip_recent=LOOP_GAP, same_place=True)
-            loops += [(frame, Path(match.image)) in truth for match in found]
-            index.add([frame])
-    return {"office": {"true": sum(loops), "false": len(loops) - sum(loops)}}
 
 
 def more_evidence(bench: Bench) -> dict:

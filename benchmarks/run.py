@@ -17,14 +17,7 @@ from places_routes import locating, loop_closure, off_the_map, routes, shuffled_
 from places_scale import compression, deep_scale, memory, million
 from places_sets import PEER, Bench
 from places_speed import following, jobs, speed
-from places_trust import (
-    far_claims,
-    matching_parts,
-    more_evidence,
-    office_loops,
-    overlay_claims,
-    overlay_recall,
-)
+from places_trust import far_claims, matching_parts, more_evidence, overlay_claims, overlay_recall
 from places_views import partial_overlap, views
 from places_words import words, words_scale
 from scenes import classifier, paper_parts, selection, solver_memory, without_bfloat16
@@ -63,7 +56,6 @@ MEASUREMENTS = {
         overlay_claims,
         overlay_recall,
         far_claims,
-        office_loops,
         more_evidence,
         matching_parts,
         views,
