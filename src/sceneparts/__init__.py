@@ -21,28 +21,37 @@ if TYPE_CHECKING:
     from sceneparts.retrieve.index import PlaceIndex
     from sceneparts.retrieve.two_views import match
 
-__all__ = ["BagOfParts", "BagOfWords", "FisherEncoder", "SceneClassifier", "VladEncoder"]
-# Loaded on first use, so that the command line starts without Numba or scikit-learn.
-_HOMES = dict.fromkeys(__all__, "classify.estimators")
-_HOMES |= {
-    "PlaceIndex": "retrieve.index",
-    "Position": "images.positions",
-    "Track": "images.tracks",
-    "Tokens": "features.learned.backbone",
-    "register_backbone": "features.learned.pretrained",
-    "match": "retrieve.two_views",
-    "salient_parts": "retrieve.describe",
-}
-__all__ += [
+__all__ = [
+    "BagOfParts",
+    "BagOfWords",
+    "FisherEncoder",
     "PlaceIndex",
     "Position",
+    "SceneClassifier",
     "ScenepartsError",
     "Tokens",
     "Track",
+    "VladEncoder",
     "match",
     "register_backbone",
     "salient_parts",
 ]
+
+# Loaded on first use, so that the command line starts without Numba or scikit-learn.
+_HOMES = {
+    "BagOfParts": "classify.estimators",
+    "BagOfWords": "classify.estimators",
+    "FisherEncoder": "classify.estimators",
+    "PlaceIndex": "retrieve.index",
+    "Position": "images.positions",
+    "SceneClassifier": "classify.estimators",
+    "Tokens": "features.learned.backbone",
+    "Track": "images.tracks",
+    "VladEncoder": "classify.estimators",
+    "match": "retrieve.two_views",
+    "register_backbone": "features.learned.pretrained",
+    "salient_parts": "retrieve.describe",
+}
 
 
 def __getattr__(name: str) -> Any:

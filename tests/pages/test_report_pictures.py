@@ -13,8 +13,8 @@ from sceneparts.features import hog
 from sceneparts.images import as_photos
 from sceneparts.report import draw, page_images
 from sceneparts.report.canvas import Canvas, joined, numbered
-from sceneparts.report.overlays import AGAINST, FOR, heat_overlay, hog_template
 from sceneparts.report.page_images import PageImage, PagePhotos
+from sceneparts.report.rasters import AGAINST, FOR, heat_overlay, hog_template
 from sceneparts.report.scene_views import best_classes, score_terms
 from sceneparts.report.wording import clock
 from sceneparts.retrieve.evaluation import evaluate
@@ -65,9 +65,9 @@ def test_badges_in_one_corner_do_not_hide_each_other():
 def test_photos_shrink_to_share_the_budget(monkeypatch):
     monkeypatch.setattr(page_images, "PHOTO_BYTES", 60_000)
     photos = as_photos(list(np.random.default_rng(0).integers(0, 256, (20, 300, 400, 3), np.uint8)))
-    prints = PagePhotos(photos, Run())
-    assert 30_000 < sum(len(prints[photo].data) for photo in photos) <= 60_000
-    assert prints[photos[0]].size == (400, 300)
+    pictures = PagePhotos(photos, Run())
+    assert 30_000 < sum(len(pictures[photo].data) for photo in photos) <= 60_000
+    assert pictures[photos[0]].size == (400, 300)
 
 
 @pytest.mark.filterwarnings("error:constrained_layout")

@@ -36,7 +36,9 @@ for command in (
     app.command()(command)
 
 
-caching = typer.Typer(help="Manage the finished stages that let training resume.", no_args_is_help=True)
+caching = typer.Typer(
+    help="Manage the finished work that lets training and grouping resume.", no_args_is_help=True
+)
 app.add_typer(caching, name="cache")
 
 

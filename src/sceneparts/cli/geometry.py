@@ -5,17 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sceneparts.cli.options import Format, Jobs, OutputFormat, Report
+from sceneparts.cli.options import Camera, Format, Jobs, OutputFormat, Report
 from sceneparts.cli.output import emit
 from sceneparts.cli.progress import reporting, write_report
 
 if TYPE_CHECKING:
     from sceneparts.retrieve.two_views import Geometry
-
-Camera = Annotated[
-    str | None,
-    typer.Option("--camera", metavar="FX,FY,CX,CY", help="In pixels, for the pose; by default, from EXIF."),
-]
 
 
 def match(

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from sceneparts.cli.indexes import Index, Inside, Outside, open_index
 from sceneparts.cli.options import Changes, Format, Jobs, OutputFormat, Report, Scheduler
-from sceneparts.cli.output import emit, say
-from sceneparts.cli.places import Index, Inside, Outside, open_index, tabulated, with_coordinates
+from sceneparts.cli.output import emit, say, tabulated, with_coordinates
 from sceneparts.cli.progress import reporting, write_report
 
 if TYPE_CHECKING:
@@ -54,10 +54,8 @@ def group(
             count = copy_groups(found, into, run)
         say(f"Photos copied into {into}: {count}.")
 
-    def page(_: Any, run: "Run") -> list[Any]:
-        from sceneparts.report.group_views import groups
-
+    def page(sections: Any, run: "Run") -> list[Any]:
         with open_index(path, run) as places:
-            return [groups(found, places, run, duplicates)]
+            return [sections.groups(found, places, run, duplicates)]
 
     write_report(report, path, jobs, page)

@@ -42,6 +42,10 @@ Device = Annotated[
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster.")
 ]
+Camera = Annotated[
+    str | None,
+    typer.Option("--camera", metavar="FX,FY,CX,CY", help="In pixels, for the pose; by default, from EXIF."),
+]
 OutputFormat = Annotated[Format, typer.Option("--format", help="How to print the results.")]
 
 

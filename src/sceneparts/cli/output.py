@@ -1,8 +1,10 @@
 """Results on stdout and messages on stderr. Users' names stay text in both."""
 
 import csv
+import os
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from sceneparts.cli.options import Format
@@ -24,6 +26,23 @@ def emit(form: Format, document: Any, header: Sequence[str], rows: Iterable[Sequ
         writer.writerows([_spreadsheet_cell(value) for value in row] for row in [header, *rows])
     else:
         print_table(header, rows)
+
+
+def with_coordinates(document: dict[str, Any]) -> dict[str, Any]:
+    return document | (document["position"] or {})
+
+
+def tabulated(
+    rows: list[dict[str, Any]], header: list[str], form: Format
+) -> tuple[list[str], list[list[Any]]]:
+    """A table for people has short paths, and leaves out columns that say nothing."""
+    if form is Format.TABLE:
+        here, rows = f"{Path.cwd()}{os.sep}", [dict(row) for row in rows]
+        for row in rows:
+            row |= {name: f"{row[name]:.6f}" for name in ("latitude", "longitude") if name in row}
+            row["image"] = row.get("image", "" if row.get("error") else "(no match)").removeprefix(here)
+        header = [name for name in header if any(row.get(name) is not None for row in rows)]
+    return header, [[row.get(name) for name in header] for row in rows]
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -1,12 +1,23 @@
 """The commands of place search."""
 
-import os
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from sceneparts.cli.indexes import (
+    Fps,
+    Index,
+    InSequence,
+    Inside,
+    Offset,
+    Outside,
+    Positions,
+    Zone,
+    open_index,
+    positions_from,
+    until_none_usable,
+)
 from sceneparts.cli.options import (
     Changes,
     Device,
@@ -19,54 +30,15 @@ from sceneparts.cli.options import (
     Scheduler,
     parse_changes,
 )
-from sceneparts.cli.output import emit, say
+from sceneparts.cli.output import emit, say, tabulated, with_coordinates
 from sceneparts.cli.progress import reporting, write_report
-from sceneparts.errors import InputError, UnusablePhotoError
+from sceneparts.errors import InputError
 
 if TYPE_CHECKING:
-    from sceneparts.images.tracks import Track
-    from sceneparts.retrieve.index import PlaceIndex
     from sceneparts.runtime.execution import Run
 
-Result = TypeVar("Result")
-Index = Annotated[Path, typer.Argument(metavar="INDEX", help="A file made by `sceneparts index`.")]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")]
 Top = Annotated[int, typer.Option("--top", min=1, metavar="N", help="Matches for each photo.")]
-Positions = Annotated[
-    Path | None,
-    typer.Option(
-        "--positions",
-        metavar="CSV|GPX",
-        help="A table of file,latitude,longitude or file,east,north; or a track with times.",
-    ),
-]
-Zone = Annotated[
-    str | None,
-    typer.Option(
-        "--clock-zone", metavar="ZONE", help="For a track: the camera's zone, as Europe/Paris or +02:00."
-    ),
-]
-Offset = Annotated[
-    float | None,
-    typer.Option(
-        "--clock-offset", metavar="SECONDS", help="For a track: how far the camera's clock is ahead."
-    ),
-]
-Sequence = Annotated[
-    bool, typer.Option("--sequence", help="The queries are a route; let their order help to place them.")
-]
-Fps = Annotated[
-    float | None,
-    typer.Option("--fps", metavar="N", help="Frames to take from each second of video; 1 at first."),
-]
-Inside = Annotated[
-    list[str] | None,
-    typer.Option("--in", metavar="FOLDER", help="Use only the indexed photos under this folder; may repeat."),
-]
-Outside = Annotated[
-    list[str] | None,
-    typer.Option("--not-in", metavar="FOLDER", help="Leave out the indexed photos under it; may repeat."),
-]
 Root = Annotated[
     Path | None,
     typer.Option("--root", metavar="FOLDER", help="Name photos from here, not from their common folder."),
@@ -138,7 +110,7 @@ def search(
         ),
     ] = None,
     top: Top = 5,
-    sequence: Sequence = False,
+    sequence: InSequence = False,
     box: Annotated[
         str | None, typer.Option("--box", metavar="X0,Y0,X1,Y1", help="Search for this region, in pixels.")
     ] = None,
@@ -260,49 +232,6 @@ def export(path: Index, output: Output, root: Root = None) -> None:
     with reporting(1) as run, open_index(path, run) as places:
         count = export_descriptors(places, output, root)
     say(f"Descriptors written to {output}: {count}.")
-
-
-def positions_from(path: Path | None, zone: str | None, offset: float | None) -> "Path | Track | None":
-    from sceneparts.images.tracks import Track, track_or_table
-
-    if zone is None and offset is None:
-        return None if path is None else track_or_table(path)
-    if path is None:
-        raise InputError("A clock's zone and offset are for a track; give one with --positions.")
-    return Track(path, zone, offset or 0)
-
-
-def open_index(path: Path, run: "Run | None" = None, changes: list[str] | None = None) -> "PlaceIndex":
-    from sceneparts.retrieve.index import PlaceIndex
-
-    return PlaceIndex(path, run=run, create=False).tune(parse_changes(changes))
-
-
-def until_none_usable(results: Iterable[Result]) -> tuple[list[Result], UnusablePhotoError | None]:
-    """Even if no query was usable, each keeps its entry."""
-    found: list[Result] = []
-    try:
-        found.extend(results)
-    except UnusablePhotoError as error:
-        return found, error
-    return found, None
-
-
-def with_coordinates(document: dict[str, Any]) -> dict[str, Any]:
-    return document | (document["position"] or {})
-
-
-def tabulated(
-    rows: list[dict[str, Any]], header: list[str], form: Format
-) -> tuple[list[str], list[list[Any]]]:
-    """A table for people has short paths, and leaves out columns that say nothing."""
-    if form is Format.TABLE:
-        here, rows = f"{Path.cwd()}{os.sep}", [dict(row) for row in rows]
-        for row in rows:
-            row |= {name: f"{row[name]:.6f}" for name in ("latitude", "longitude") if name in row}
-            row["image"] = row.get("image", "" if row.get("error") else "(no match)").removeprefix(here)
-        header = [name for name in header if any(row.get(name) is not None for row in rows)]
-    return header, [[row.get(name) for name in header] for row in rows]
 
 
 def _emit_searches(documents: list[dict[str, Any]], form: Format) -> None:

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from sceneparts.cli.geometry import Camera
+from sceneparts.cli.indexes import Fps, Index, InSequence, Inside, Outside, open_index, until_none_usable
 from sceneparts.cli.options import (
+    Camera,
     Changes,
     Device,
     Format,
@@ -18,18 +19,7 @@ from sceneparts.cli.options import (
     Scheduler,
     parse_changes,
 )
-from sceneparts.cli.output import emit, say
-from sceneparts.cli.places import (
-    Fps,
-    Index,
-    Inside,
-    Outside,
-    Sequence,
-    open_index,
-    tabulated,
-    until_none_usable,
-    with_coordinates,
-)
+from sceneparts.cli.output import emit, say, tabulated, with_coordinates
 from sceneparts.cli.progress import reporting, write_report
 from sceneparts.errors import InputError
 
@@ -89,7 +79,7 @@ def locate(
         list[Path] | None,
         typer.Argument(metavar="[IMAGES]...", help="By default, the indexed photos that have no position."),
     ] = None,
-    sequence: Sequence = False,
+    sequence: InSequence = False,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Also write FILE.geojson or FILE.gpx."),

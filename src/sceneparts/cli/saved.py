@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from sceneparts.cli import places, scenes
+from sceneparts.cli import scenes
+from sceneparts.cli.indexes import Fps, InSequence, Offset, Positions, Zone, open_index, positions_from
 from sceneparts.cli.options import (
     Changes,
     Device,
@@ -38,15 +39,15 @@ def evaluate(
     truth: Annotated[
         Path | None, typer.Option("--truth", metavar="CSV", help="A table of correct query,database pairs.")
     ] = None,
-    positions: places.Positions = None,
-    zone: places.Zone = None,
-    offset: places.Offset = None,
-    sequence: places.Sequence = False,
+    positions: Positions = None,
+    zone: Zone = None,
+    offset: Offset = None,
+    sequence: InSequence = False,
     radius: Annotated[
         float | None,
         typer.Option("--radius", metavar="METRES", help="A photo this near the query is correct."),
     ] = None,
-    fps: places.Fps = None,
+    fps: Fps = None,
     report: Report = None,
     changes: Changes = None,
     jobs: Jobs = -1,
@@ -62,9 +63,9 @@ def evaluate(
             raise InputError(f"{option} is for a model, but {path} is an index; use --truth or --positions.")
         from sceneparts.retrieve.evaluation import evaluate
 
-        with places.open_index(path, None, changes) as index:
+        with open_index(path, None, changes) as index:
             with reporting(jobs, device) as index.run:
-                known = places.positions_from(positions, zone, offset)
+                known = positions_from(positions, zone, offset)
                 ranked = evaluate(index, images, truth, known, radius, fps=fps, sequence=sequence)
             document = ranked.document()
             emit(
@@ -105,7 +106,7 @@ def evaluate(
 def info(path: Saved, form: OutputFormat = Format.TABLE) -> None:
     """Show what a model or an index holds, and its settings."""
     if check_kind(path, MODEL, INDEX) == INDEX:
-        with places.open_index(path) as index:
+        with open_index(path) as index:
             document = index.info()
     else:
         from sceneparts.classify.model_file import describe_model, load_model

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from sceneparts.classify.evaluation import Evaluation
     from sceneparts.images import Photo
     from sceneparts.parts.bank import Detection, PartBank
-    from sceneparts.report.part_views import Found
+    from sceneparts.report.part_views import PhotoDetections
     from sceneparts.runtime.execution import Run
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file made by `sceneparts train`.")]
@@ -270,7 +270,7 @@ def _photos(images: list[Path], run: "Run", into: Path | None = None) -> "list[P
     return as_photos(paths)
 
 
-def _detections(bank: "PartBank", top: int, photo: "Photo") -> "Found":
+def _detections(bank: "PartBank", top: int, photo: "Photo") -> "PhotoDetections":
     from sceneparts.images import try_photo
 
     return photo, try_photo(lambda readable: bank.detect(readable)[:top], photo)

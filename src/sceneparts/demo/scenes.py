@@ -1,4 +1,4 @@
-"""Plain scenes with known boxes, to try out a change: each class has one object, among shared clutter."""
+"""Plain scenes with known boxes, for tests and benchmarks: each class has one object, among clutter."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

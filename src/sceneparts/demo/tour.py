@@ -14,7 +14,7 @@ from sceneparts.demo.walk import save_walks
 from sceneparts.errors import StorageError
 from sceneparts.images import or_raise
 from sceneparts.images.labelled import labelled_photos
-from sceneparts.report import draw, group_views, sections, write_page
+from sceneparts.report import draw, sections, write_page
 from sceneparts.report.page import Section
 from sceneparts.retrieve import evaluation as place_evaluation
 from sceneparts.retrieve.groups.grouping import Group
@@ -124,8 +124,4 @@ def _group(folder: Path, index: PlaceIndex) -> tuple[list[Group], list[Group], l
     save_copies(folder / "collection", folder / "copies")
     index.sync(folder / "copies")
     places, copies = index.groups(), index.groups(duplicates=True)
-    return (
-        places,
-        copies,
-        [group_views.groups(places, index), group_views.groups(copies, index, duplicates=True)],
-    )
+    return (places, copies, [sections.groups(places, index), sections.groups(copies, index, duplicates=True)])

@@ -1,4 +1,4 @@
-"""Finding and decoding photos. No other layer touches an image file."""
+"""Finding and decoding photos and video, and reading when and where they were taken."""
 
 from sceneparts.images.decode import Picture, decode, decode_sizes, half_octaves, or_raise, resize, try_photo
 from sceneparts.images.finding import class_folders, find_files, find_photos

@@ -13,11 +13,9 @@ from sceneparts.images.opening import exif_of, open_image
 from sceneparts.images.pixels import DECODER_FAILURES
 from sceneparts.images.positions import Position, position_in_name
 from sceneparts.images.raw import Tags, is_raw, raw_exif
-from sceneparts.images.sidecars import read_sidecars, sidecar_state
+from sceneparts.images.sidecars import read_sidecars
 from sceneparts.images.video import is_video, video_tags
 from sceneparts.images.xmp import Xmp, unless_estimated
-
-__all__ = ["TAG_FAILURES", "Capture", "read_capture", "sidecar_state"]
 
 TAG_FAILURES = (*DECODER_FAILURES, LookupError, ArithmeticError, AttributeError)
 

@@ -11,9 +11,9 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import ExifTags, Image
 
-from sceneparts.images.boxes import boxes, movie_boxes
 from sceneparts.images.budget import decoding_budget
 from sceneparts.images.kinds import RAW_SUFFIXES
+from sceneparts.images.mp4_boxes import boxes, movie_boxes
 from sceneparts.images.opening import MAX_PIXELS, configured_pillow
 from sceneparts.images.pixels import DECODER_FAILURES
 from sceneparts.storage import open_file

@@ -148,7 +148,7 @@ def _noted(figure: Figure, bank: PartBank | None) -> Figure:
     return figure
 
 
-def _sightings(band: SubFigure, sightings: list[part_views.Sighting], notes: list[str]) -> None:
+def _sightings(band: SubFigure, sightings: list[part_views.BoxedPart], notes: list[str]) -> None:
     grid = band.subplots(2, 6, width_ratios=[1, part_views.EXEMPLARS_SHOWN + 0.5] * 3).reshape(-1, 2)
     for axes in grid.flat:
         axes.set_axis_off()

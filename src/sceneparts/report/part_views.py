@@ -20,8 +20,8 @@ from sceneparts.parts.bank import Detection, PartBank
 from sceneparts.parts.gallery import DETECTED, SIDE, Gallery
 from sceneparts.parts.seeding import segment
 from sceneparts.report.canvas import Canvas, Mark, numbered
-from sceneparts.report.overlays import hog_template, superpixel_picture
 from sceneparts.report.page_images import PageImage, PagePhotos
+from sceneparts.report.rasters import hog_template, superpixel_picture
 from sceneparts.runtime.execution import Run
 
 EXEMPLARS_SHOWN = 4
@@ -58,7 +58,7 @@ class SeedingView:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class BoxedPart:
     """A part in a photo, beside what it was learned from. `mark` is its box on the photo."""
 
     part: int
@@ -73,11 +73,12 @@ class Sighting:
 class FiringView:
     photo: Photo
     canvas: Canvas | None
-    sightings: list[Sighting]
+    sightings: list[BoxedPart]
     error: str | None = None
 
 
-Found = tuple[Photo, Sequence[Detection] | Exception]
+PhotoDetections = tuple[Photo, Sequence[Detection] | Exception]
+"""A photo with its detections, or with its error."""
 
 
 def parts_by_class(bank: PartBank) -> dict[Any, list[int]]:
@@ -145,16 +146,16 @@ def _mined(gallery: Gallery, part: int) -> np.ndarray:
 
 def sightings_on(
     picture: PageImage, found: Sequence[Any], strips: dict[int, Canvas]
-) -> tuple[Canvas, list[Sighting]]:
+) -> tuple[Canvas, list[BoxedPart]]:
     """Box and number each `Detection` or `PartEvidence`."""
     canvas = Canvas.of(picture, numbered(item.box for item in found))
     return canvas, [
-        Sighting(item.part, item.label, item.score, mark, canvas.cropped(item.box), strips.get(item.part))
+        BoxedPart(item.part, item.label, item.score, mark, canvas.cropped(item.box), strips.get(item.part))
         for item, mark in zip(found, canvas.marks, strict=True)
     ]
 
 
-def firing_views(bank: PartBank, found: Sequence[Found], pictures: PagePhotos) -> list[FiringView]:
+def firing_views(bank: PartBank, found: Sequence[PhotoDetections], pictures: PagePhotos) -> list[FiringView]:
     """Each photo's first few detections, or why it has none."""
     shown = [[] if isinstance(items, Exception) else items[:DETECTIONS_SHOWN] for _, items in found]
     strips = exemplar_strips(bank, (item.part for items in shown for item in items))

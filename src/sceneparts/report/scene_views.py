@@ -11,9 +11,9 @@ from sceneparts.classify.evaluation import Evaluation, Verdict
 from sceneparts.classify.model import Answer, Explanation
 from sceneparts.images import Photo
 from sceneparts.report.canvas import Canvas
-from sceneparts.report.overlays import heat_overlay
 from sceneparts.report.page_images import PagePhotos
-from sceneparts.report.part_views import Sighting, closest_strips, exemplar_strips, sightings_on
+from sceneparts.report.part_views import BoxedPart, closest_strips, exemplar_strips, sightings_on
+from sceneparts.report.rasters import heat_overlay
 from sceneparts.report.wording import Headline, chance, sentence
 
 _BEST_CLASSES = 5
@@ -42,7 +42,7 @@ class AnswerView:
     headline: Headline
     explanation: Explanation | None = None
     boxed: Canvas | None = None
-    sightings: list[Sighting] = field(default_factory=list)
+    sightings: list[BoxedPart] = field(default_factory=list)
     heat: Canvas | None = None
 
     @property

@@ -14,6 +14,7 @@ from sceneparts.parts.bank import PartBank
 from sceneparts.report import charts, part_views, place_views, route_charts, scene_views
 from sceneparts.report.canvas import Box
 from sceneparts.report.geometry_views import geometry as geometry
+from sceneparts.report.group_views import groups as groups
 from sceneparts.report.page import Section
 from sceneparts.report.page_images import PagePhotos
 from sceneparts.report.route_charts import Aligned
@@ -49,15 +50,14 @@ def seeding(bank: PartBank, photo: Photo | None = None) -> Section:
     return Section("Where parts come from", "seeding.html", {"view": view})
 
 
-def firing(bank: PartBank, found: Sequence[part_views.Found], run: Run) -> Section:
-    """`found` pairs each photo with its detections, or with its error."""
+def firing(bank: PartBank, found: Sequence[part_views.PhotoDetections], run: Run) -> Section:
     views = part_views.firing_views(bank, found, PagePhotos((photo for photo, _ in found), run, share=0.5))
     return Section(
         "Where the parts fire", "firing.html", {"views": views, "note": part_views.thumbnail_note(bank)}
     )
 
 
-def all_of_parts(bank: PartBank, found: Sequence[part_views.Found], run: Run) -> list[Section]:
+def all_of_parts(bank: PartBank, found: Sequence[part_views.PhotoDetections], run: Run) -> list[Section]:
     readable = next((photo for photo, outcome in found if not isinstance(outcome, Exception)), None)
     return [seeding(bank, readable), *([firing(bank, found, run)] if found else []), parts(bank, run)]
 

@@ -28,7 +28,7 @@ def render(template: str, **values: Any) -> str:
     return _templates.get_template(template).render(values, embedded=page.EmbeddedImages())
 
 
-class View:
+class ViewRequest:
     """The view that a request is for. Its options are those after # in the browser's address."""
 
     def __init__(self, request: Request, served: Served) -> None:
@@ -66,7 +66,7 @@ class View:
         return {name: self.options[name] for name in names if name in self.options}
 
 
-Here = Annotated[View, Depends()]
+Here = Annotated[ViewRequest, Depends()]
 PageNumber = Annotated[int, Query(ge=1)]
 
 

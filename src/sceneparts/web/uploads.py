@@ -130,6 +130,6 @@ def _pixels(photo: Photo) -> int:
         return count_pixels(photo)
     try:
         with opened(photo.source) as stream:
-            return stream.width * stream.height
+            return stream.codec_context.width * stream.codec_context.height
     except UnreadablePhotoError as error:
         raise UnreadablePhotoError(str(error).replace(str(photo.source), photo.name)) from error

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from sceneparts.images.boxes import boxes, movie_boxes
+from sceneparts.images.mp4_boxes import boxes, movie_boxes
 from sceneparts.storage import open_file
 
 _LONGEST_LIVE_CLIP = 5.0

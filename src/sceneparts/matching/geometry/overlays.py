@@ -75,9 +75,8 @@ class OverlayFinder:
         rim = self._ours * ~(self._middle | exact.same)[..., None]
         x, y = cv2.minMaxLoc(cv2.matchTemplate(padded, rim, cv2.TM_CCORR))[3]
         shaken = self._agreement(padded[y : y + self._size[1], x : x + self._size[0]])
-        if (
-            shaken.is_scene
-        ):  # The camera has all but stood still, so much of the scene is alike unshifted too.
+        if shaken.is_scene:
+            # The camera has all but stood still, so much of the scene is alike unshifted too.
             return self._overlays(exact.same & (exact.cosines > shaken.cosines + _BETTER), to_grid)
         if exact.faintly:
             return []

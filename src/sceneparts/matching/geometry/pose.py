@@ -38,10 +38,8 @@ def relative_pose(
         min(starts, key=lambda start: np.minimum(errors(start) ** 2, _ON_LINE**2).sum()), errors
     )
     fitting = np.abs(errors(essential)) < _FITTING
-    if fitting.sum() < _LEAST_FITTING * len(
-        models.matches
-    ):  # These are not the cameras that took the photos.
-        return None, None
+    if fitting.sum() < _LEAST_FITTING * len(models.matches):
+        return None, None  # These are not the cameras that took the photos.
     _, rotation, travel, in_front, _ = cv2.recoverPose(
         essential, ours[fitting], theirs[fitting], np.eye(3), distanceThresh=_ANY_DEPTH
     )

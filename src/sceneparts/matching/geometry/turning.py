@@ -9,11 +9,8 @@ from sceneparts.matching.geometry.cameras import centred_camera
 from sceneparts.matching.geometry.views import PointMatches, View, moved
 
 _USUAL_FOCAL = 1.1  # In a view's sides.
-_FOCAL_DOUBT, _UNKNOWN_FOCAL_DOUBT, _MOST_BEND = (
-    0.12,
-    0.6,
-    0.25,
-)  # Logarithms of a ratio, and a radial coefficient.
+_FOCAL_DOUBT, _UNKNOWN_FOCAL_DOUBT = 0.12, 0.6  # Logarithms of a ratio.
+_MOST_BEND = 0.25  # A radial coefficient.
 _SAMPLE, _STEPS = 60, 5
 _ROUGHLY = 0.01  # In a view's sides.
 

@@ -31,18 +31,20 @@ class Collection:
         return np.where(self.keys[rows] == keys, rows, -1)
 
 
-def collect(ranker: EntryRanker, entries: Iterable[Entry], preferred: Callable[[Entry], tuple]) -> Collection:
+def collect(
+    searcher: EntryRanker, entries: Iterable[Entry], preferred: Callable[[Entry], tuple]
+) -> Collection:
     """Exact copies are sorted by `preferred`."""
     by_key: dict[int, list[Entry]] = defaultdict(list)
-    uncoded = ranker.store.without_codes()
+    uncoded = searcher.store.without_codes()
     for entry in entries:
         content = entry.source.digest + repr((entry.time, entry.source.id in uncoded)).encode()
         by_key[int.from_bytes(hashlib.sha256(content).digest()[:8], signed=True)].append(entry)
     keys = sorted(by_key)
     copies = [sorted(by_key[key], key=preferred) for key in keys]
-    return Collection(np.array(keys, np.int64), copies, _summaries(ranker, [same[0].id for same in copies]))
+    return Collection(np.array(keys, np.int64), copies, _summaries(searcher, [same[0].id for same in copies]))
 
 
-def _summaries(ranker: EntryRanker, ids: Sequence[int]) -> np.ndarray:
-    snapshot = ranker.summaries.holding(np.array(ids))
+def _summaries(searcher: EntryRanker, ids: Sequence[int]) -> np.ndarray:
+    snapshot = searcher.summaries.holding(np.array(ids))
     return snapshot.of(np.array(ids)) if ids and len(snapshot.ids) else np.zeros((len(ids), 0))

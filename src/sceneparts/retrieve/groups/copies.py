@@ -32,12 +32,12 @@ def gather_copies(
     collection: Collection,
     summaries: Nearest,
     layouts: Nearest,
-    ranker: EntryRanker,
+    searcher: EntryRanker,
     memory: Memory,
     run: Run,
 ) -> list[list[int]]:
     """The rows of each shot, best copy first. Most shots have one."""
-    shots, one_view = _Shots(collection, ranker.describer.ranker), ranker.describer.ranker.one_view[0]
+    shots, one_view = _Shots(collection, searcher.describer.ranker), searcher.describer.ranker.one_view[0]
 
     def suspects(members: Sequence[int]) -> Iterator[Pair]:
         row, others = (
@@ -49,8 +49,8 @@ def gather_copies(
             if shots.may_join(row, other):
                 yield min(row, other), max(row, other)
 
-    assert ranker.describer.decoder
-    measure = partial(_compared, ranker.store, ranker.describer.decoder)
+    assert searcher.describer.decoder
+    measure = partial(_compared, searcher.store, searcher.describer.decoder)
     found = PairValues("Comparing copies", measure, collection, memory)
     # Each shot that has just gained a copy looks for more, from its best one.
     growing = [[row] for row in range(len(collection))]

@@ -62,8 +62,8 @@ def find_groups(
     shots, layouts = [[row] for row in range(len(collection))], None
     if duplicates and describer.decoder is None:
         return _as_groups(collection, shots, [], None)
-    meaning = describer.settings, hashlib.sha256(describer.vocabulary.to_bytes()).hexdigest()
-    memory = Memory(run.cache, (searcher.store.path.resolve(), scope, meaning))
+    made_with = describer.settings, hashlib.sha256(describer.vocabulary.to_bytes()).hexdigest()
+    memory = Memory(run.cache, (searcher.store.path.resolve(), scope, made_with))
     with serial_libraries:
         summaries, compare = collection.summaries, describer.ranker.similarities
         nearest = find_nearest("Comparing summaries", summaries, compare, LISTED, collection, memory, run)
@@ -81,14 +81,14 @@ def find_groups(
 
 
 def _as_groups(
-    collection: Collection, shots: Sequence[Sequence[int]], places: Sequence[Place], judge: Searcher | None
+    collection: Collection, shots: Sequence[Sequence[int]], places: Sequence[Place], searcher: Searcher | None
 ) -> list[Group]:
-    """Copies that are in no larger place are a group too, unless there is a `judge` who finds them blank."""
+    """Copies in no larger place are a group too, unless the `searcher`, if any, finds them blank."""
     copies = {shot[0]: [entry for row in shot for entry in collection.entries[row]] for shot in shots}
     alone = [
         shot for shot in copies.keys() - {shot for place in places for shot in place} if len(copies[shot]) > 1
     ]
-    kept = [{shot: shot} for shot in alone if not (judge and judge.is_blank(copies[shot][0].id))]
+    kept = [{shot: shot} for shot in alone if not (searcher and searcher.is_blank(copies[shot][0].id))]
     groups = [_group(place, copies) for place in [*places, *kept]]
     return sorted(groups, key=lambda group: (-len(group.images), natural_order(group.cover), group.cover))
 

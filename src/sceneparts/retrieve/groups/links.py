@@ -37,17 +37,17 @@ class Links:
         collection: Collection,
         shots: Sequence[Sequence[int]],
         nearest: Nearest,
-        ranker: EntryRanker,
+        searcher: EntryRanker,
         memory: Memory,
     ) -> None:
-        self._nearest, self._ranker = nearest, ranker.describer.ranker
-        self._caution = ranker.describer.options.verification.caution
+        self._nearest, self._ranker = nearest, searcher.describer.ranker
+        self._caution = searcher.describer.options.verification.caution
         self._shot_of = {row: shot[0] for shot in shots for row in shot}
         self._copies = {shot[0]: self._most_telling_first(shot) for shot in shots}
         self._usual: dict[int, float] = {}
-        given = ranker.store, ranker.describer.settings.verification.spacing
+        given = searcher.store, searcher.describer.settings.verification.spacing
         self._upright = PairValues("Verifying", partial(_strengths, *given), collection, memory)
-        turning = partial(_turned_strengths, *given, ranker.describer.decoder)
+        turning = partial(_turned_strengths, *given, searcher.describer.decoder)
         self._turned = PairValues("Verifying at other turns", turning, collection, memory)
         self.partners: dict[int, dict[int, float]] = defaultdict(dict)
 

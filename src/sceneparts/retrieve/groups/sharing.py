@@ -15,9 +15,9 @@ from sceneparts.retrieve.results import PartPair
 from sceneparts.retrieve.store.sources import Entry
 
 
-def shared_parts(ranker: EntryRanker, first: Entry, second: Entry) -> list[PartPair]:
+def shared_parts(searcher: EntryRanker, first: Entry, second: Entry) -> list[PartPair]:
     """Strongest first, with `query_box` in the first photo. One may be turned or mirrored."""
-    stored, describer = ranker.store.codes([first.id, second.id]), ranker.describer
+    stored, describer = searcher.store.codes([first.id, second.id]), searcher.describer
     if not {first.id, second.id} <= stored.keys():
         return []
     decoder, found = describer.decoder, []

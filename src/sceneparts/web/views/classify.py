@@ -12,7 +12,7 @@ from sceneparts.report.charts import LABELS_SHOWN
 from sceneparts.report.page_images import PagePhotos
 from sceneparts.retrieve.store.sources import Entry
 from sceneparts.web.choosing import ChosenModel, catalogue_of
-from sceneparts.web.rendering import Here, View
+from sceneparts.web.rendering import Here, ViewRequest
 from sceneparts.web.thumbnails import TILE_PIXELS
 from sceneparts.web.views.asking import GET_OR_POST, SAMPLES, SAMPLES_SHOWN, Asked
 
@@ -40,7 +40,7 @@ async def classify(
     return await (asked.answer(answer) if asked else here.served.work(_start, here, model, asked.index))
 
 
-def _start(here: View, model: Model, index: str | None) -> str:
+def _start(here: ViewRequest, model: Model, index: str | None) -> str:
     facts, bank = describe_model(model), model.bank
     best = {label: parts[0] for label, parts in part_views.parts_by_class(bank).items()} if bank else {}
     strips = part_views.exemplar_strips(bank, best.values()) if bank else {}

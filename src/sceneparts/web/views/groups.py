@@ -10,7 +10,7 @@ from sceneparts.retrieve.results import Match
 from sceneparts.retrieve.store.sources import Entry
 from sceneparts.web.choosing import EntryId
 from sceneparts.web.grouping import grouping
-from sceneparts.web.rendering import Here, PageNumber, Pages, View
+from sceneparts.web.rendering import Here, PageNumber, Pages, ViewRequest
 from sceneparts.web.searching import Scope
 
 router = APIRouter()
@@ -45,7 +45,7 @@ async def groups(here: Here, scope: Scope, group: EntryId = None, page: PageNumb
     raise HTTPException(404, f"Entry {group} is in no group; choose one from the list.")
 
 
-def _one(here: View, index: PlaceIndex, group: Group, duplicates: bool, page: int) -> str:
+def _one(here: ViewRequest, index: PlaceIndex, group: Group, duplicates: bool, page: int) -> str:
     def compared(first: Entry, second: Entry) -> tuple[Entry, Entry, Comparison]:
         parts = shared_parts(index.searcher, first, second)
         match = Match(second.id, second.image, 0, True, second.time, second.position, second.available, parts)

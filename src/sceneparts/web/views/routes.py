@@ -24,7 +24,7 @@ from sceneparts.runtime.execution import Run
 from sceneparts.text import printable
 from sceneparts.web.catalogue import Catalogue
 from sceneparts.web.choosing import ChosenCatalogue
-from sceneparts.web.rendering import Here, PageNumber, Pages, View
+from sceneparts.web.rendering import Here, PageNumber, Pages, ViewRequest
 from sceneparts.web.uploads import Upload
 from sceneparts.web.views.asking import GET_OR_POST
 
@@ -121,7 +121,7 @@ def _named_routes(catalogue: Catalogue, run: Run) -> _Routes:
 
 
 def _sent(
-    here: View, index: PlaceIndex, photos: list[Photo], job: Job, gap: int, fps: float | None, run: Run
+    here: ViewRequest, index: PlaceIndex, photos: list[Photo], job: Job, gap: int, fps: float | None, run: Run
 ) -> str:
     names, routes = {str(photo.source): photo.name for photo in photos}, index.routes()
 
@@ -174,7 +174,7 @@ def _follow(
 
 
 def _page(
-    here: View,
+    here: ViewRequest,
     followed: _Followed,
     picture: Callable[[str, float | None], PageImage | None],
     names: dict[str, str],

@@ -8,7 +8,7 @@ from sceneparts.images import Photo
 from sceneparts.report import place_views
 from sceneparts.retrieve.store.sources import Entry
 from sceneparts.web.catalogue import Catalogue
-from sceneparts.web.rendering import Here, View
+from sceneparts.web.rendering import Here, ViewRequest
 from sceneparts.web.searching import MOST_MATCHES, Search
 from sceneparts.web.served import warnings_kept
 from sceneparts.web.views.asking import GET_OR_POST, SAMPLES_SHOWN, Asked
@@ -49,6 +49,6 @@ async def search(here: Here, search: Search, asked: Asked) -> str:
     return await (asked.answer(answer) if asked else here.served.work(_start, here, catalogue))
 
 
-def _start(here: View, catalogue: Catalogue) -> str:
+def _start(here: ViewRequest, catalogue: Catalogue) -> str:
     entries, path = catalogue.samples(SAMPLES_SHOWN), catalogue.index.path.absolute()
     return here.render("search_start.html", total=len(catalogue), entries=entries, path=path)
