@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from sceneparts.cli.app import app
+
 
 @pytest.fixture(scope="session")
 def data():
@@ -25,6 +27,18 @@ def cli():
         assert "Traceback" not in result.stderr, result.stderr
         assert (result.returncode != 0) == fails, result.stderr
         return result
+
+    return run
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs a command in this process, which saves seconds, and returns what it printed."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        assert not app(list(map(str, arguments)), standalone_mode=False)
+        return capsys.readouterr().out
 
     return run
 

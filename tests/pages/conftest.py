@@ -18,7 +18,6 @@ from playwright.sync_api import expect, sync_playwright
 
 from sceneparts import PlaceIndex, SceneClassifier
 from sceneparts.classify.model_file import save_model
-from sceneparts.cli.app import app
 from sceneparts.images.positions import Position
 
 
@@ -71,18 +70,6 @@ def odd(tmp_path_factory, demo, classifier):
     with PlaceIndex(folder / "other" / "odd.index") as index:
         index.add([demo.collection / "moon.png", demo.collection / "coins.png"])
     return folder
-
-
-@pytest.fixture
-def command(capsys):
-    """Runs a command in this process, which saves seconds, and returns what it printed."""
-
-    def run(*arguments):
-        capsys.readouterr()
-        assert not app(list(map(str, arguments)), standalone_mode=False)
-        return capsys.readouterr().out
-
-    return run
 
 
 def heed_hang_ups():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
 WIDTH, HEIGHT = 320, 240
 QUICK_PAPER = {"regions.superpixels": 60, "regions.pixels": 5000, "vocabulary.bow_words": 128}
@@ -50,14 +50,26 @@ def album(folder, places, draw=view):
     return [save(draw(place), folder / f"{place}.jpg", quality=90) for place in places]
 
 
+def timed(path, place, time, fraction="", zone=""):
+    """Save a place with a capture time on 1 May 2024."""
+    exif, tags = Image.Exif(), ExifTags.Base
+    values = {
+        tags.DateTimeOriginal: f"2024:05:01 {time}",
+        tags.SubsecTimeOriginal: fraction,
+        tags.OffsetTimeOriginal: zone,
+    }
+    exif.get_ifd(ExifTags.IFD.Exif).update({tag: value for tag, value in values.items() if value})
+    return save(view(place), path, exif=exif)
+
+
 def film(path, shots, codec="mpeg4", rotation=0):
     """Write a video from (seconds, pixels) pairs."""
     import av
 
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, rate=25)
-        stream.height, stream.width = shots[0][1].shape[:2]
-        stream.bit_rate, stream.codec_context.time_base = 4_000_000, Fraction(1, 25)
+        height, width = shots[0][1].shape[:2]
+        stream = container.add_stream(codec, rate=25, width=width, height=height, bit_rate=4_000_000)
+        stream.codec_context.time_base = Fraction(1, 25)
         if rotation:
             stream.set_display_rotation(rotation)
         for seconds, pixels in shots:

@@ -8,7 +8,6 @@ from drawn_places import save, view
 from drawn_rooms import DEEP, FLAT, INTRINSICS, shot, turn
 
 from sceneparts import match, report
-from sceneparts.cli.app import app
 from sceneparts.report.geometry_views import geometry_view
 
 
@@ -20,15 +19,10 @@ def photos(tmp_path_factory):
     )
 
 
-def printed(capsys, *arguments):
-    app(["match", *map(str, arguments)], standalone_mode=False)
-    return capsys.readouterr().out
-
-
-def test_the_command_prints_what_the_library_returns(photos, capsys, tmp_path):
+def test_the_command_prints_what_the_library_returns(photos, command, tmp_path):
     found, camera = match(*photos, INTRINSICS), ("--camera", ",".join(map(str, INTRINSICS)))
     document = json.loads(
-        printed(capsys, *photos, *camera, "--format", "json", "--report", tmp_path / "pair.html")
+        command("match", *photos, *camera, "--format", "json", "--report", tmp_path / "pair.html")
     )
     assert document == found.document()
     assert list(document) == [
@@ -42,9 +36,9 @@ def test_the_command_prints_what_the_library_returns(photos, capsys, tmp_path):
     ]
     page = (tmp_path / "pair.html").read_text(encoding="utf-8")
     assert page.count("<svg") == 2 and f"{len(found.points)} points" in page and "<a>" not in page
-    header, *rows = printed(capsys, *photos, "--format", "csv", "--jobs", 1).splitlines()
+    header, *rows = command("match", *photos, "--format", "csv", "--jobs", 1).splitlines()
     assert header == "x,y,u,v" and np.array_equal(np.loadtxt(rows, delimiter=","), found.points)
-    table = [line.split() for line in printed(capsys, *photos, *camera).splitlines()]
+    table = [line.split() for line in command("match", *photos, *camera).splitlines()]
     assert ["points", str(len(found.points))] in table and ["homography", "none"] in table
     assert np.allclose(np.array(table[-1][1:], float), found.translation, atol=1e-5)
 

@@ -1,19 +1,7 @@
 """The order of capture, which never depends on ids."""
 
 import pytest
-from drawn_places import album, film, names, save, view
-from PIL import ExifTags, Image
-
-
-def timed(path, place, time, fraction="", zone=""):
-    exif, tags = Image.Exif(), ExifTags.Base
-    values = {
-        tags.DateTimeOriginal: f"2024:05:01 {time}",
-        tags.SubsecTimeOriginal: fraction,
-        tags.OffsetTimeOriginal: zone,
-    }
-    exif.get_ifd(ExifTags.IFD.Exif).update({tag: value for tag, value in values.items() if value})
-    return save(view(place), path, exif=exif)
+from drawn_places import album, film, names, save, timed, view
 
 
 def test_a_folder_goes_by_natural_names_whenever_its_photos_were_indexed(index, tmp_path):

@@ -1,8 +1,7 @@
 """Positions by time, from GPX files and tables."""
 
 import pytest
-from drawn_places import film, view
-from test_routes import timed
+from drawn_places import film, timed, view
 
 from sceneparts import Position, Track
 from sceneparts.errors import InputError

@@ -14,7 +14,6 @@ from quick import as_options
 from skimage import data
 
 from sceneparts import PlaceIndex
-from sceneparts.cli.app import app
 from sceneparts.errors import InputError, ScenepartsWarning, SettingsError, StorageError
 from sceneparts.features.learned.weights import SMALL
 from sceneparts.retrieve.language import Language, fits
@@ -154,25 +153,20 @@ def test_it_follows_copies_removals_and_a_live_camera(tiny_language, tmp_path, r
         scores(index)
 
 
-def test_the_command_gives_every_format_and_heeds_folders(town, worded, tiny_language, tmp_path, capsys):
-    def run(*arguments):
-        capsys.readouterr()
-        assert not app(list(map(str, arguments)), standalone_mode=False)
-        return capsys.readouterr().out
-
+def test_the_command_gives_every_format_and_heeds_folders(town, worded, tiny_language, tmp_path, command):
     path, photos = shutil.copy(town.path, tmp_path), town.path.parent / "photos"
     own = {name.replace("language", "backbone"): value for name, value in tiny_language.items()}
     for _ in range(2):
-        run("index", photos, "-o", path, "--preset=language", *as_options(own))
+        command("index", photos, "-o", path, "--preset=language", *as_options(own))
     best, *rest = worded.search_text("a farm", top=3)
-    found = run("search", path, "--text=a farm", "--top=2", "--not-in", best.image, "--format=json")
+    found = command("search", path, "--text=a farm", "--top=2", "--not-in", best.image, "--format=json")
     assert json.loads(found) == [{"query": "a farm", "matches": [match.document() for match in rest]}]
-    rows = run("search", path, "--text", "=a farm", "--in", best.image, "--format=csv").splitlines()
+    rows = command("search", path, "--text", "=a farm", "--in", best.image, "--format=csv").splitlines()
     assert len(rows) == 2 and rows[1].startswith(f"'=a farm,,1,{best.image},")
     with pytest.raises(InputError, match="cannot be combined with IMAGES"):
-        run("search", path, "--text", "a", "farm")
+        command("search", path, "--text", "a", "farm")
     with pytest.raises(InputError, match="cannot be combined with --within"):
-        run("search", path, "--text=a farm", "--within=0")
+        command("search", path, "--text=a farm", "--within=0")
 
 
 @pytest.mark.parametrize(
