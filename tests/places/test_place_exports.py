@@ -107,6 +107,13 @@ def test_exported_descriptors_find_the_same_places(index, tmp_path):
         export_descriptors(index, tmp_path / "out.txt")
 
 
+def test_exported_ids_lead_back_to_their_entries(town, tmp_path):
+    export_descriptors(town, tmp_path / "out.npz")
+    with np.load(tmp_path / "out.npz") as saved:
+        assert list(map(town.entry, saved["ids"])) == list(town.entries())
+        assert len(list(town.entries(after=saved["ids"][9]))) == 2
+
+
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "avif", "tiff", "heic"])
 def test_the_size_for_hloc_is_that_before_the_turn(index, tmp_path, suffix):
     for turn in (3, 6):

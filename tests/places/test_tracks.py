@@ -1,5 +1,6 @@
 """Positions by time, from GPX files and tables."""
 
+import numpy as np
 import pytest
 from drawn_places import film, timed, view
 
@@ -39,6 +40,7 @@ def minute(tmp_path):
         ("14:00:10", "", "Europe/Paris", 0),
         ("06:30:10", "", "-05:30", 0),
         ("14:02:10", "", "+2", 120),
+        ("14:02:10", "", "+2", np.float32(120)),
     ],
 )
 def test_a_photo_lies_between_the_fixes(index, tmp_path, minute, time, own_zone, zone, offset):

@@ -38,9 +38,9 @@ class Track:
     """
 
     def __init__(self, path: str | os.PathLike[str], zone: str | None = None, offset: float = 0) -> None:
-        if not isinstance(offset, int | float) or not abs(offset) < 1e10:
+        if not isinstance(offset, int | float | np.integer | np.floating) or not abs(offset) < 1e10:
             raise InputError(f"Cannot use a clock offset of {offset!r}; give a number of seconds.")
-        self.path, self.zone, self.offset = Path(path), None if zone is None else _zone(zone), offset
+        self.path, self.zone, self.offset = Path(path), None if zone is None else _zone(zone), float(offset)
         fixes = _gpx_fixes(self.path) if _is_gpx(self.path) else _table_fixes(self.path)
         if not fixes:
             raise InputError(f"{path} has no positions with times; give a recorded track.")

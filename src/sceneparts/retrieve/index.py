@@ -291,10 +291,10 @@ class PlaceIndex:
 
     def entries(self, after: int = 0) -> Iterator[Entry]:
         """Every entry with an id above `after`, oldest first."""
-        return self.store.entries(after)
+        return self.store.entries(int(after))
 
     def entry(self, entry_id: int) -> Entry | None:
-        return self.store.entry(entry_id)
+        return self.store.entry(int(entry_id))  # SQLite takes NumPy's integers for bytes.
 
     def routes(self) -> list[list[Entry]]:
         """The entries in the order of capture, as one route for each folder and each video."""
