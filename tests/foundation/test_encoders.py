@@ -1,6 +1,7 @@
 """Each encoder against a naive twin, or a released library."""
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
@@ -13,6 +14,7 @@ from sceneparts.encoding.chi2 import chi2_map
 from sceneparts.encoding.codebook import learn_projection, nearest_words
 from sceneparts.encoding.fisher import Fisher, learn_fisher
 from sceneparts.encoding.pooling import pool
+from sceneparts.encoding.posteriors import log_terms, weighted_powers
 from sceneparts.encoding.vlad import Vlad
 from sceneparts.encoding.words import Histogram, KernelCodebook, LocalityConstrained
 from sceneparts.geometry import LAYOUTS, Layout
@@ -79,6 +81,27 @@ def test_fisher_matches_its_naive_twin():
     q = (q / q.sum(axis=1, keepdims=True))[..., None] / np.sqrt(FISHER.priors)[:, None]
     expected = np.ravel([(q * z).sum(axis=0), (q * (z**2 - 1)).sum(axis=0) / np.sqrt(2)])
     np.testing.assert_allclose(whole(FISHER), improved(expected), atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("depth", "gaussians", "cutoff"), [(1, 1, 1), (9, 37, 1e-9), (64, 256, 0.01), (83, 70, 1e-4)]
+)
+def test_posteriors_miss_no_gaussian_however_narrow_or_far(depth, gaussians, cutoff):
+    rng = np.random.default_rng(depth)
+    means = rng.normal(0, 0.1, (gaussians, depth)).astype(np.float32)
+    variances = (10 ** rng.uniform(-3, -1.5, (gaussians, 1)) * np.ones(depth)).astype(np.float32)
+    priors, cells = rng.dirichlet(np.full(gaussians, 5)).astype(np.float32), rng.integers(3, size=211)
+    x = means[rng.integers(gaussians, size=211)] + rng.normal(0, 0.05, (211, depth)).astype(np.float32)
+    x[0], x[1] = 0, 3
+    logs = (
+        np.log(priors) - ((x[:, None].astype(float) - means) ** 2 / variances + np.log(variances)).sum(2) / 2
+    )
+    q = np.exp(logs - logs.max(axis=1, keepdims=True))
+    q[q < cutoff] = 0
+    q = (cells == np.arange(3)[:, None])[..., None] * q / q.sum(axis=1, keepdims=True)
+    masses, sums = weighted_powers(x, cells, 3, log_terms(means, variances, priors), cutoff)
+    np.testing.assert_allclose(masses, q.sum(axis=1), atol=1e-3)
+    np.testing.assert_allclose(sums[..., :depth], np.einsum("cnk,pnd->ckpd", q, [x, x**2]), atol=5e-3)
 
 
 def test_fisher_matches_scikit_image():

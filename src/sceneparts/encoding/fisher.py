@@ -10,16 +10,14 @@ far under a descriptor's largest are dropped, which leaves only a few to accumul
 
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
-from llvmlite import ir
 
 from sceneparts.encoding.codebook import learn_words, rows_of
-from sceneparts.encoding.pooling import Encoder, signed_sqrt, unit_length
+from sceneparts.encoding.pooling import Encoder
+from sceneparts.encoding.posteriors import LogTerms, log_terms, weighted_powers
 from sceneparts.runtime.execution import Run, spans
-from sceneparts.runtime.kernels import intrinsic, kernel
-from sceneparts.runtime.simd import BATCH, LANES, copy_rows, multiply_packed, pack_columns
+from sceneparts.runtime.kernels import kernel
 
 # Of the sample's mean variance. Blank patches are all alike, and would collapse a Gaussian.
 _VARIANCE_FLOOR = 0.01
@@ -40,28 +38,34 @@ class Fisher(Encoder):
     cutoff: float = _CUTOFF
 
     def accumulate(self, descriptors: np.ndarray, cells: np.ndarray, cell_count: int) -> np.ndarray:
-        _, moments = self.statistics(descriptors, cells, cell_count)
-        moments /= np.sqrt(np.stack([self.priors, 2 * self.priors]))[..., None]
+        _, moments = self.statistics(descriptors, cells, cell_count, self._gains)
         return moments.reshape(cell_count, 2 * self.means.size)
 
     def normalise(self, pooled: np.ndarray) -> np.ndarray:
-        return unit_length(signed_sqrt(pooled))
+        return _unit_roots(np.ascontiguousarray(pooled, np.float32))
 
     def statistics(
-        self, descriptors: np.ndarray, cells: np.ndarray, cell_count: int
+        self, descriptors: np.ndarray, cells: np.ndarray, cell_count: int, gains: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Σ q as (K,), and for each cell Σ q z and Σ q (z² − 1) as (cell_count, 2, K, D)."""
-        masses = np.zeros((cell_count, len(self.priors)), np.float32)
-        sums = np.zeros((*masses.shape, 2 * self.means.shape[1]), np.float32)
-        rows, least = rows_of(descriptors, self.means.shape[1]), np.float32(np.log(self.cutoff))
-        _add_powers(rows, cells.astype(np.int32), self._log_terms, least, masses, sums)
-        return masses.sum(axis=0), _standardised(masses, sums, self.means, 1 / np.sqrt(self.variances))
+        """Σ q as (K,), and for each cell Σ q z and Σ q (z² − 1) as (cell_count, 2, K, D).
+
+        The latter are multiplied by (2, K) `gains`.
+        """
+        rows = rows_of(descriptors, self.means.shape[1])
+        masses, sums = weighted_powers(rows, cells, cell_count, self._log_terms, self.cutoff)
+        return masses.sum(axis=0), _standardised(masses, sums, self.means, self._inverse_deviations, gains)
 
     @cached_property
-    def _log_terms(self) -> np.ndarray:
-        """(groups, 2D + 1, LANES): log π N(x) is the product of [x, x², 1] with a Gaussian's column."""
-        constants = np.log(self.priors) - (self.means**2 / self.variances + np.log(self.variances)).sum(1) / 2
-        return pack_columns(np.vstack([(self.means / self.variances).T, -0.5 / self.variances.T, constants]))
+    def _log_terms(self) -> LogTerms:
+        return log_terms(self.means, self.variances, self.priors)
+
+    @cached_property
+    def _inverse_deviations(self) -> np.ndarray:
+        return 1 / np.sqrt(self.variances)
+
+    @cached_property
+    def _gains(self) -> np.ndarray:
+        return 1 / np.sqrt(np.stack([self.priors, 2 * self.priors]))
 
 
 def learn_fisher(
@@ -92,84 +96,35 @@ def learn_fisher(
 
 
 def _whole_statistics(mixture: Fisher, descriptors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return mixture.statistics(descriptors, np.zeros(len(descriptors), np.int32), 1)
-
-
-@kernel
-def _add_powers(
-    descriptors: np.ndarray,
-    cells: np.ndarray,
-    log_terms: np.ndarray,
-    least: np.float32,
-    masses: np.ndarray,
-    sums: np.ndarray,
-) -> None:
-    """Add Σ q to `masses` (cells, K), and Σ q [x, x²] to `sums` (cells, K, 2D)."""
-    depth, width = descriptors.shape[1], len(log_terms) * LANES
-    powers, logs = np.ones((BATCH, 2 * depth + 1), np.float32), np.empty((BATCH, width), np.float32)
-    flags, likely, posteriors = (
-        np.zeros(width, np.uint8),
-        np.empty(width, np.uint32),
-        np.empty(width, np.float32),
-    )
-    for start in range(0, len(descriptors), BATCH):
-        count = copy_rows(descriptors, start, powers)
-        for i in range(count):
-            x, squares = descriptors[start + i], powers[i, depth:]
-            for d in range(depth):
-                squares[d] = x[d] * x[d]
-        multiply_packed(powers, log_terms, logs)
-        for i in range(count):
-            cell = np.uint32(cells[start + i])
-            for j in range(_posteriors(logs[i, : masses.shape[1]], least, flags, likely, posteriors)):
-                k, q = likely[j], posteriors[j]
-                masses[cell, k] += q
-                for d in range(2 * depth):
-                    sums[cell, k, d] += q * powers[i, d]
+    gains = np.ones((2, len(mixture.priors)), np.float32)
+    return mixture.statistics(descriptors, np.zeros(len(descriptors), np.int32), 1, gains)
 
 
 @kernel
 def _standardised(
-    masses: np.ndarray, sums: np.ndarray, means: np.ndarray, inverses: np.ndarray
+    masses: np.ndarray, sums: np.ndarray, means: np.ndarray, inverses: np.ndarray, gains: np.ndarray
 ) -> np.ndarray:
     count, depth = means.shape
     moments = np.empty((len(masses), 2, count, depth), np.float32)
     for cell in range(len(masses)):
         for k in range(count):
-            mass, firsts, seconds = masses[cell, k], sums[cell, k], sums[cell, k, depth:]
+            mass, first_gain, second_gain = masses[cell, k], gains[0, k], gains[1, k]
             for d in range(depth):
-                offset = firsts[d] - mass * means[k, d]
-                square = seconds[d] - means[k, d] * (firsts[d] + offset)
-                moments[cell, 0, k, d] = offset * inverses[k, d]
-                moments[cell, 1, k, d] = square * inverses[k, d] ** 2 - mass
+                offset = sums[cell, k, 0, d] - mass * means[k, d]
+                square = sums[cell, k, 1, d] - means[k, d] * (sums[cell, k, 0, d] + offset)
+                moments[cell, 0, k, d] = first_gain * offset * inverses[k, d]
+                moments[cell, 1, k, d] = second_gain * (square * inverses[k, d] ** 2 - mass)
     return moments
 
 
-@intrinsic
-def _trailing_zeros(_: Any, value: Any) -> Any:
-    return value(value), lambda _, builder, __, arguments: builder.cttz(arguments[0], ir.IntType(1)(0))
-
-
 @kernel
-def _posteriors(
-    logs: np.ndarray, least: np.float32, flags: np.ndarray, likely: np.ndarray, posteriors: np.ndarray
-) -> int:
-    """Fill in the Gaussians that matter and their posteriors, and return how many there are."""
-    top = logs[0]
-    for k in range(len(logs)):
-        top = logs[k] if logs[k] > top else top
-    for k in range(len(logs)):
-        flags[k] = logs[k] >= top + least
-    count = np.uint32(0)
-    for word, eight in enumerate(flags.view(np.uint64)):
-        while eight:
-            likely[count] = 8 * word + (_trailing_zeros(eight) >> np.uint64(3))
-            count += np.uint32(1)
-            eight &= eight - np.uint64(1)
-    total = np.float32(0)
-    for j in range(count):
-        posteriors[j] = np.exp(logs[likely[j]] - top)
-        total += posteriors[j]
-    for j in range(count):
-        posteriors[j] /= total
-    return int(count)
+def _unit_roots(pooled: np.ndarray) -> np.ndarray:
+    """Each row's signed square roots at unit length, which is that of the roots of its shares."""
+    roots = np.empty_like(pooled)
+    for row in range(len(pooled)):
+        total = np.float32(1e-24)
+        for k in range(pooled.shape[1]):
+            total += abs(pooled[row, k])
+        for k in range(pooled.shape[1]):
+            roots[row, k] = np.copysign(np.sqrt(abs(pooled[row, k]) / total), pooled[row, k])
+    return roots

@@ -1,0 +1,150 @@
+"""Matrix products of 16-bit integers, which x86 processors multiply and add two at a time.
+
+That is twice the rate of float32. Two values share an int32, a `pair`. A vector that is scaled to the
+length `NORM` and rounded keeps about four digits, and no product of two such vectors can overflow.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import models, register_model
+
+from sceneparts.runtime.kernels import FEATURES, intrinsic, kernel
+from sceneparts.runtime.simd import LANES, ROWS, Steps, aligned, load, store, zeros
+from sceneparts.runtime.vectors import filled, integers, picked, repeated, vectors_in
+
+NORM = np.float32(32_000)
+
+_INSTRUCTIONS = {"avx512bw": "llvm.x86.avx512.pmaddw.d.512", "avx2": "llvm.x86.avx2.pmadd.wd"}
+_INSTRUCTION = next((found for name, found in _INSTRUCTIONS.items() if name in FEATURES), "")
+_PER_REGISTER = 16 if "avx512bw" in FEATURES else 8
+_PAIRS, _FLOATS = integers(32, LANES), ir.VectorType(ir.FloatType(), LANES)
+
+
+class _Sums(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Sums")
+
+
+@register_model(_Sums)
+class _SumsModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _Sums) -> None:
+        super().__init__(manager, kind, _PAIRS)
+
+
+@kernel
+def step_for(squared_length: np.float32) -> np.float32:
+    """What one integer stands for in a vector of this squared length."""
+    return np.sqrt(max(squared_length, np.float32(1e-24))) / NORM
+
+
+@kernel
+def pair(first: np.float32, second: np.float32) -> np.int32:
+    """Two values of at most `NORM`, rounded."""
+    return np.int32(np.int32(np.rint(first)) & 0xFFFF | np.int32(np.rint(second)) << 16)
+
+
+@kernel
+def pair_columns(columns: np.ndarray, pairs: np.ndarray, steps: np.ndarray) -> None:
+    """Round (n, 2, depth, LANES) float32 to (n, depth, LANES) `pairs`, with (n, LANES) `steps`."""
+    (groups, _, depth, _), scales = columns.shape, aligned(1)
+    for group in range(groups):
+        first, squares = 2 * group * depth, zeros()
+        for place in range(first, first + 2 * depth):
+            squares = squares + load(columns, place) * load(columns, place)
+        store(scales, 0, squares)
+        for lane in range(LANES):
+            steps[group, lane] = step_for(scales[0, lane])
+            scales[0, lane] = np.float32(1) / steps[group, lane]
+        scale = load(scales, 0)
+        for k in range(depth):
+            low, high = load(columns, first + k), load(columns, first + depth + k)
+            store_pairs(pairs, group * depth + k, scale * low, scale * high)
+
+
+@intrinsic
+def store_pairs(_: Any, array: Any, place: Any, firsts: Any, seconds: Any) -> Any:
+    """`pair` for `LANES` values of each kind, put at a place in contiguous int32."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS])
+        rint = cgutils.get_or_insert_function(builder.module, kind, f"llvm.rint.v{LANES}f32")
+        low, high = (builder.fptosi(builder.call(rint, [values]), _PAIRS) for values in arguments[2:])
+        pairs = builder.or_(builder.and_(low, filled(_PAIRS, 0xFFFF)), builder.shl(high, filled(_PAIRS, 16)))
+        target = builder.gep(vectors_in(context, builder, array, arguments[0], _PAIRS), [arguments[1]])
+        builder.store(pairs, target, align=4)
+
+    return types.void(array, types.intp, firsts, seconds), emit
+
+
+@kernel
+def multiply_pairs(
+    rows: np.ndarray,
+    row_steps: np.ndarray,
+    packed: np.ndarray,
+    steps: np.ndarray,
+    group: int,
+    target: np.ndarray,
+    write: Steps,
+) -> None:
+    """Set the i-th place of `write` in float32 `target` to row i times one group of `pair_columns`.
+
+    `rows` is (a multiple of `ROWS`, at least depth) pairs. Nothing is checked against the arrays' bounds.
+    """
+    depth = packed.shape[1]
+    for top in range(0, len(rows), ROWS):
+        a = b = c = d = e = f = _no_sums()
+        for k in range(depth):
+            place = group * depth + k
+            a = _add_products(a, rows[top, k], packed, place)
+            b = _add_products(b, rows[top + 1, k], packed, place)
+            c = _add_products(c, rows[top + 2, k], packed, place)
+            d = _add_products(d, rows[top + 3, k], packed, place)
+            e = _add_products(e, rows[top + 4, k], packed, place)
+            f = _add_products(f, rows[top + 5, k], packed, place)
+        for row, sums in enumerate((a, b, c, d, e, f)):
+            step = row_steps[top + row] * load(steps, group)
+            store(target, write[0] + (top + row) * write[1], _times(sums, step))
+
+
+@intrinsic
+def _no_sums(_: Any) -> Any:
+    return _Sums()(), lambda *_: _PAIRS(None)
+
+
+@intrinsic
+def _add_products(_: Any, sums: Any, factor: Any, array: Any, place: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        source = builder.gep(vectors_in(context, builder, array, arguments[2], _PAIRS), [arguments[3]])
+        both = builder.load(source, align=4), repeated(builder, arguments[1], LANES)
+        return builder.add(arguments[0], (_by_instruction if _INSTRUCTION else _by_halves)(builder, *both))
+
+    return sums(sums, types.int32, array, types.intp), emit
+
+
+def _by_instruction(builder: Any, *both: Any) -> Any:
+    if (count := both[0].type.count) > _PER_REGISTER:
+        halves = ([*range(start, start + count // 2)] for start in (0, count // 2))
+        found = [_by_instruction(builder, *(picked(builder, side, half) for side in both)) for half in halves]
+        return builder.shuffle_vector(*found, integers(32, count)([*range(count)]))
+    values = [builder.bitcast(side, integers(16, 2 * count)) for side in both]
+    kind = ir.FunctionType(both[0].type, [side.type for side in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, _INSTRUCTION), values)
+
+
+def _by_halves(builder: Any, *both: Any) -> Any:
+    """Widening products, which NEON makes at the rate of float32."""
+    values = [builder.bitcast(side, integers(16, 2 * LANES)) for side in both]
+    low, high = (
+        builder.mul(*(builder.sext(picked(builder, side, half), _PAIRS) for side in values))
+        for half in ([*range(start, 2 * LANES, 2)] for start in (0, 1))
+    )
+    return builder.add(low, high)
+
+
+@intrinsic
+def _times(_: Any, sums: Any, steps: Any) -> Any:
+    return steps(sums, steps), lambda _, builder, __, a: builder.fmul(builder.sitofp(a[0], _FLOATS), a[1])
