@@ -10,7 +10,7 @@ from scipy import ndimage
 from sceneparts.errors import InputError
 from sceneparts.features import dense_sift, hog
 from sceneparts.features.blocks import block_features
-from sceneparts.features.colour import colour_features
+from sceneparts.features.colour import area_means, colour_features
 from sceneparts.features.folding import fold_mirrors
 
 
@@ -124,6 +124,14 @@ def test_colour_features_match_their_naive_twin():
         if brightness[:, :2].sum() < brightness[:, 2:].sum():
             expected = expected[..., ::-1]
         np.testing.assert_allclose(found * abs(found), expected.ravel(), atol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (5, 7), (26, 37), (37, 53)])
+def test_area_means_match_opencv(shape):
+    image = np.random.default_rng(0).integers(0, 256, (37, 53, 3), np.uint8)
+    expected = cv2.resize(image.astype(np.float32), shape[::-1], interpolation=cv2.INTER_AREA)
+    for given in (image, image.astype(np.float32)):
+        np.testing.assert_allclose(area_means(given, *shape), expected, atol=1e-3)
 
 
 def test_blocks_match_their_naive_twin_and_a_mirror_has_the_same_ones():

@@ -24,9 +24,8 @@ def block_features(rgb: np.ndarray) -> LocalFeatures:
         # No level is under half the size, so interpolating misses no pixel.
         small = cv2.resize(rgb, (columns * CELL, rows * CELL))
         grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY) * np.float32(1 / 255)
-        moments = _COLOUR_WEIGHT * colour_moments(
-            opponent_colours(cv2.resize(small, None, fx=0.5, fy=0.5)), rows, columns
-        )
+        halved = opponent_colours(cv2.resize(small, None, fx=0.5, fy=0.5))
+        moments = _COLOUR_WEIGHT * colour_moments(halved, CELL // 2)
         pieces += [_blocks(np.dstack([hog(grey[:, ::way]), moments[:, ::way]]), way) for way in (1, -1)]
     return LocalFeatures.join(pieces) if pieces else LocalFeatures.none(DEPTH)
 

@@ -5,27 +5,37 @@ is replaced by its mirror's. A vocabulary then needs half the words, and each tr
 for its mirror too, at no cost.
 """
 
+from typing import Any
+
 import numpy as np
 
-from sceneparts.runtime.kernels import kernel
+from sceneparts.runtime.kernels import intrinsic, kernel
+from sceneparts.runtime.simd import load_eight, store
+from sceneparts.runtime.vectors import picked
 
 _SLANT = np.tile(np.array([0, 1, 0, -1], np.float32), 32)
 
 
 @kernel
 def fold_mirrors(descriptors: np.ndarray) -> np.ndarray:
-    """Fold (n, 128) float32 descriptors in place, and return (n,) bool for those that were mirrored."""
+    """Fold contiguous (n, 128) float32 descriptors in place. Returns (n,) bool for those mirrored."""
     mirrored = np.empty(len(descriptors), np.bool_)
     for i in range(len(descriptors)):
-        descriptor, slant = descriptors[i], np.float32(0)
+        slant = np.float32(0)
         for k in range(128):
-            slant += descriptor[k] * _SLANT[k]
+            slant += descriptors[i, k] * _SLANT[k]
         mirrored[i] = slant < 0
         if slant < 0:
             for row in range(4):
                 for column in range(2):
-                    for direction in range(8):
-                        left = 32 * row + 8 * column + direction
-                        right = 32 * row + 8 * (3 - column) + ((4 - direction) & 7)
-                        descriptor[left], descriptor[right] = descriptor[right], descriptor[left]
+                    left, right = 16 * i + 4 * row + column, 16 * i + 4 * row + 3 - column
+                    was_left = _reflected(load_eight(descriptors, left))
+                    store(descriptors, left, _reflected(load_eight(descriptors, right)))
+                    store(descriptors, right, was_left)
     return mirrored
+
+
+@intrinsic
+def _reflected(_: Any, directions: Any) -> Any:
+    places = [(4 - direction) % 8 for direction in range(8)]
+    return directions(directions), lambda _, builder, __, arguments: picked(builder, arguments[0], places)
