@@ -14,6 +14,8 @@ from sceneparts.geometry import Layout, iou
 from sceneparts.parts.background import Background, _stationary
 from sceneparts.parts.entropy import entropy_curves
 from sceneparts.parts.expansion import MINING_LAYOUT, expand_seeds
+from sceneparts.parts.fourier import LENGTH, transform
+from sceneparts.parts.ranking import best_first
 from sceneparts.parts.scan import scan
 from sceneparts.parts.seeding import segment
 from sceneparts.parts.selection import distinct
@@ -21,6 +23,7 @@ from sceneparts.parts.settings import ExpansionSettings, SeedingSettings, Select
 from sceneparts.parts.superpixels import felzenszwalb
 from sceneparts.parts.tiles import Tiles
 from sceneparts.runtime.execution import Run
+from sceneparts.runtime.simd import LANES
 
 
 def random_pyramids(shapes, depth, photos=2):
@@ -48,8 +51,35 @@ def test_the_scan_matches_sliding_windows(block, depth, count):
                 scores[at] = np.maximum(scores[at], score)
     tiles = Tiles(pyramids, block, layout)
     peaks = scan(tiles, filters)
-    np.testing.assert_allclose(peaks.scores, scores, rtol=1e-4)
+    np.testing.assert_allclose(peaks.scores, scores, rtol=3e-4)
     np.testing.assert_allclose(tiles.boxes[peaks.windows], boxes, atol=1e-6)
+
+
+def test_the_transform_matches_numpy():
+    values = np.random.default_rng(0).normal(size=(2 * LENGTH, LANES)).astype(np.float32)
+    found = np.zeros_like(values)
+    transform(values, (0, 2), np.empty_like(values), found, (0, 2), 17)
+    expected = np.fft.fft(values[::2] + 1j * values[1::2], axis=0) * (np.arange(LENGTH) < 17)[:, None]
+    np.testing.assert_allclose(found[::2] + 1j * found[1::2], expected, atol=1e-5)
+
+
+def test_a_photo_scores_the_same_in_any_company():
+    pyramids, layout = random_pyramids([(27, 45), (9, 12)], 5, photos=3), Layout.of("1x1+2x2")
+    pyramids[0][0].cells[:] *= 1000
+    pyramids[1][0].cells[:] = pyramids[1][1].cells[:] = 0
+    filters = np.random.default_rng(1).normal(size=(3, 8, 8, 5)).astype(np.float32)
+    together = scan(Tiles(pyramids, 8, layout), filters)
+    np.testing.assert_array_equal(together.scores[2], scan(Tiles(pyramids[2:], 8, layout), filters).scores[0])
+    assert not together.scores[1].any()
+    whole = together.over(layout.membership)
+    np.testing.assert_array_equal(whole.scores[:, 0], together.scores.max(axis=1))
+    best = np.take_along_axis(together.windows, together.scores.argmax(axis=1, keepdims=True), 1)
+    np.testing.assert_array_equal(whole.windows, np.hstack([best, together.windows]))
+
+
+def test_scores_are_ranked_as_by_a_stable_sort():
+    scores = np.random.default_rng(0).choice(np.float32([-1e30, -2.5, -1, -0.0, 0, 1e-9, 3]), (4, 90))
+    np.testing.assert_array_equal(best_first(scores), np.argsort(-scores, axis=1, kind="stable"))
 
 
 def test_a_photo_with_no_room_has_no_window():

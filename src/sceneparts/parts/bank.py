@@ -98,7 +98,8 @@ class PartBank:
         if not self.settings.parts.mirror:
             return respond(picture_pyramids(pictures, grid, backbone, tokens), *detectors)
         plain, mirrors = pyramids_and_mirrors(pictures, grid, backbone, tokens)
-        return respond(plain, *detectors).with_mirrors(respond(mirrors, *detectors))
+        both = respond(plain + mirrors, *detectors)
+        return both[: len(plain)].with_mirrors(both[len(plain) :])
 
     def _pooled_scores(self, photos: Sequence[Photo]) -> np.ndarray:
         pictures = [grid_picture(photo, self.settings.grid) for photo in photos]

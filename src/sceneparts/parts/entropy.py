@@ -7,6 +7,7 @@ inversely to its class's photos, so that a large class does not look distinctive
 
 import numpy as np
 
+from sceneparts.parts.ranking import best_first
 from sceneparts.runtime.kernels import kernel
 
 
@@ -18,7 +19,7 @@ def entropy_curves(
     `scores` is (photos, regions, detectors) and `labels` (photos,) numbers each photo's class.
     """
     photos, regions, detectors = scores.shape
-    order = np.argsort(-scores.reshape(photos * regions, detectors).T, axis=1, kind="stable")[:, :rank]
+    order = best_first(scores.reshape(photos * regions, detectors).T)[:, :rank]
     weights = 1 / np.maximum(np.bincount(labels), 1)
     return _curves(np.ascontiguousarray(labels[order // regions], np.int32), weights, own)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from sceneparts.geometry import Layout
 from sceneparts.parts.background import Background
+from sceneparts.parts.ranking import best_first
 from sceneparts.parts.scan import scan
 from sceneparts.parts.settings import ExpansionSettings
 from sceneparts.parts.tiles import Tiles
@@ -52,11 +53,10 @@ def _expand(
     for start in range(1, exemplars.shape[1], settings.exemplars):
         peaks = scan(tiles, detectors[-1][0].reshape(shape))
         scores, windows = (array.reshape(-1, len(seeds)).T for array in (peaks.scores, peaks.windows))
-        ranked = np.take_along_axis(windows, np.argsort(-scores, axis=1, kind="stable"), axis=1)
+        ranked = np.take_along_axis(windows, best_first(scores), axis=1)
         stop = start + settings.exemplars
         _take_fresh(np.ascontiguousarray(ranked), tiles.photos, tiles.boxes, exemplars, start, stop)
-        for total, mined in zip(totals, exemplars[:, start:stop], strict=True):
-            total += tiles.blocks(mined[mined >= 0]).sum(axis=0)
+        totals += tiles.block_sums(exemplars[:, start:stop])
         counts = (exemplars >= 0).sum(axis=1, keepdims=True, dtype=np.float32)
         detectors.append(background.detectors(totals / counts))
     filters, biases = zip(*detectors, strict=True)

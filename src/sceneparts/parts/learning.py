@@ -22,6 +22,7 @@ from sceneparts.runtime.cache import Arrays
 from sceneparts.runtime.execution import Run
 
 _STAGE = "Learning parts"
+_SMALL_PIXELS, _SMALL_SEEDS = 4_000_000, 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,19 +46,24 @@ def learn_parts(
     miner = _Miner(photos, labels, split, settings, backbone, seed, run)
     key = [[(photos[i].digest, int(labels[i])) for i in group] for group in (split.mining, split.validation)]
     class_count = int(labels.max()) + 1
+    keys = [("parts", key, _parts_only(settings), seed, label) for label in range(class_count)]
+    # A cluster takes whole classes. One machine takes large ones in turn, to hold one's tiles at a time, and
+    # small ones in twos, so that no core waits on either's serial steps.
+    in_twos = _is_small(settings) and run.workers > 1 and not run.scheduler
+    if in_twos and any(run.cache.recall(own) is None for own in keys):
+        _ = miner.background, miner.validation  # Before both threads ask for them.
+    inner = run.quiet() if in_twos else run
     tasks = [
-        (label, run.portion(_STAGE, label / class_count, (label + 1) / class_count))
+        (label, inner.portion(_STAGE, label / class_count, (label + 1) / class_count))
         for label in range(class_count)
     ]
 
     def learn(task: tuple[int, Run]) -> Arrays:
         label, class_run = task
-        learning = partial(miner.learn_class, label, class_run)
-        return class_run.cache.remember(("parts", key, _parts_only(settings), seed, label), learning)
+        return class_run.cache.remember(keys[label], partial(miner.learn_class, label, class_run))
 
-    # A cluster takes whole classes. One machine takes them in turn, to hold one class's tiles at a time.
-    across_classes = run if run.scheduler else replace(run.quiet(), jobs=1)
-    return miner.bank(list(across_classes.stream(learn, tasks, _STAGE, portable=True)))
+    across = run if run.scheduler else replace(run, jobs=2) if in_twos else replace(run.quiet(), jobs=1)
+    return miner.bank(list(across.stream(learn, tasks, _STAGE, portable=True)))
 
 
 @dataclass(eq=False)
@@ -157,6 +163,12 @@ def _shown_exemplars(
     windows = candidates.exemplars[selected.seeds]
     parts, columns = np.nonzero(shown & (rounds <= selected.rounds[:, None]) & (windows >= 0))
     return parts, rounds[columns], windows[parts, columns]
+
+
+def _is_small(settings: PartsSettings) -> bool:
+    """Whether a class takes seconds and about a hundred megabytes."""
+    pixels, seeds = settings.expansion.photos * settings.grid.pixels, settings.seeding.per_class
+    return settings.grid.feature == "hog" and pixels <= _SMALL_PIXELS and 0 < seeds <= _SMALL_SEEDS
 
 
 def _parts_only(settings: PartsSettings) -> list[object]:

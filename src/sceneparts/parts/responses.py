@@ -24,6 +24,9 @@ class Responses:
     boxes: np.ndarray
     found: np.ndarray
 
+    def __getitem__(self, photos: int | slice) -> "Responses":
+        return Responses(self.scores[photos], self.peaks[photos], self.boxes[photos], self.found[photos])
+
     def with_mirrors(self, mirrors: "Responses") -> "Responses":
         """Average the scores, and keep the better window, where it lies in the photo itself."""
         better = mirrors.peaks > self.peaks
@@ -35,9 +38,7 @@ class Responses:
 
     def by_photo(self) -> list["Responses"]:
         """The same without the first axis."""
-        return [
-            Responses(*arrays) for arrays in zip(self.scores, self.peaks, self.boxes, self.found, strict=True)
-        ]
+        return [self[photo] for photo in range(len(self.scores))]
 
 
 def respond(

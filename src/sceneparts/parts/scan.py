@@ -1,20 +1,20 @@
-"""The scan: each filter's best window in each region of each photo. Score maps are never stored.
+"""The scan: each filter's best window in each region of each photo. Score maps are never stored."""
 
-With Zᵤ the product of a tile's and a filter's spectra at row frequency u, the rows r above and below
-the tile's middle are Σ (Zᵤ + Z₋ᵤ) cos ± Σ i(Zᵤ − Z₋ᵤ) sin over half the frequencies. Inverting these
-even and odd parts takes a third of the work of inverting each row.
-"""
-
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numba import types
 
-from sceneparts.parts.spectra import HALF, TILE, filter_spectra, inverse_matrices
+from sceneparts.encoding.fixed_point import multiply_pairs
+from sceneparts.parts.fourier import load_complex, store_complex, transform
+from sceneparts.parts.spectra import HALF, TILE, filter_spectra
 from sceneparts.parts.tiles import Tiles
 from sceneparts.runtime.execution import spans
-from sceneparts.runtime.kernels import kernel
-from sceneparts.runtime.simd import LANES, ROWS, aligned, load, multiply, pack_columns, packed_product, store
+from sceneparts.runtime.kernels import intrinsic, kernel
+from sceneparts.runtime.simd import LANES, ROWS, Steps, aligned, load, pack_columns, packed_product, zeros
+from sceneparts.runtime.vectors import integers, repeated, vectors_in
 
 NO_SCORE = np.float32(-1e30)
 
@@ -28,11 +28,7 @@ class Peaks:
 
     def over(self, membership: np.ndarray) -> "Peaks":
         """The peaks of larger regions, given as a (new regions, regions) bool matrix."""
-        best = np.stack(
-            [np.flatnonzero(members)[self.scores[:, members].argmax(axis=1)] for members in membership],
-            axis=1,
-        )
-        return Peaks(np.take_along_axis(self.scores, best, 1), np.take_along_axis(self.windows, best, 1))
+        return Peaks(*_best_among(self.scores, self.windows, membership))
 
 
 def scan(tiles: Tiles, filters: np.ndarray) -> Peaks:
@@ -42,9 +38,10 @@ def scan(tiles: Tiles, filters: np.ndarray) -> Peaks:
     scores = np.empty((*tiles.shape, len(filters)), np.float32)
     windows = np.empty(scores.shape, np.int32)
     scan_lanes = _scan_directly if tiles.direct else _scan_spectra
+    best, where = (aligned(math.prod(tiles.shape)).reshape(*tiles.shape, LANES) for _ in range(2))
+    where = where.view(np.int32)
     for span in spans(len(filters), LANES):
-        best = np.full((*tiles.shape, LANES), NO_SCORE)
-        where = np.full(best.shape, -1, np.int32)
+        best[:], where[:] = NO_SCORE, -1
         scan_lanes(tiles, filters[span], best.ravel(), where.ravel())
         count = span.stop - span.start
         scores[..., span], windows[..., span] = best[..., :count], where[..., :count]
@@ -52,101 +49,118 @@ def scan(tiles: Tiles, filters: np.ndarray) -> Peaks:
 
 
 def _scan_directly(tiles: Tiles, filters: np.ndarray, best: np.ndarray, where: np.ndarray) -> None:
-    scores = packed_product(tiles.operand, pack_columns(filters.reshape(len(filters), -1).T))
-    _keep_peaks(scores, scores, np.float32(0), tiles.slots.ravel()[tiles.windows], 0, best, where)
+    scores = packed_product(tiles.matrix, pack_columns(filters.reshape(len(filters), -1).T))
+    _keep_peaks(scores, (0, 1), tiles.slots.ravel()[tiles.windows], 0, best, where)
     where[where >= 0] = tiles.windows[where[where >= 0]]
 
 
 def _scan_spectra(tiles: Tiles, filters: np.ndarray, best: np.ndarray, where: np.ndarray) -> None:
-    matrices = inverse_matrices(tiles.reach)
-    _scan_lanes(tiles.operand, tiles.slots, filter_spectra(filters), *matrices, best, where)
+    _scan_lanes(*tiles.spectra, tiles.slots, *filter_spectra(filters), best, where)
+
+
+@kernel
+def _best_among(
+    scores: np.ndarray, windows: np.ndarray, membership: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    photos, _, filters = scores.shape
+    best = np.full((photos, len(membership), filters), NO_SCORE)
+    where = np.full(best.shape, -1, np.int32)
+    for photo in range(photos):
+        for region in range(len(membership)):
+            top, kept = best[photo, region], where[photo, region]
+            for cell in np.flatnonzero(membership[region]):
+                for k in range(filters):
+                    kept[k] = windows[photo, cell, k] if scores[photo, cell, k] > top[k] else kept[k]
+                    top[k] = max(scores[photo, cell, k], top[k])
+    return best, where
 
 
 @kernel
 def _scan_lanes(
     tiles: np.ndarray,
+    tile_steps: np.ndarray,
     slots: np.ndarray,
     filters: np.ndarray,
-    cos: np.ndarray,
-    sin: np.ndarray,
-    across: np.ndarray,
+    filter_steps: np.ndarray,
     best: np.ndarray,
     where: np.ndarray,
 ) -> None:
     """Take a few tiles at a time from product to peaks, so that all of it stays in cache."""
-    reach, rows = slots.shape[1], len(cos)
-    line = 2 * HALF  # Re and Im of each column frequency.
-    products, folded = aligned(2 * 4 * ROWS), aligned(ROWS * 4 * HALF)
-    by_row, even, odd = aligned(ROWS * 2 * rows * line), aligned(len(across)), aligned(len(across))
+    reach, line = slots.shape[1], 2 * HALF  # Re and Im of each column frequency.
+    rows = reach + reach % 2
+    products, by_row = aligned(ROWS * 2 * TILE), aligned(ROWS * rows * line)
+    joined, scratch, scores = aligned(2 * TILE), aligned(2 * TILE), aligned(2 * TILE)
     for group in range(len(tiles)):
-        members, spectra = min(ROWS, len(slots) - group * ROWS), tiles[group]
+        members = min(ROWS, len(slots) - group * ROWS)
         for v in range(HALF):
-            _fold_products(spectra, filters, v, products, folded)
+            _multiply_column(tiles[group], tile_steps[group], filters, filter_steps, v, products)
             for member in range(members):
-                for part in range(2):
-                    source, target = (4 * member + part) * HALF, 2 * member * rows * line + 2 * v + part
-                    multiply(cos, folded, (source, 1), by_row, (target, line))
-                    multiply(sin, folded, (source + 2 * HALF + 1, 1), by_row, (target + rows * line, line))
+                write = member * rows * line + 2 * v, line
+                transform(products, (2 * member, 2 * ROWS), scratch, by_row, write, rows)
         for member in range(members):
-            tile, middle = group * ROWS + member, reach // 2
-            for distance in range(middle, -1, -1):
-                if slots[tile, middle - distance, 0] < 0:
+            tile = group * ROWS + member
+            for row in range(0, reach, 2):
+                if slots[tile, row, 0] < 0:
                     break
-                multiply(across, by_row, ((2 * member * rows + distance) * line, 1), even, (0, 1))
-                multiply(across, by_row, (((2 * member + 1) * rows + distance) * line, 1), odd, (0, 1))
-                for row in range(middle - distance, min(middle + distance + 1, reach), max(2 * distance, 1)):
-                    sign, first = np.float32(np.sign(row - middle)), (tile * reach + row) * reach
-                    _keep_peaks(even, odd, sign, slots[tile, row], first, best, where)
+                _join_rows(by_row, (member * rows + row) * line, joined)
+                transform(joined, (0, 2), scratch, scores, (0, 2), reach)
+                for second in range(min(2, reach - row)):
+                    first = (tile * reach + row + second) * reach
+                    _keep_peaks(scores, (second, 2), slots[tile, row + second], first, best, where)
 
 
 @kernel
-def _fold_products(
-    tiles: np.ndarray, filters: np.ndarray, v: int, products: np.ndarray, folded: np.ndarray
+def _multiply_column(
+    tiles: np.ndarray,
+    tile_steps: np.ndarray,
+    filters: np.ndarray,
+    filter_steps: np.ndarray,
+    v: int,
+    products: np.ndarray,
 ) -> None:
-    """For each tile and each u in column v, Re and Im of Zᵤ + Z₋ᵤ, then of i(Zᵤ − Z₋ᵤ)."""
-    depth = tiles.shape[2]
-    for u in range(HALF):
-        own_mirror = u % (HALF - 1) == 0
-        conjugate = v % (HALF - 1) == 0  # In the first and last column, Z₋ᵤ is the conjugate of Zᵤ.
-        for side in range(1 if own_mirror or conjugate else 2):
-            frequency = v * TILE + (max(2 * u - 1, 0) + side)
-            for part in range(2):
-                read, write = (2 * frequency + part) * depth, (2 * side + part) * 2 * ROWS
-                multiply(tiles[frequency], filters, (read, 1), products, (write, 1))
-        for tile in range(ROWS):
-            real, imaginary = mirror_real, mirror_imaginary = _complex_product(products, tile)
-            if not (own_mirror or conjugate):
-                real, imaginary = _complex_product(products, 4 * ROWS + tile)
-            elif not own_mirror:
-                imaginary = real - real - imaginary
-            store(folded, 4 * tile * HALF + u, real + mirror_real)
-            store(folded, (4 * tile + 1) * HALF + u, imaginary + mirror_imaginary)
-            store(folded, (4 * tile + 2) * HALF + u, mirror_imaginary - imaginary)
-            store(folded, (4 * tile + 3) * HALF + u, real - mirror_real)
+    """For each row frequency u in column v, each tile's complex product."""
+    for u in range(TILE):
+        if v % (HALF - 1) == 0 and u >= HALF:  # In the first and last column, −u has the conjugate of u.
+            for tile in range(ROWS):
+                real, imaginary = load_complex(products, 2 * ((TILE - u) * ROWS + tile))
+                store_complex(products, 2 * (u * ROWS + tile), (real, zeros() - imaginary))
+        else:
+            at = v * TILE + u
+            multiply_pairs(tiles[at], tile_steps[at], filters, filter_steps, at, products, (2 * u * ROWS, 1))
 
 
 @kernel
-def _complex_product(products: np.ndarray, at: int) -> Any:
-    """(a + ib) · conj(c + id), from ac, bc, ad and bd at `ROWS` places apart."""
-    ac, bc = load(products, at), load(products, at + ROWS)
-    ad, bd = load(products, at + 2 * ROWS), load(products, at + 3 * ROWS)
-    return ac + bd, bc - ad
+def _join_rows(by_row: np.ndarray, first: int, joined: np.ndarray) -> None:
+    """The whole spectrum of one real row plus i times the next, so that one transform gives both."""
+    for v in range(HALF):
+        (a, b), (c, d) = load_complex(by_row, first + 2 * v), load_complex(by_row, first + 2 * (HALF + v))
+        store_complex(joined, 2 * ((TILE - v) % TILE), (a + d, c - b))
+        store_complex(joined, 2 * v, (a - d, c + b))
 
 
 @kernel
 def _keep_peaks(
-    even: np.ndarray,
-    odd: np.ndarray,
-    sign: np.float32,
-    slots: np.ndarray,
-    first: int,
-    best: np.ndarray,
-    where: np.ndarray,
+    scores: np.ndarray, read: Steps, slots: np.ndarray, first: int, best: np.ndarray, where: np.ndarray
 ) -> None:
     for column, slot in enumerate(slots):
         if slot < 0:
             break
-        for lane in range(LANES):
-            at, score = np.uint64(slot * LANES + lane), even[column, lane] + sign * odd[column, lane]
-            where[at] = np.int32(first + column) if score > best[at] else where[at]
-            best[at] = max(score, best[at])
+        _keep_greater(best, where, slot, load(scores, read[0] + column * read[1]), first + column)
+
+
+@intrinsic
+def _keep_greater(_: Any, best: Any, where: Any, place: Any, scores: Any, window: Any) -> Any:
+    """In the lanes whose score beats the one at a place in `best`, keep it and its window."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        tops, windows = (
+            builder.gep(vectors_in(context, builder, kind, array, vector), [arguments[2]])
+            for kind, array, vector in zip(
+                (best, where), arguments, (scores.vector, integers(32, LANES)), strict=False
+            )
+        )
+        better = builder.fcmp_ordered(">", arguments[3], builder.load(tops, align=4))
+        for kept, new in ((tops, arguments[3]), (windows, repeated(builder, arguments[4], LANES))):
+            builder.store(builder.select(better, new, builder.load(kept, align=4)), kept, align=4)
+
+    return types.void(best, where, types.intp, scores, types.int32), emit

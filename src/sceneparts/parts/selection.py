@@ -24,6 +24,7 @@ from sceneparts.runtime.execution import PHOTOS_PER_TASK, Run, spans
 
 _FIVE_REGIONS = Layout.of("1x1+2x2")
 _FILTERS_PER_TASK = 2048
+_CELLS_PER_TASK = 40_000  # Enough that transforming the filters is a small share.
 _FEWEST_SURVIVORS_PER_PART = 4
 
 
@@ -78,7 +79,9 @@ def select_parts(
 def occurrence_scores(pyramids: Sequence[Pyramid], filters: np.ndarray, run: Run) -> np.ndarray:
     """(photos, 5, filters): the best score in each whole photo and in each of its quarters."""
     scores = np.empty((len(pyramids), 5, len(filters)), np.float32)
-    pieces = list(product(spans(len(pyramids), PHOTOS_PER_TASK), spans(len(filters), _FILTERS_PER_TASK)))
+    cells = max(sum(math.prod(grid.cells.shape[:2]) for pyramid in pyramids for grid in pyramid), 1)
+    per_task = max(PHOTOS_PER_TASK, _CELLS_PER_TASK * len(pyramids) // cells)
+    pieces = list(product(spans(len(pyramids), per_task), spans(len(filters), _FILTERS_PER_TASK)))
     tasks = [(pyramids[photos], filters[some]) for photos, some in pieces]
     for peaks, (photos, some) in zip(run.stream(_five_peaks, tasks, "Selecting"), pieces, strict=True):
         scores[photos, :, some] = peaks

@@ -1,82 +1,107 @@
-"""Tiles and filters in the frequency domain, where correlation is a real matrix product.
+"""Tiles and filters in the frequency domain, where correlation is a matrix product.
 
-With X a tile's 2-D DFT and W a filter's, the scores are the inverse DFT of Σ X · conj(W) over
-channels. Cells are real, so half the frequencies suffice. At this size, DFT matrices beat an FFT,
-and the inverse computes only the windows that do not wrap around.
+With X a tile's 2-D DFT and W a filter's, the scores are the DFT of Σ conj(X) · W over channels, divided
+by the tile's area. Cells are real, so half the column frequencies suffice. Re and Im make one pair of 16-bit
+integers, with a step for each tile or filter at each frequency.
 """
 
-from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
+from sceneparts.encoding.fixed_point import pair, pair_columns, step_for
+from sceneparts.parts.fourier import LENGTH, transform
 from sceneparts.runtime.kernels import kernel
-from sceneparts.runtime.simd import LANES, ROWS, aligned, multiply, padded_rows
+from sceneparts.runtime.simd import LANES, ROWS, aligned, load, store
 
-TILE = 24
+TILE = LENGTH
 HALF = TILE // 2 + 1
-# 0, −1, 1, −2, 2 and so on to −12: the order in which the scan reads them.
-_ROW_FREQUENCIES = np.array(sorted(range(-TILE // 2, TILE // 2), key=abs))
 
 
-def filter_spectra(filters: np.ndarray) -> np.ndarray:
-    """(frequencies, 2 × depth, LANES) from up to `LANES` (block, block, depth) filters: Re above Im.
+class Spectra(NamedTuple):
+    """Frequencies count through columns, then rows."""
 
-    The filters are moved down by half the reach, so that a tile's middle row of scores becomes row 0.
-    """
+    pairs: np.ndarray
+    steps: np.ndarray
+
+
+def filter_spectra(filters: np.ndarray) -> Spectra:
+    """(frequencies, depth, LANES) pairs from up to `LANES` (block, block, depth) filters."""
     count, block, _, depth = filters.shape
     cells = np.zeros((block, block, depth, LANES), np.float32)
     cells[..., :count] = np.moveaxis(filters, 0, -1)
-    spectra = _transform(cells.reshape(block, block, -1), *_forward_matrices(block, (TILE - block + 1) // 2))
-    return spectra.reshape(HALF * TILE, 2 * depth, LANES)
+    return Spectra(*_filter_pairs(cells.reshape(block, block, -1)))
 
 
-def tile_spectra(tiles: np.ndarray) -> np.ndarray:
-    """(groups, frequencies, 2 × ROWS, depth) from a whole number of groups of `ROWS` tiles: Re above Im."""
-    depth = tiles.shape[3]
-    spectra = np.empty((len(tiles) // ROWS, HALF * TILE, 2, ROWS * depth), np.float32)
-    cells = np.zeros((TILE, TILE, -(-ROWS * depth // LANES) * LANES), np.float32)
-    for group, members in zip(spectra, tiles.reshape(-1, ROWS, TILE, TILE, depth), strict=True):
-        np.concatenate(members, axis=2, out=cells[..., : ROWS * depth])
-        group[:] = _transform(cells, *_forward_matrices(TILE, 0))[..., : ROWS * depth]
-    return spectra.reshape(len(spectra), HALF * TILE, 2 * ROWS, depth)
+def tile_spectra(tiles: np.ndarray) -> Spectra:
+    """(groups, frequencies, 2 × ROWS, depth) pairs from a whole number of groups of `ROWS` tiles.
 
-
-@cache
-def inverse_matrices(reach: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """From row frequencies 0 to 12 to the even part of the rows, and from 1 to 11 to their odd part.
-
-    The third goes from column frequencies to real columns.
+    A tile has two rows, whose products with a filter are Re and Im.
     """
-    # Interior frequencies stand for their mirror images too.
-    weights = np.array([1, *[2] * (HALF - 2), 1], np.float32)
-    cos, sin = _waves(np.arange(reach // 2 + 1), np.arange(HALF))
-    across = _forward_matrices(reach, 0)[0][: 2 * HALF].T * np.repeat(weights, 2) / TILE**2
-    return padded_rows(cos * weights / 2), padded_rows(sin[:, 1:-1]), padded_rows(across)
-
-
-@cache
-def _forward_matrices(side: int, first_row: int) -> tuple[np.ndarray, np.ndarray]:
-    """From real columns, and from rows given as Re then Im. Both give Re and Im of each frequency in turn."""
-    cos, sin = _waves(np.arange(HALF), np.arange(side))
-    across = np.hstack([cos, -sin]).reshape(2 * HALF, side)
-    cos, sin = _waves(_ROW_FREQUENCIES, first_row + np.arange(side))
-    return padded_rows(across), np.hstack([cos, sin, -sin, cos]).reshape(2 * TILE, 2 * side)
-
-
-def _waves(frequencies: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    angles = 2 * np.pi * np.outer(frequencies, positions) / TILE
-    return np.cos(angles).astype(np.float32), np.sin(angles).astype(np.float32)
+    depth = tiles.shape[3]
+    pairs = np.empty((len(tiles) // ROWS, HALF * TILE, 2 * ROWS, depth), np.int32)
+    steps = np.empty(pairs.shape[:3], np.float32)
+    cells = np.zeros((TILE, TILE, -(-ROWS * depth // LANES) * LANES), np.float32)
+    for group, members in enumerate(tiles.reshape(-1, ROWS, TILE, TILE, depth)):
+        np.concatenate(members, axis=2, out=cells[..., : ROWS * depth])
+        _tile_pairs(cells, pairs[group], steps[group])
+    return Spectra(pairs, steps)
 
 
 @kernel
-def _transform(cells: np.ndarray, across: np.ndarray, down: np.ndarray) -> np.ndarray:
-    """(side, side, n) values as (frequencies, [Re, Im], n), where `LANES` divides n."""
+def _filter_pairs(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    by_column, depth = _along_rows(cells), cells.shape[2] // LANES
+    pairs = aligned(HALF * TILE * depth).view(np.int32).reshape(HALF * TILE, depth, LANES)
+    steps, column = aligned(HALF * TILE), aligned(TILE * 2 * depth).reshape(TILE, 2, depth, LANES)
+    for v in range(HALF):
+        _down_column(by_column, v, column)
+        pair_columns(column, pairs[v * TILE :], steps[v * TILE :])
+    return pairs, steps
+
+
+@kernel
+def _tile_pairs(cells: np.ndarray, pairs: np.ndarray, steps: np.ndarray) -> None:
+    by_column, depth = _along_rows(cells), pairs.shape[2]
+    column = aligned(TILE * 2 * cells.shape[2] // LANES).reshape(TILE, 2, -1)
+    for v in range(HALF):
+        _down_column(by_column, v, column)
+        for u in range(TILE):
+            for tile in range(ROWS):
+                at, first, square = np.uint64(v * TILE + u), np.uint64(tile * depth), np.float32(0)
+                for k in range(first, first + np.uint64(depth)):
+                    square += column[u, 0, k] * column[u, 0, k] + column[u, 1, k] * column[u, 1, k]
+                step = step_for(square)
+                steps[at, 2 * tile] = steps[at, 2 * tile + 1] = step / np.float32(TILE**2)
+                for k in range(np.uint64(depth)):
+                    real, imaginary = column[u, 0, first + k] / step, column[u, 1, first + k] / step
+                    pairs[at, 2 * tile, k] = pair(real, imaginary)
+                    pairs[at, 2 * tile + 1, k] = pair(-imaginary, real)
+
+
+@kernel
+def _along_rows(cells: np.ndarray) -> np.ndarray:
+    """(side, side, groups × LANES) values as (groups, column frequencies, side, [Re, Im], LANES)."""
     side, groups = len(cells), cells.shape[2] // LANES
-    by_column = aligned(len(across) * side)
-    spectra = aligned(HALF * TILE * 2 * groups).reshape(HALF * TILE, 2, cells.shape[2])
+    by_column = aligned(groups * HALF * side * 2).reshape(groups, HALF, side, 2, LANES)
+    line, scratch = aligned(2 * TILE), aligned(2 * TILE)
+    line[:] = 0
+    for row in range(side):
+        for group in range(groups):
+            for column in range(side):
+                store(line, 2 * column, load(cells, (row * side + column) * groups + group))
+            transform(line, (0, 2), scratch, by_column, (2 * (group * HALF * side + row), 2 * side), HALF)
+    return by_column
+
+
+@kernel
+def _down_column(by_column: np.ndarray, v: int, column: np.ndarray) -> None:
+    """Set `column` to the (row frequencies, [Re, Im], groups × LANES) spectrum at column frequency v."""
+    groups, side = len(by_column), by_column.shape[2]
+    line, scratch, spectrum = aligned(2 * TILE), aligned(2 * TILE), aligned(2 * TILE)
+    line[:] = 0
     for group in range(groups):
-        for row in range(side):
-            multiply(across, cells, (row * side * groups + group, groups), by_column, (row, side))
-        for v in range(HALF):
-            multiply(down, by_column, (v * 2 * side, 1), spectra, (v * 2 * TILE * groups + group, groups))
-    return spectra
+        for place in range(2 * side):
+            store(line, place, load(by_column, 2 * (group * HALF + v) * side + place))
+        transform(line, (0, 2), scratch, spectrum, (0, 2), TILE)
+        for place in range(2 * TILE):
+            store(column, place * groups + group, load(spectrum, place))
