@@ -1,5 +1,7 @@
 """Folds, SVMs, calibration and metrics."""
 
+import itertools
+import threading
 from contextlib import closing
 
 import numpy as np
@@ -11,14 +13,18 @@ from sklearn.svm import SVC
 from sceneparts.classify.evaluation import Evaluation
 from sceneparts.classify.settings import PRESETS, classifier_settings
 from sceneparts.classify.train import gram as gram_module
+from sceneparts.classify.train import svm as svm_module
 from sceneparts.classify.train.calibration import calibrate
 from sceneparts.classify.train.dataset import Dataset, assign_roles
 from sceneparts.classify.train.gram import Stack, Vectors
+from sceneparts.classify.train.meanwhile import meanwhile
+from sceneparts.classify.train.products import centred_gram, dot_products
 from sceneparts.classify.train.prototypes import learn_prototypes
 from sceneparts.classify.train.solving import solve, training_rows
 from sceneparts.classify.train.svm import leave_each_out
 from sceneparts.encoding.pooling import unit_length
 from sceneparts.images import as_photos
+from sceneparts.metrics import average_precision
 from sceneparts.runtime.execution import Run
 
 
@@ -96,13 +102,55 @@ def test_metrics_match_scikit_learn():
     np.testing.assert_array_equal(evaluation.confusion, confusion_matrix(labels, predicted))
 
 
+def test_average_precision_treats_ties_as_scikit_learn_does():
+    rng = np.random.default_rng(0)
+    scores, relevant = rng.integers(6, size=50) / 5, rng.random(50) < 0.3
+    assert average_precision(scores, relevant) == pytest.approx(average_precision_score(relevant, scores))
+
+
+def test_long_dot_products_match_numpy():
+    rng = np.random.default_rng(0)
+    values = (rng.normal(size=(301, 1500)) + 2).astype(np.float32)
+    centred = values - values[:200].mean(axis=0, dtype=float)
+    gram = centred_gram(np.split(values, [700], axis=1), 301, 200, Run())
+    np.testing.assert_allclose(gram, centred @ centred.T, atol=0.1)
+    np.testing.assert_array_equal(gram, gram.T)
+    np.testing.assert_allclose(dot_products(values[:3], values[3:8]), values[:3] @ values[3:8].T, rtol=1e-5)
+
+
+def test_every_finite_float16_comes_back_from_disk():
+    halves = np.arange(2**16).astype(np.uint16).view(np.float16)
+    with closing(Vectors()) as stored:
+        stored.append(halves := halves[None, np.isfinite(halves)])
+        np.testing.assert_array_equal(stored.combine(np.array([0]), np.ones((1, 1)), Run()), halves)
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_stage_run_meanwhile_reports_to_the_thread_that_waits(jobs):
+    heard = []
+    run = Run(jobs, lambda *step: heard.append((threading.get_ident(), *step)))
+    with meanwhile(lambda own: list(own.track("ab", "Letters")), run) as result:
+        assert not heard
+        assert result() == ["a", "b"]
+    assert heard == [(threading.get_ident(), "Letters", done, 2) for done in range(3)]
+
+
+def test_a_stage_run_meanwhile_passes_errors_on_and_stops_when_abandoned():
+    with pytest.raises(ZeroDivisionError), meanwhile(lambda _: 1 / 0, Run(2)) as result:
+        result()
+    with pytest.raises(KeyError), meanwhile(lambda own: max(own.track(itertools.count(), "Endless")), Run(2)):
+        raise KeyError
+
+
 def test_calibration_error_is_the_gap_between_confidence_and_accuracy():
     probabilities = np.array([[0.95, 0.05]] * 4 + [[0.25, 0.75]] * 4)
     evaluation = Evaluation([], [0, 1], np.array([0, 0, 1, 1, 1, 1, 1, 0]), probabilities)
     assert evaluation.calibration_error == pytest.approx(0.45 / 2)
 
 
-def test_leaving_each_out_equals_refitting_without_it():
+@pytest.mark.parametrize("whole", [3, 128])
+def test_leaving_each_out_equals_refitting_without_it(monkeypatch, whole):
+    monkeypatch.setattr(svm_module, "_LARGEST_INVERTED_WHOLE", whole)
     rng, labels = np.random.default_rng(0), np.repeat([0, 1, 2], 5)
     values = rng.normal(size=(15, 9))
     gram, scored = values @ values.T, np.arange(15) % 2 == 0

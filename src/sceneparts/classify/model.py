@@ -14,6 +14,7 @@ from sceneparts.classify.familiarity import Familiarity, Profiles, is_featureles
 from sceneparts.classify.names import ClassNames
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.classify.train.calibration import Calibration
+from sceneparts.classify.train.products import dot_products
 from sceneparts.errors import InputError, UnreadablePhotoError
 from sceneparts.images import Photo
 from sceneparts.parts.bank import PartBank
@@ -145,18 +146,35 @@ class Model:
                 answer for photo in photos for answer in self._answer_batch(backbones, heat, target, [photo])
             ]
         outcomes = self.describer.describe(photos, backbones, HEAT_SIDE if heat else 1)
+        encoded = self._encoded([outcome for outcome in outcomes if isinstance(outcome, SceneDescription)])
         return [
-            self._explain(photo, outcome, heat, target) if isinstance(outcome, SceneDescription) else outcome
+            self._explain(photo, outcome, heat, target, *next(encoded))
+            if isinstance(outcome, SceneDescription)
+            else outcome
             for photo, outcome in zip(photos, outcomes, strict=True)
         ]
 
+    def _encoded(self, descriptions: Sequence[SceneDescription]) -> Iterator[tuple[Arrays, Arrays, Arrays]]:
+        """For each photo and encoding: its mapped values, their offsets from the mean, and their scores."""
+        mapped = [{name: description.mapped(name) for name in self.weights} for description in descriptions]
+        offsets = {n: np.stack([own[n] for own in mapped]) for n in self.weights}
+        for name, values in offsets.items():
+            values -= self.means[name].reshape(values.shape[1:])
+        scores = {n: dot_products(offsets[n].reshape(len(mapped), -1), w) for n, w in self.weights.items()}
+        for i, own in enumerate(mapped):
+            yield own, {name: offsets[name][i] for name in own}, {name: scores[name][i] for name in own}
+
     def _explain(
-        self, photo: Photo, description: SceneDescription, heat: bool, target: int | None
+        self,
+        photo: Photo,
+        description: SceneDescription,
+        heat: bool,
+        target: int | None,
+        mapped: Arrays,
+        offsets: Arrays,
+        by_encoding: Arrays,
     ) -> Explanation:
         size, featureless = description.picture.original_size, is_featureless(description.picture)
-        mapped = {name: description.mapped(name) for name in self.weights}
-        offsets = {name: values - self.means[name].reshape(values.shape) for name, values in mapped.items()}
-        by_encoding = {name: self.weights[name] @ offset.ravel() for name, offset in offsets.items()}
         scores = self.baselines + np.sum(list(by_encoding.values()), axis=0)
         probabilities, classes = self.calibration.probabilities(scores), self.classes.tolist()
         order = np.argsort(-probabilities, kind="stable").tolist()

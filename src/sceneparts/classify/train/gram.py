@@ -1,20 +1,22 @@
 """Gram matrices: built a few columns at a time from float16 vectors on disk, and summed into stacks."""
 
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations_with_replacement
 
 import numpy as np
 
 from sceneparts.classify.encode.table import PARTS
 from sceneparts.classify.settings import StackSettings
+from sceneparts.classify.train.products import centred_gram
 from sceneparts.errors import StorageError
 from sceneparts.runtime.execution import Run, spans
+from sceneparts.runtime.kernels import kernel
 
 _VALUES_IN_MEMORY = 2**25
-_ROWS_PER_TASK = 512
+_ROWS_PER_TASK = 64
 
 
 class Vectors:
@@ -22,6 +24,7 @@ class Vectors:
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(prefix="sceneparts-", buffering=0)  # noqa: SIM115 - see close
+        self._lock = threading.Lock()
         self.width = 0
 
     def close(self) -> None:
@@ -38,17 +41,8 @@ class Vectors:
 
     def gram(self, rows: np.ndarray, reference: int, run: Run) -> np.ndarray:
         """(rows, rows) float32 dot products, after subtracting the mean of the first `reference` rows."""
-        gram = np.zeros((len(rows), len(rows)), np.float32)
-        pairs = list(combinations_with_replacement(spans(len(rows), _ROWS_PER_TASK), 2))
-        for _, values in self._columns(rows, "Comparing photos", run):
-            values -= values[:reference].mean(axis=0)
-            for (first, second), block in zip(
-                pairs, run.stream(partial(_product, values), pairs), strict=True
-            ):
-                gram[first, second] += block
-        for first, second in pairs:
-            gram[second, first] = gram[first, second].T
-        return gram
+        pieces = (values for _, values in self._columns(rows, "Comparing photos", run))
+        return centred_gram(pieces, len(rows), reference, run)
 
     def combine(self, rows: np.ndarray, coefficients: np.ndarray, run: Run) -> np.ndarray:
         """(n, width) float32: the sums of `rows` weighted by each row of (n, rows) `coefficients`."""
@@ -64,16 +58,32 @@ class Vectors:
         )
 
     def _columns(self, rows: np.ndarray, stage: str, run: Run) -> Iterator[tuple[slice, np.ndarray]]:
-        for span in run.track(spans(self.width, _VALUES_IN_MEMORY // len(rows)), stage):
-            values = np.empty((len(rows), span.stop - span.start), np.float16)
-            for row, target in zip(rows.tolist(), values, strict=True):
-                self._file.seek((row * self.width + span.start) * values.itemsize)
+        """Each float32 array is overwritten by the next."""
+        width = min(_VALUES_IN_MEMORY // len(rows), self.width)
+        memory = np.empty(len(rows) * width, np.float32)
+        for span in run.track(spans(self.width, width), stage):
+            values = memory[: len(rows) * (span.stop - span.start)].reshape(len(rows), -1)
+            run.map(partial(self._read, rows, span.start, values), spans(len(rows), _ROWS_PER_TASK))
+            yield span, values
+
+    def _read(self, rows: np.ndarray, column: int, values: np.ndarray, some: slice) -> None:
+        halves = np.empty(values[some].shape, np.uint16)
+        with self._lock:
+            for row, target in zip(rows[some].tolist(), halves, strict=True):
+                self._file.seek((row * self.width + column) * halves.itemsize)
                 self._file.readinto(target.data)
-            yield span, values.astype(np.float32)
+        _widen(halves.ravel(), values[some].ravel())
 
 
-def _product(values: np.ndarray, pair: tuple[slice, slice]) -> np.ndarray:
-    return values[pair[0]] @ values[pair[1]].T
+@kernel
+def _widen(halves: np.ndarray, values: np.ndarray) -> None:
+    """Finite float16, given as its bits, to float32. NumPy converts one value at a time."""
+    for k in range(len(halves)):
+        bits = np.int32(halves[k])
+        size = np.int32(bits & 0x7FFF)
+        normal = np.int32((size << 13) + (112 << 23)).view(np.float32)
+        value = normal if size >= 1024 else np.float32(size) * np.float32(2.0**-24)
+        values[k] = -value if bits & 0x8000 else value
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from sceneparts.classify.train.gram import Stack
 from sceneparts.runtime.execution import Run
 
 _TOLERANCE = 0.01
+_LARGEST_INVERTED_WHOLE = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ def leave_each_out(
     without it, a row's class would be the smallest, which among few photos outweighs all evidence.
     """
     count, targets = len(labels), _targets(labels)
-    inverse = np.linalg.inv(_system(stack.gram[:count, :count], labels, c))
+    _invert(inverse := _system(stack.gram[:count, :count], labels, c))
     solved = inverse @ targets
     steps = solved[:count] / inverse.diagonal()[:count, None]
     scores, rows = targets[:count] - steps * (1 - inverse[:count, -1:]), inverse[:count, :count][scored]
@@ -68,6 +69,22 @@ def _system(gram: np.ndarray, labels: np.ndarray, c: float) -> np.ndarray:
     system[:-1, :-1], system[-1, -1] = gram, 0
     system[np.diag_indices(len(gram))] += 1 / (c * class_balance(labels))
     return system
+
+
+def _invert(system: np.ndarray) -> None:
+    """In place, by Schur complements. Symmetry halves the work, and nearly all of it is in products."""
+    if len(system) <= _LARGEST_INVERTED_WHOLE:
+        system[:] = np.linalg.inv(system)
+        return
+    half = len(system) // 2
+    first, across, last = system[:half, :half], system[:half, half:], system[half:, half:]
+    _invert(first)
+    solved = first @ across
+    last -= across.T @ solved
+    _invert(last)
+    across[:] = -solved @ last
+    first -= across @ solved.T
+    system[half:, :half] = across.T
 
 
 def _targets(labels: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,10 +24,12 @@ from sceneparts.classify.train.dataset import (
     fewest_photos,
 )
 from sceneparts.classify.train.gram import Vectors
+from sceneparts.classify.train.meanwhile import meanwhile
 from sceneparts.classify.train.prototypes import learn_prototypes
 from sceneparts.classify.train.solving import Solution, solve, training_rows
 from sceneparts.features.learned.pretrained import backbone_for
 from sceneparts.images import Photo
+from sceneparts.parts.bank import PartBank
 from sceneparts.parts.learning import learn_parts
 from sceneparts.runtime.execution import Run, serial_libraries
 from sceneparts.runtime.spool import spooling
@@ -93,16 +96,27 @@ def _learn_known(
 def learn_describer(
     dataset: Dataset, roles: Roles, settings: ClassifierSettings, seed: int, run: Run
 ) -> SceneDescriber:
-    bank = None
-    if settings.stack.has_parts:
-        backbone = backbone_for(settings.backbone, run.device)
-        bank = learn_parts(dataset.photos, dataset.labels, roles.split, settings, backbone, seed, run)
-        mined = np.unique(dataset.labels[roles.split.mining])
-        if barren := dataset.classes[np.setdiff1d(mined, bank.labels)].tolist():
-            names = name_some([*map(repr, barren)])
-            run.warn(f"No parts were learned for {names}, whose photos have too little detail.")
-        bank = replace(bank, labels=dataset.classes[bank.labels])
-    return SceneDescriber(settings, bank, learn_codebooks(dataset.photos, settings, seed, run))
+    codebooks = partial(learn_codebooks, dataset.photos, settings, seed)
+    if not settings.stack.has_parts:
+        return SceneDescriber(settings, None, codebooks(run))
+    # A network keeps its device busy alone, and k-means for visual words is too long a step to interrupt.
+    networked = settings.grid.feature == "dino" or settings.encodes_tokens
+    if networked or settings.stack.encoding_of("companion", "words"):
+        return SceneDescriber(settings, _learn_bank(dataset, roles, settings, seed, run), codebooks(run))
+    with meanwhile(codebooks, run) as vocabulary:
+        return SceneDescriber(settings, _learn_bank(dataset, roles, settings, seed, run), vocabulary())
+
+
+def _learn_bank(
+    dataset: Dataset, roles: Roles, settings: ClassifierSettings, seed: int, run: Run
+) -> PartBank:
+    backbone = backbone_for(settings.backbone, run.device)
+    bank = learn_parts(dataset.photos, dataset.labels, roles.split, settings, backbone, seed, run)
+    mined = np.unique(dataset.labels[roles.split.mining])
+    if barren := dataset.classes[np.setdiff1d(mined, bank.labels)].tolist():
+        names = name_some([*map(repr, barren)])
+        run.warn(f"No parts were learned for {names}, whose photos have too little detail.")
+    return replace(bank, labels=dataset.classes[bank.labels])
 
 
 @contextmanager
