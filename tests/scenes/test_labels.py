@@ -7,6 +7,7 @@ import pytest
 from quick import TINY, as_options
 
 from sceneparts import SceneClassifier
+from sceneparts.classify.labels import class_places
 from sceneparts.errors import InputError, ScenepartsWarning
 from sceneparts.images.labelled import tabled_photos
 from sceneparts.runtime.execution import Run
@@ -78,3 +79,23 @@ def test_an_audit_finds_swapped_labels_and_copies_in_two_classes(training):
         suspects = {s.image: s for s in SceneClassifier(settings=TINY).audit(images, labels)}
     assert set(list(suspects)[:3]) == {"image 1", "image 20", "image 48"}
     assert (suspects["image 1"].suggested, suspects["image 48"].copies) == (training[1][1], ["image 30"])
+    assert "image 30" not in suspects
+
+
+def test_another_spelling_matches_a_class_unless_two_share_it():
+    places = class_places(["Farm", "sea", "Sea", 7])
+    assert [places.get(label) for label in ("farm.", "sea", "Sea", "SEA", "7", "x")] == [
+        0,
+        1,
+        2,
+        None,
+        3,
+        None,
+    ]
+
+
+def test_score_and_evaluate_match_labels_alike(classifier, unseen):
+    images, labels = [scene.image for scene in unseen], [scene.label.upper() for scene in unseen]
+    assert (
+        0.5 < classifier.score(images, labels) == pytest.approx(classifier.evaluate(images, labels).accuracy)
+    )

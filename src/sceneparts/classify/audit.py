@@ -68,19 +68,23 @@ def audit(
     suspects = []
     for number, (photo, label) in enumerate(zip(dataset.photos, dataset.labels.tolist(), strict=True)):
         own = probabilities[number]
-        if own.argmax() != label or copies[number]:
+        if not _looks_right(number, copies[number], probabilities, dataset.labels):
             suggested = int(np.where(np.arange(len(own)) == label, -1, own).argmax())
-            suspects.append(
-                Suspect(photo, classes[label], classes[suggested], float(own[suggested]), copies[number])
-            )
+            names = [dataset.photos[other].name for other in copies[number]]
+            suspects.append(Suspect(photo, classes[label], classes[suggested], float(own[suggested]), names))
     return sorted(suspects, key=lambda suspect: -suspect.probability)
 
 
-def _copies_elsewhere(dataset: Dataset) -> list[list[str]]:
+def _looks_right(number: int, copies: list[int], probabilities: np.ndarray, labels: np.ndarray) -> bool:
+    """Copies pull each other to their own labels, so the one that holds out best is taken as right."""
+    group = sorted([number, *copies])
+    firmest = group[probabilities[group, labels[group]].argmax()]
+    return firmest == number and probabilities[number].argmax() in labels[group]
+
+
+def _copies_elsewhere(dataset: Dataset) -> list[list[int]]:
     """A dataset holds one copy of a photo in each class, so any other copy has another label."""
     by_digest = defaultdict(list)
-    for photo in dataset.photos:
-        by_digest[photo.digest].append(photo)
-    return [
-        [other.name for other in by_digest[photo.digest] if other is not photo] for photo in dataset.photos
-    ]
+    for number, photo in enumerate(dataset.photos):
+        by_digest[photo.digest].append(number)
+    return [[other for other in by_digest[p.digest] if other != n] for n, p in enumerate(dataset.photos)]

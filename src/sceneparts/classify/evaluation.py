@@ -1,6 +1,5 @@
 """Measuring a classifier on labelled photos (section 4)."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,9 +10,9 @@ from sceneparts.classify.labels import class_places, label_list
 from sceneparts.classify.model import Model
 from sceneparts.errors import InputError, NothingReadableError, UnreadablePhotoError
 from sceneparts.images import Photo
-from sceneparts.metrics import calibration_error
+from sceneparts.metrics import average_precision, calibration_error
 from sceneparts.runtime.execution import Run
-from sceneparts.text import label_key, name_some
+from sceneparts.text import name_some
 
 
 @dataclass(frozen=True)
@@ -93,10 +92,8 @@ class Evaluation:
 
     @property
     def per_class_ap(self) -> dict[Any, float]:
-        from sklearn.metrics import average_precision_score
-
         return {
-            self.classes[i]: float(average_precision_score(self.labels == i, self.probabilities[:, i]))
+            self.classes[i]: average_precision(self.probabilities[:, i], self.labels == i)
             for i in np.unique(self.labels)
         }
 
@@ -137,9 +134,7 @@ class Evaluation:
 
 def evaluate(model: Model, photos: Sequence[Photo], labels: Iterable[Any], run: Run) -> Evaluation:
     classes, labels = model.classes.tolist(), label_list(labels, len(photos))
-    places, spellings = class_places(classes), Counter(map(label_key, map(str, classes)))
-    usual = {key: name for name in classes if spellings[key := label_key(str(name))] == 1}
-    labels = [label if label in places else usual.get(label_key(str(label)), label) for label in labels]
+    places = class_places(classes)
     if lacking := [repr(str(label)) for label in dict.fromkeys(labels) if label not in places]:
         if not any(label in places for label in labels):
             raise InputError(

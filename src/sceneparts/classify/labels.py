@@ -1,11 +1,13 @@
 """Labels of any type, as users give them, and the numbers that stand for them inside."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from sceneparts.errors import InputError
+from sceneparts.text import label_key
 
 
 def label_list(given: Iterable[Any], count: int) -> list[Any]:
@@ -50,6 +52,26 @@ def _label_array(values: list[Any]) -> np.ndarray:
     return np.fromiter(values, object, len(values))
 
 
-def class_places(classes: list[Any]) -> dict[Any, int]:
-    """Each label's place in `classes`. A folder's name also matches a number that prints the same."""
-    return {str(name): place for place, name in enumerate(classes)} | {n: p for p, n in enumerate(classes)}
+class _Places(Mapping[Any, int]):
+    def __init__(self, classes: list[Any]) -> None:
+        self._exact = {str(n): p for p, n in enumerate(classes)} | {n: p for p, n in enumerate(classes)}
+        keys = [label_key(str(name)) for name in classes]
+        spellings = Counter(keys)
+        self._by_key = {key: place for place, key in enumerate(keys) if spellings[key] == 1}
+
+    def __getitem__(self, label: Any) -> int:
+        return self._exact[label] if label in self._exact else self._by_key[label_key(str(label))]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._exact)
+
+    def __len__(self) -> int:
+        return len(self._exact)
+
+
+def class_places(classes: list[Any]) -> Mapping[Any, int]:
+    """Each label's place in `classes`. A folder's name also matches a number that prints the same.
+
+    So does another spelling, such as another case, if only one class has it.
+    """
+    return _Places(classes)
