@@ -12,7 +12,8 @@ from sceneparts.runtime.vectors import LOOKUPS
 
 def answers():
     from sceneparts.encoding.codebook import nearest_words
-    from sceneparts.matching.nearest_codes import byte_planes, mutual_matches
+    from sceneparts.matching.code_blocks import code_blocks, nearest_blocks
+    from sceneparts.matching.nearest_codes import mutual_matches
     from sceneparts.matching.shortlist.sketches import sketch_scores
 
     rng = np.random.default_rng(0)
@@ -21,8 +22,12 @@ def answers():
         rng.integers(128, size=(2, 9, 2, 16), dtype="u1"),
         rng.integers(256, size=(3, 9, 64), dtype="u1"),
     )
+    ours, theirs, least = mutual_matches(
+        code_blocks(codes, np.arange(200), 4), np.r_[codes[191:], ~codes[:2]]
+    )
     return {
-        "matches": np.array(mutual_matches(byte_planes(codes[:200]), np.r_[codes[191:], ~codes[:2]])),
+        "matches": np.r_[ours[:9], theirs[:9], least],  # Ties, which only the others have, follow rounding.
+        "blocks": nearest_blocks(rng.integers(16, size=(9, 16, 16), dtype="u1"), 3, codes),
         "sketches": sketch_scores(tables, block),
         "words": nearest_words(rng.random((50, 8), np.float32), rng.random((21, 8), np.float32), 2),
     }

@@ -3,8 +3,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from sceneparts.matching.code_blocks import BLOCK, code_blocks, nearest_blocks
 from sceneparts.matching.hamming import code_signs, count_alike, sign_codes, word_similarities
-from sceneparts.matching.nearest_codes import byte_planes, mutual_matches
+from sceneparts.matching.nearest_codes import mutual_matches
 from sceneparts.matching.shortlist.bag_of_words import TfIdf
 from sceneparts.matching.shortlist.part_pool import PartPool
 from sceneparts.matching.shortlist.signs import WordSigns
@@ -33,13 +34,54 @@ def test_signs_survive_packing(rng):
     np.testing.assert_array_equal(code_signs(sign_codes(values)), np.sign(values))
 
 
-@pytest.mark.parametrize(("queries", "stored"), [(300, 101), (40, 200), (1, 1)])
-def test_mutual_matches_equal_their_naive_twin(rng, queries, stored):
+def in_blocks(codes, probes):
+    return code_blocks(codes, np.arange(len(codes)), probes)
+
+
+def chosen_blocks(tables, probes, codes):
+    return nearest_blocks(tables, probes, codes).swapaxes(1, 2).reshape(-1, probes)[: len(codes)]
+
+
+def disturbed(rng, values, noise):
+    return values + noise * rng.normal(size=values.shape)
+
+
+@pytest.mark.parametrize(
+    ("queries", "stored", "probes"), [(300, 101, 2), (300, 70, 9), (40, 200, 1), (1, 1, 4)]
+)
+def test_mutual_matches_equal_their_naive_twin(rng, queries, stored, probes):
     a, b = random_codes(rng, queries), random_codes(rng, stored)
     a, b = np.r_[a, a[::7], b[:5]], np.r_[b, b[::3]]  # Ties.
-    table = distances(a[:, None], b[None])
-    expected = [(i, j) for j, i in enumerate(table.argmin(axis=0)) if table[i].argmin() == j]
-    assert list(zip(*mutual_matches(byte_planes(a), b), strict=True)) == expected
+    rows, _, tables, probes = blocks = in_blocks(a, probes)
+    # By lane and then by probe, which is the order in which ties are decided.
+    met = (chosen_blocks(tables, probes, b)[:, None] * BLOCK + np.arange(BLOCK)[:, None]).reshape(len(b), -1)
+    table, expected = np.full((len(b), len(a)), 99), {}
+    for j, own in enumerate(met := [rows[places[places < len(a)]] for places in met]):
+        table[j, own] = distances(a[own], b[j])
+    for j, own in enumerate(met):
+        if table[j, i := own[table[j, own].argmin()]] == table[:, i].min():
+            expected.setdefault(i, j)
+    ours, theirs, least = mutual_matches(blocks, b)
+    assert list(zip(ours, theirs, strict=True)) == list(expected.items())
+    np.testing.assert_array_equal(least, table.min(axis=1))
+
+
+@pytest.mark.parametrize(("blocks", "resolution"), [(7, 1), (600, 4)])
+def test_the_nearest_blocks_equal_their_naive_twin(rng, blocks, resolution):
+    tables, codes = rng.integers(16, size=(blocks, 16, 16), dtype=np.uint8), random_codes(rng, 70)
+    far = tables[:, np.arange(16), (codes[:, None] >> 4 * np.arange(16)) & 15].sum(axis=2).T // resolution
+    np.testing.assert_array_equal(chosen_blocks(tables, 5, codes), np.argsort(far, kind="stable")[:, :5])
+
+
+def test_a_sixth_of_the_blocks_holds_nearly_every_true_match(rng):
+    values = disturbed(rng, rng.normal(size=(1500, 12)) @ rng.normal(size=(12, 64)), 1)
+    ours, theirs, _ = mutual_matches(in_blocks(sign_codes(values), 4), sign_codes(disturbed(rng, values, 1)))
+    assert (ours == theirs).sum() > 0.85 * len(values)
+
+
+def test_equal_codes_go_into_blocks_and_match_once():
+    ours, theirs, _ = mutual_matches(in_blocks(np.full(500, 77), 2), np.full(90, 77))
+    assert (len(ours), theirs.tolist()) == (1, [0])
 
 
 def test_counts_of_like_codes_equal_their_naive_twin(rng):
@@ -61,8 +103,8 @@ def test_the_best_thing_equals_its_naive_twin(rng):
 def test_nothing_matches_no_codes(rng):
     some, none = random_codes(rng, 5), random_codes(rng, 0)
     assert (
-        len(mutual_matches(byte_planes(some), none)[0])
-        == len(mutual_matches(byte_planes(none), some)[0])
+        len(mutual_matches(in_blocks(some, 4), none)[0])
+        == len(mutual_matches(in_blocks(none, 4), some)[0])
         == 0
     )
 
@@ -127,7 +169,7 @@ def naive_strongest_vote(source, target, weights):
 
 
 def test_the_strongest_motion_equals_its_naive_twin(rng):
-    source, weights = scattered(rng, 40) * np.float32([[0.4], [0.4], [1]]), rng.random(40, np.float32)
+    source, weights = scattered(rng, 40) * np.float32([[0.4], [0.4], [1]]), 0.2 + rng.random(40, np.float32)
     target = moved(source, 0.3, 0.1, (0.2, -0.1)) + rng.normal(size=(3, 40)).astype(np.float32) * 0.04
     found = weights[group_by_motion(source, target, weights) == 0].sum()
     assert found == pytest.approx(naive_strongest_vote(source, target, weights), rel=1e-5)
@@ -140,6 +182,22 @@ def test_planted_motions_are_found_strongest_first(rng):
     assert set(motions[:60]) == {0}
     assert set(motions[60:100]) == {1}
     assert (motions[100:] == MOTIONS).sum() > 50
+
+
+def test_weak_matches_follow_a_motion_but_make_none(rng):
+    source, weights = scattered(rng, 100), np.where(np.arange(100) < 10, 1, 1 / 6).astype(np.float32)
+    target = np.hstack([moved(source[:, :20], 0, 0, (0.1, 0)), moved(source[:, 20:], 0, 0, (-0.4, 0.3))])
+    assert group_by_motion(source, target, weights).tolist() == [0] * 20 + [MOTIONS] * 80
+
+
+def test_each_later_motion_is_the_strongest_of_what_is_left(rng):
+    source, weights = scattered(rng, 90) * np.float32([[0.4], [0.4], [1]]), 0.2 + rng.random(90, np.float32)
+    target = scattered(rng, 90) * np.float32([[0.4], [0.4], [1]])
+    motions = group_by_motion(source, target, weights)
+    for motion in range(MOTIONS):
+        left = motions >= motion
+        strongest = naive_strongest_vote(source[:, left], target[:, left], weights[left])
+        assert weights[motions == motion].sum() == pytest.approx(strongest, rel=1e-5)
 
 
 def test_local_codes_survive_storage_and_damage_is_noticed(rng):

@@ -6,7 +6,8 @@ from drawn_places import HEIGHT, WIDTH, view
 
 from sceneparts import salient_parts
 from sceneparts.regions.saliency import distinctiveness
-from sceneparts.regions.tree import merge_tree, superpixels
+from sceneparts.regions.slic import superpixels
+from sceneparts.regions.tree import merge_tree
 
 
 def naive_merges(rgb, labels):
@@ -73,3 +74,27 @@ def test_the_most_salient_part_is_where_the_texture_is():
 @pytest.mark.parametrize("shape", [(1, 1), (60, 80), (1, 500)])
 def test_a_blank_photo_has_no_parts(preset, shape):
     assert salient_parts(np.full(shape, 90, np.uint8), preset) == []
+
+
+@pytest.mark.parametrize(("name", "count"), [("coffee", 150), ("astronaut", 600)])
+def test_superpixels_are_connected_and_fit_a_photo_as_scikit_images_do(name, count):
+    from skimage import data, measure, segmentation
+
+    rgb = np.ascontiguousarray(getattr(data, name)()[::3, ::3])
+
+    def colour_error(labels):
+        return sum(rgb[labels == n].var(axis=0).sum() * (labels == n).sum() for n in np.unique(labels))
+
+    labels = superpixels(rgb, count)
+    assert measure.label(labels + 1, connectivity=1).max() == labels.max() + 1 == len(np.unique(labels))
+    assert 0.6 * count < labels.max() < 1.1 * count
+    assert colour_error(labels) < 1.1 * colour_error(segmentation.slic(rgb, count, max_num_iter=5))
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 300), (300, 2), (40, 50)])
+@pytest.mark.parametrize("count", [1, 150, 4000])
+def test_a_blank_photo_of_any_shape_is_cut_into_superpixels(shape, count):
+    labels = superpixels(np.full((*shape, 3), 200, np.uint8), count)
+    assert labels.shape == shape
+    assert labels.min() == 0
+    assert len(np.unique(labels)) == labels.max() + 1 <= 1.5 * count

@@ -17,10 +17,10 @@ class Projection:
     mean: np.ndarray
     axes: np.ndarray
 
-    def __call__(self, descriptors: np.ndarray) -> np.ndarray:
+    def __call__(self, descriptors: np.ndarray, *, unit_length: bool = False) -> np.ndarray:
         projected = np.empty((len(descriptors), self.axes.shape[1]), np.float32)
         affine = pack_columns(np.vstack([self.axes, -self.mean @ self.axes]))
-        _project(rows_of(descriptors, len(self.mean)), affine, projected)
+        _project(rows_of(descriptors, len(self.mean)), affine, unit_length, projected)
         return projected
 
 
@@ -66,16 +66,19 @@ def rows_of(descriptors: np.ndarray, depth: int) -> np.ndarray:
 
 
 @kernel
-def _project(descriptors: np.ndarray, affine: np.ndarray, projected: np.ndarray) -> None:
+def _project(descriptors: np.ndarray, affine: np.ndarray, unit_length: bool, projected: np.ndarray) -> None:
     rows = np.ones((BATCH, affine.shape[1]), np.float32)
     products = np.empty((BATCH, len(affine) * LANES), np.float32)
     for start in range(0, len(descriptors), BATCH):
         count = copy_rows(descriptors, start, rows)
         multiply_packed(rows, affine, products)
         for i in range(count):
-            target = projected[start + i]
+            target, energy = projected[start + i], np.float32(0)
+            for k in range(len(target) if unit_length else 0):
+                energy += products[i, k] * products[i, k]
+            scale = np.float32(1) / max(np.sqrt(energy), np.float32(1e-12)) if unit_length else np.float32(1)
             for k in range(len(target)):
-                target[k] = products[i, k]
+                target[k] = products[i, k] * scale
 
 
 @kernel

@@ -6,6 +6,7 @@ window becomes one weight per bin. SIFT is that vector at unit length, clipped a
 length again; RootSIFT is the square root of SIFT over its sum.
 """
 
+import math
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -35,17 +36,9 @@ def dense_sift(
     bin row, bin column and direction. Descriptors have unit length, or are zero where the mean
     gradient magnitude is at most `min_contrast`. `root=False` gives plain SIFT.
     """
-    if not all(isinstance(value, int | np.integer) and value >= 1 for value in (step, size)):
-        raise InputError(f"Cannot use step {step!r} and size {size!r}; give whole numbers of at least 1.")
     grey = as_grey(grey)
-    (ys, rows, row_of), (xs, columns, column_of) = (_grid(side, int(step), int(size)) for side in grey.shape)
-    centres = np.empty((len(ys), len(xs), 2), np.float32)
-    centres[..., 0], centres[..., 1] = xs, ys[:, None]
-    descriptors = np.empty((len(ys) * len(xs), _DEPTH), np.float32)
-    if len(descriptors):
-        planes, weights = _blurred_planes(grey, int(size), rows, columns), _bin_weights(size)
-        _assemble(planes, row_of, column_of, weights, np.float32(min_contrast), bool(root), descriptors)
-    return centres.reshape(-1, 2) + np.float32(1.5 * size + 0.5), descriptors
+    descriptors = np.empty((_count(grey, step, size), _DEPTH), np.float32)
+    return _describe(grey, step, size, root, min_contrast, True, descriptors), descriptors
 
 
 def dense_features(
@@ -56,15 +49,38 @@ def dense_features(
     *,
     root: bool = True,
     min_contrast: float = 0.005,
+    keep_flat: bool = True,
 ) -> LocalFeatures:
-    """Dense SIFT of the image scaled by each of `factors`."""
-    scales = []
-    for factor in factors:
-        scaled = resize(grey, factor)
-        centres, descriptors = dense_sift(scaled, step, size, root=root, min_contrast=min_contrast)
-        sizes = np.full(len(centres), _BINS * size / np.sqrt(scaled.size), np.float32)
-        scales.append(LocalFeatures(descriptors, centres / np.array(scaled.shape[::-1], np.float32), sizes))
-    return LocalFeatures.join(scales)
+    """Dense SIFT of the image scaled by each of `factors`. Unless `keep_flat`, none is zero."""
+    grey = as_grey(grey)
+    scales, centres, sizes, filled = [resize(grey, factor) for factor in factors], [], [], 0
+    descriptors = np.empty((sum(_count(scaled, step, size) for scaled in scales), _DEPTH), np.float32)
+    for scaled in scales:
+        found = _describe(scaled, step, size, root, min_contrast, keep_flat, descriptors[filled:])
+        centres.append(found / np.array(scaled.shape[::-1], np.float32))
+        sizes.append(np.full(len(found), _BINS * size / np.sqrt(scaled.size), np.float32))
+        filled += len(found)
+    return LocalFeatures(descriptors[:filled], np.concatenate(centres), np.concatenate(sizes))
+
+
+def _count(grey: np.ndarray, step: int, size: int) -> int:
+    if not all(isinstance(value, int | np.integer) and value >= 1 for value in (step, size)):
+        raise InputError(f"Cannot use step {step!r} and size {size!r}; give whole numbers of at least 1.")
+    return math.prod(len(_grid(side, int(step), int(size))[0]) for side in grey.shape)
+
+
+def _describe(
+    grey: np.ndarray, step: int, size: int, root: bool, min_contrast: float, keep_flat: bool, into: np.ndarray
+) -> np.ndarray:
+    """Write descriptors `into` the first rows of an array, and return their centres."""
+    (ys, rows, row_of), (xs, columns, column_of) = (_grid(side, int(step), int(size)) for side in grey.shape)
+    if not (len(ys) and len(xs)):
+        return np.empty((0, 2), np.float32)
+    planes, weights = _blurred_planes(grey, int(size), rows, columns), _bin_weights(size)
+    places = _assemble(
+        planes, row_of, column_of, weights, np.float32(min_contrast), bool(root), keep_flat, into
+    )
+    return places * np.float32(step) + np.float32(1.5 * size + 0.5)
 
 
 @lru_cache(maxsize=256)
@@ -162,27 +178,36 @@ def _assemble(
     weights: np.ndarray,
     min_contrast: np.float32,
     root: bool,
+    keep_flat: bool,
     descriptors: np.ndarray,
-) -> None:
-    raw = np.empty(_DEPTH, np.float32)
+) -> np.ndarray:
+    """Returns the column and row of each descriptor in the grid."""
+    raw, places, count = (
+        np.empty(_DEPTH, np.float32),
+        np.empty((len(row_of) * len(column_of), 2), np.float32),
+        0,
+    )
     for i in range(len(row_of)):
         for j in range(len(column_of)):
             for y in range(_BINS):
                 for x in range(_BINS):
                     place = row_of[i, y] * planes.shape[1] + column_of[j, x]
                     store(raw, y * _BINS + x, weights[y, x] * load_eight(planes, place))
-            _normalise(raw, min_contrast, root, descriptors[i * len(column_of) + j])
+            places[count, 0], places[count, 1] = j, i
+            count += _normalise(raw, min_contrast, root, descriptors[count]) or keep_flat
+    return places[:count]
 
 
 @kernel
-def _normalise(raw: np.ndarray, min_contrast: np.float32, root: bool, descriptor: np.ndarray) -> None:
+def _normalise(raw: np.ndarray, min_contrast: np.float32, root: bool, descriptor: np.ndarray) -> bool:
+    """Returns whether it has the contrast."""
     contrast, energy = np.float32(0), np.float32(0)
     for k in range(len(raw)):
         contrast += raw[k]
         energy += raw[k] * raw[k]
     if contrast <= max(min_contrast, _TINY):
         descriptor[:] = 0
-        return
+        return False
     ceiling, energy = np.float32(0.2) * np.sqrt(energy), np.float32(0)
     for k in range(len(raw)):
         value = min(raw[k], ceiling)
@@ -192,6 +217,7 @@ def _normalise(raw: np.ndarray, min_contrast: np.float32, root: bool, descriptor
     scale = np.float32(1) / np.sqrt(energy)
     for k in range(len(raw)):
         descriptor[k] *= scale
+    return True
 
 
 def quarter_turned(features: LocalFeatures, quarters: int) -> LocalFeatures:

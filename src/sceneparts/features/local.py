@@ -46,8 +46,9 @@ def local_features(picture: Picture, tokens: Tokens | None, settings: FeatureSet
     if settings.kind == "keypoints":
         return keypoint_features(picture.grey, settings.keypoints, root=settings.root)
     grids = half_octaves(settings.scales), settings.step, settings.size
-    features = dense_features(picture.grey, *grids, root=settings.root, min_contrast=settings.min_contrast)
-    return features[np.flatnonzero(np.einsum("ij->i", features.descriptors))]  # Much quicker than any().
+    return dense_features(
+        picture.grey, *grids, root=settings.root, min_contrast=settings.min_contrast, keep_flat=False
+    )
 
 
 def keypoint_features(grey: np.ndarray, count: int, *, root: bool = False) -> LocalFeatures:

@@ -8,6 +8,7 @@ import numpy as np
 from sceneparts.images.decode import Picture
 
 UPRIGHT = np.eye(3)
+_ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 _QUARTER_BACK = np.array([[0, -1, 1], [1, 0, 0], [0, 0, 1]])
 
 
@@ -24,7 +25,7 @@ def turned(picture: Picture, tilt: float, quarters: int, zoom: float = 1) -> tup
         pixels = np.array([[width, 0, -0.5], [0, height, -0.5], [0, 0, 1]])
         back = np.linalg.inv(np.vstack([forward, UPRIGHT[2]]) @ pixels) @ pixels
     back = back @ np.linalg.matrix_power(_QUARTER_BACK, quarters)
-    return replace(picture, rgb=np.ascontiguousarray(np.rot90(rgb, quarters))), back
+    return replace(picture, rgb=cv2.rotate(rgb, _ROTATIONS[quarters]) if quarters else rgb), back
 
 
 def box_turned_back(box: np.ndarray, back: np.ndarray) -> np.ndarray:

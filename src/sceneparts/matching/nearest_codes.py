@@ -1,6 +1,5 @@
-"""Finding the codes of two photos that are each other's nearest, which takes most of a search's time."""
+"""Finding the codes of two photos that are each other's nearest, which takes much of a search's time."""
 
-from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
@@ -9,154 +8,99 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from sceneparts.matching.code_blocks import BLOCK, PLANE_BITS, CodeBlocks, nearest_blocks
 from sceneparts.matching.hamming import BITS
-from sceneparts.runtime.execution import spans
-from sceneparts.runtime.kernels import FEATURES, intrinsic, kernel
-from sceneparts.runtime.simd import LANES, aligned
-from sceneparts.runtime.vectors import (
-    REGISTER,
-    TABLE,
-    at,
-    call,
-    filled,
-    integers,
-    length,
-    looked_up,
-    repeated,
-    vectors_in,
-)
+from sceneparts.runtime.kernels import intrinsic, kernel
+from sceneparts.runtime.simd import aligned_bytes
+from sceneparts.runtime.vectors import TABLE, at, call, filled, integers, looked_up, repeated, vectors_in
 
-_BLOCK = 64
-_PLANE_BITS = 8 if FEATURES & {"avx512bitalg", "neon"} or REGISTER == TABLE else 4
-"""Some processors count the bits of many bytes at once. The others look up half a byte at a time."""
-_PLANES, _BYTES = BITS // _PLANE_BITS, integers(8, _BLOCK)
+_PLANES, _BYTES = BITS // PLANE_BITS, integers(8, BLOCK)
 _HALF_DISTANCES = np.bitwise_count(np.arange(TABLE)[:, None] ^ np.arange(TABLE))
-_FAR = 255
+_FAR = 127
 
 
-def _counting(builder: Any, _tables: Any, codes: Any) -> Callable[[Any], Any]:
-    """Returns what gives two codes' distances from a block, given what loads each of its planes."""
-
-    def count(code: Any, plane: int, others: Any) -> Any:
-        own = repeated(builder, builder.trunc(_plane_of(builder, code, plane), _BYTES.element), _BLOCK)
-        return call(builder, "ctpop", builder.xor(own, others))
-
-    return lambda load: [
-        reduce(builder.add, (count(code, n, load(n)) for n in range(_PLANES))) for code in codes
-    ]
-
-
-def _looking_up(builder: Any, tables: Any, codes: Any) -> Callable[[Any], Any]:
-    """Likewise. A table has one code's distances in each half of its bytes, where a sum of three fits."""
-
-    def table(plane: int) -> Any:
-        low, high = (
-            builder.load(at(builder, tables, _plane_of(builder, code, plane)), align=1) for code in codes
-        )
-        return builder.add(low, builder.shl(high, filled(high.type, 4)))
-
-    def distances(load: Any) -> Any:
-        mixed = second = filled(_BYTES, 0)
-        for span in spans(_PLANES, 3):
-            three = reduce(builder.add, (looked_up(builder, own[n], load(n)) for n in range(_PLANES)[span]))
-            mixed, second = (
-                builder.add(mixed, three),
-                builder.add(second, builder.lshr(three, filled(_BYTES, 4))),
-            )
-        return builder.sub(mixed, builder.shl(second, filled(_BYTES, 4))), second
-
-    own = list(map(table, range(_PLANES)))
-    return distances
-
-
-def _plane_of(builder: Any, code: Any, plane: int) -> Any:
-    return builder.and_(builder.lshr(code, code.type(_PLANE_BITS * plane)), code.type(2**_PLANE_BITS - 1))
+def _distances_from(builder: Any, tables: Any, code: Any, plane: int) -> Any:
+    """What gives the distances between one plane of a code and the same plane of a block."""
+    own = builder.and_(builder.lshr(code, code.type(PLANE_BITS * plane)), code.type(2**PLANE_BITS - 1))
+    if PLANE_BITS == 8:
+        own = repeated(builder, builder.trunc(own, _BYTES.element), BLOCK)
+        return lambda others: call(builder, "ctpop", builder.xor(own, others))
+    table = builder.load(at(builder, tables, own), align=1)
+    return lambda others: looked_up(builder, table, others)
 
 
 @intrinsic
-def _meet_two(_typing: Any, planes: Any, rows: Any, before: Any, after: Any, tables: Any, codes: Any) -> Any:
-    """Fill two `rows` with the distances to two codes, and `after` with the least of those and `before`.
-
-    Returns each row's least.
+def _meet(
+    _typing: Any, planes: Any, least: Any, found: Any, tables: Any, chosen: Any, probes: Any, code: Any
+) -> Any:
+    """Measure a code against the blocks whose numbers lie a `BLOCK` apart in `chosen`, and lower the `least`
+    distance of each of their codes. `found` gets each lane's least distance, and the first probe with it.
     """
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kinds = [_BYTES] * 4 + [integers(8, TABLE)]
-        planes, rows, before, after, tables = (
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        kinds = _BYTES, _BYTES, _BYTES, integers(8, TABLE), ir.IntType(16)
+        planes, least, found, tables, chosen = (
             vectors_in(context, builder, *array)
             for array in zip(signature.args, arguments, kinds, strict=False)
         )
-        blocks = length(context, builder, signature.args[0], arguments[0])
-        measure = _counting if _PLANE_BITS == 8 else _looking_up
-        distances = measure(builder, tables, cgutils.unpack_tuple(builder, arguments[5]))
-        least = [cgutils.alloca_once_value(builder, filled(_BYTES, _FAR)) for _ in range(2)]
-        with cgutils.for_range(builder, blocks) as loop:
-            block = loop.index
-            found = distances(lambda plane: builder.load(at(builder, planes, block, _PLANES, plane), align=1))
-            best = builder.load(at(builder, before, block), align=1)
-            for n, place in enumerate((block, builder.add(block, blocks))):
-                builder.store(found[n], at(builder, rows, place), align=1)
-                builder.store(call(builder, "umin", builder.load(least[n]), found[n]), least[n])
-                best = call(builder, "umin", best, found[n])
-            builder.store(best, at(builder, after, block), align=1)
-        both = [call(builder, "vector.reduce.umin", builder.load(each)) for each in least]
-        return context.make_tuple(builder, signature.return_type, both)
+        probes, code = arguments[5:]
+        by_plane = [_distances_from(builder, tables, code, plane) for plane in range(_PLANES)]
+        best, which, number = (cgutils.alloca_once_value(builder, filled(_BYTES, n)) for n in (_FAR, 0, 0))
+        with cgutils.for_range(builder, probes) as probe:
+            block = builder.zext(builder.load(at(builder, chosen, probe.index, BLOCK)), probes.type)
+            own = (builder.load(at(builder, planes, block, _PLANES, n), align=1) for n in range(_PLANES))
+            distances = reduce(builder.add, (measure(p) for measure, p in zip(by_plane, own, strict=True)))
+            place = at(builder, least, block)
+            builder.store(call(builder, "umin", builder.load(place, align=1), distances), place, align=1)
+            nearer = builder.icmp_signed("<", distances, builder.load(best))
+            builder.store(builder.select(nearer, builder.load(number), builder.load(which)), which)
+            builder.store(call(builder, "umin", builder.load(best), distances), best)
+            builder.store(builder.add(builder.load(number), filled(_BYTES, 1)), number)
+        for n, result in enumerate((best, which)):
+            builder.store(builder.load(result), at(builder, found, probes.type(n)), align=1)
 
-    return types.UniTuple(types.uint8, 2)(planes, rows, before, after, tables, codes), emit
+    return types.void(planes, least, found, tables, chosen, types.int64, types.int64), emit
 
 
 @intrinsic
-def _first_equal(_typing: Any, rows: Any, block: Any, value: Any) -> Any:
-    """The first place in a block that has this value, or else the length of a block."""
+def _lowest(_typing: Any, values: Any) -> Any:
+    """The least in a block of bytes, and the first lane that has it."""
 
-    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        blocks = vectors_in(context, builder, rows, arguments[0], _BYTES)
-        values = builder.load(builder.gep(blocks, [arguments[1]]), align=1)
-        equal = builder.icmp_unsigned("==", values, repeated(builder, arguments[2], _BLOCK))
-        return builder.cttz(builder.bitcast(equal, ir.IntType(_BLOCK)), ir.IntType(1)(0))
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        block = builder.load(vectors_in(context, builder, values, arguments[0], _BYTES), align=1)
+        least = call(builder, "vector.reduce.umin", block)
+        equal = builder.icmp_unsigned("==", block, repeated(builder, least, BLOCK))
+        lane = builder.cttz(builder.bitcast(equal, ir.IntType(BLOCK)), ir.IntType(1)(1))
+        return context.make_tuple(builder, signature.return_type, (least, lane))
 
-    return types.int64(rows, types.int64, types.uint8), emit
-
-
-@kernel
-def _aligned_bytes(count: int) -> np.ndarray:
-    return aligned(-(-count // (4 * LANES))).reshape(-1).view(np.uint8)[:count]
+    return types.Tuple((types.uint8, types.uint64))(values), emit
 
 
 @kernel
-def byte_planes(codes: np.ndarray) -> np.ndarray:
-    """(blocks, planes, block) uint8: like bits together. The last code fills the last block."""
-    blocks = -(-len(codes) // _BLOCK)
-    planes = _aligned_bytes(blocks * _PLANES * _BLOCK).reshape(blocks, _PLANES, _BLOCK)
-    for i in range(blocks * _BLOCK):
-        code = codes[min(i, len(codes) - 1)]
-        for plane in range(_PLANES):
-            planes[i // _BLOCK, plane, i % _BLOCK] = (code >> (_PLANE_BITS * plane)) & (2**_PLANE_BITS - 1)
-    return planes
+def mutual_matches(blocks: CodeBlocks, stored: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows of the codes in `blocks` and `stored` that are each other's nearest among those that meet,
+    and every stored code's least distance.
 
-
-@kernel
-def mutual_matches(planes: np.ndarray, stored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of the codes in `planes` and `stored` that are each other's nearest; the first wins a tie."""
-    width, count = len(planes) * _BLOCK, len(stored) if len(planes) else 0
-    rows, least = _aligned_bytes(2 * width), _aligned_bytes(2 * width).reshape(2, width)
-    before, after = least[0], least[1]
-    before[:] = _FAR
-    nearest, distances = np.zeros(count + 1, np.int64), np.empty(count + 1, np.uint8)
-    for j in range(0, count, 2):
-        both = _meet_two(
-            planes, rows, before, after, _HALF_DISTANCES, (stored[j], stored[min(j + 1, count - 1)])
-        )
-        for n in range(2):
-            block = n * len(planes)
-            while _first_equal(rows, block, both[n]) == _BLOCK:
-                block += 1
-            nearest[j + n] = i = np.uint64(block * _BLOCK + _first_equal(rows, block, both[n]) - n * width)
-            is_first = both[n] < min(before[i], rows[i] if n else np.uint8(_FAR))
-            distances[j + n] = both[n] if is_first else _FAR
-        before, after = after, before
-    found, kept = np.empty(count + 1, np.int64), 0
+    A code in `blocks` matches at most one: the first of its nearest that has chosen it.
+    """
+    rows, planes, tables, probes = blocks
+    count, least = len(stored) if len(rows) else 0, aligned_bytes(len(planes) * BLOCK)
+    chosen, found = (
+        nearest_blocks(tables, probes, stored),
+        aligned_bytes(2 * BLOCK**2).reshape(BLOCK, 2, BLOCK),
+    )
+    least[:] = _FAR
+    nearest, distances = np.empty(count, np.uint32), np.full(len(stored), BITS, np.uint8)
+    for start in range(0, count, BLOCK):
+        some, own = stored[start : start + BLOCK], chosen[start // BLOCK]
+        for n in range(len(some)):
+            _meet(planes, least, found[n], _HALF_DISTANCES, own[0, n:], probes, some[n])
+        for n in range(len(some)):  # In a loop of their own, these long chains of steps overlap.
+            distances[start + n], lane = _lowest(found[n])
+            nearest[start + n] = own[found[n, 1, lane], n] * np.uint64(BLOCK) + lane
+    matched, kept = np.empty(count + 1, np.int64), 0
     for j in range(count):
-        found[kept] = j
-        kept += before[nearest[j]] == distances[j]
-    return nearest[found[:kept]], found[:kept]
+        is_mutual = least[nearest[j]] == distances[j]
+        least[nearest[j]] |= np.uint8(_FAR * is_mutual)
+        matched[np.uint64(kept)], kept = j, kept + is_mutual
+    return rows[nearest[matched[:kept]]], matched[:kept], distances

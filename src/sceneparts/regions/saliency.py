@@ -6,7 +6,8 @@ import numpy as np
 
 from sceneparts.errors import SettingsError
 from sceneparts.features import LocalFeatures
-from sceneparts.regions.tree import merge_tree, superpixel_boxes, superpixels
+from sceneparts.regions.slic import superpixels
+from sceneparts.regions.tree import merge_tree, superpixel_boxes
 from sceneparts.settings import setting
 
 

@@ -1,18 +1,10 @@
-"""Superpixels, and the regions made by merging them (Salient Part Discovery, section 2.1)."""
+"""The regions made by merging superpixels (Salient Part Discovery, section 2.1)."""
 
 import numpy as np
 
 from sceneparts.runtime.kernels import kernel
 
 _FAR = 1e9  # Further than any two colours.
-
-
-def superpixels(rgb: np.ndarray, count: int) -> np.ndarray:
-    """(height, width) int32: about `count` connected SLIC superpixels, numbered from 0 without gaps."""
-    from skimage.segmentation import slic
-
-    labels = slic(rgb, n_segments=count, start_label=0, max_num_iter=5)
-    return np.unique(labels, return_inverse=True)[1].reshape(labels.shape).astype(np.int32)
 
 
 def merge_tree(rgb: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -31,12 +23,17 @@ def merge_tree(rgb: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return members
 
 
+@kernel
 def superpixel_boxes(labels: np.ndarray) -> np.ndarray:
     """(N, 4) float32 boxes, as fractions of the photo."""
-    from scipy.ndimage import find_objects
-
-    boxes = [(x.start, y.start, x.stop, y.stop) for y, x in find_objects(labels + 1)]
-    return (np.array(boxes) / np.tile(labels.shape[::-1], 2)).astype(np.float32)
+    (height, width), boxes = labels.shape, np.zeros((labels.max() + 1, 4), np.float32)
+    boxes[:, :2] = 1
+    for y in range(height):
+        for x in range(width):
+            n = labels[y, x]
+            boxes[n, 0], boxes[n, 2] = min(boxes[n, 0], x / width), max(boxes[n, 2], (x + 1) / width)
+            boxes[n, 1], boxes[n, 3] = min(boxes[n, 1], y / height), (y + 1) / height
+    return boxes
 
 
 @kernel

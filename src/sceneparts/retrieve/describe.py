@@ -85,7 +85,7 @@ class PlaceDescriber:
         """Describe a few photos on this thread."""
         outcomes = [try_photo(self._decode, photo) for photo in photos]
         readable = [(p, o) for p, o in zip(photos, outcomes, strict=True) if isinstance(o, Picture)]
-        found = [each.thinned() for each in self._as_stored([picture for _, picture in readable])]
+        found = self._as_stored([picture for _, picture in readable], thinned=True)
         if language := self.language:
             meanings = language.summaries([language.picture(*pair) for pair in readable])
             found = [replace(each, meaning=meaning) for each, meaning in zip(found, meanings, strict=True)]
@@ -119,19 +119,32 @@ class PlaceDescriber:
     ) -> list[PlaceDescription]:
         """Upright first, unless `first` is 1. They have no parts unless the index does, since fused ranks
         could not tell which angle fits."""
-        settings = self.settings.features
 
         def quarter_turns(tilt: int) -> list[PlaceDescription]:
-            quarters = range(0 if tilt else first, 4)
-            pictures, backs = zip(*(turned(picture, tilt, n, zoom) for n in quarters), strict=True)
-            known: Iterable[LocalFeatures] = ()
-            if settings.kind == "dense":
-                features = local_features(turned(picture, tilt, 0, zoom)[0], None, settings)
-                known = (quarter_turned(features, n) for n in quarters)
-            views = self._as_stored(pictures, known)
-            return [replace(view, turn_back=back) for view, back in zip(views, backs, strict=True)]
+            return self.at_turns(picture, range(0 if tilt else first, 4), tilt, zoom)
 
-        return list(chain.from_iterable(run.map(quarter_turns, _TILTS if settings.any_angle else [0])))
+        tilts = _TILTS if self.settings.features.any_angle else [0]
+        return list(chain.from_iterable(run.map(quarter_turns, tilts)))
+
+    def at_turns(
+        self,
+        picture: Picture,
+        quarters: Sequence[int],
+        tilt: int = 0,
+        zoom: float = 1,
+        *,
+        sparse: bool = False,
+    ) -> list[PlaceDescription]:
+        """`sparse` views, which are quicker, have a quarter of the dense features."""
+        settings = self.settings.features
+        pictures, backs = zip(*(turned(picture, tilt, n, zoom) for n in quarters), strict=True)
+        known: Iterable[LocalFeatures] = ()
+        if settings.kind == "dense":
+            settings = replace(settings, step=2 * settings.step) if sparse else settings
+            features = local_features(turned(picture, tilt, 0, zoom)[0], None, settings)
+            known = (quarter_turned(features, n) for n in quarters)
+        views = self._as_stored(pictures, known)
+        return [replace(view, turn_back=back) for view, back in zip(views, backs, strict=True)]
 
     def is_blank(self, photo: PlaceDescription) -> bool:
         """Whether it shows too little to overlap with anything."""
@@ -140,10 +153,13 @@ class PlaceDescriber:
         return photo.codes.thinned(photo.spacing).variety() < LEAST_VARIETY
 
     def _as_stored(
-        self, pictures: Sequence[Picture], known: Iterable[LocalFeatures] = ()
+        self, pictures: Sequence[Picture], known: Iterable[LocalFeatures] = (), thinned: bool = False
     ) -> list[PlaceDescription]:
         return self._described(
-            pictures, self.settings.regions if self.ranker.stores_parts else None, known=known
+            pictures,
+            self.settings.regions if self.ranker.stores_parts else None,
+            known=known,
+            thinned=thinned,
         )
 
     def _decode(self, photo: Photo, times: int = 1) -> Picture:
@@ -156,6 +172,7 @@ class PlaceDescriber:
         window: np.ndarray = WHOLE,
         extra_scales: int = 0,
         known: Iterable[LocalFeatures] = (),
+        thinned: bool = False,
     ) -> list[PlaceDescription]:
         """`known` holds the pictures' local features, if the caller has them."""
         crops, stored, described = [_cropped(picture, window) for picture in pictures], self.settings, []
@@ -173,7 +190,8 @@ class PlaceDescriber:
                     replace(features, centres=centres, sizes=sizes),
                     picture.rgb.shape,
                 )
-                codes = LocalCodes.of(placed, self.vocabulary.hashing, width / height)
+                spacing = stored.verification.spacing if thinned else 0
+                codes = LocalCodes.of(placed, self.vocabulary.hashing, width / height, spacing)
             boxes = np.tile(corner, 2) + boxes * np.tile(extent, 2)
             described.append(
                 PlaceDescription(summary, boxes, codes, picture.original_size, stored.verification.spacing)

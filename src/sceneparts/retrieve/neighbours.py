@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from sceneparts.images import try_photo
 from sceneparts.images.positions import Position
@@ -83,6 +82,8 @@ class NeighbourGraph:
 
     def connected_pairs(self) -> Iterator[tuple[int, int]]:
         """Each row's `top` neighbours, then the best pairs out of each group until there is one (Borůvka)."""
+        from scipy.cluster.hierarchy import DisjointSet
+
         found, groups = self.neighbours, DisjointSet(range(len(self.neighbours)))
         pairs = [(row, int(other)) for row, (others, _) in enumerate(found) for other in others[: self._top]]
         while pairs:

@@ -12,6 +12,7 @@ from sceneparts.matching.verify.evidence import Evidence, claimed_from
 from sceneparts.matching.verify.verification import Verification, VerificationOptions, best_scores
 from sceneparts.retrieve.describe import PlaceDescriber, PlaceDescription
 from sceneparts.retrieve.pools import Pool, narrowed_pool, whole_pool
+from sceneparts.retrieve.store.recent import RecentCodes
 from sceneparts.retrieve.store.sketches import Sketches
 from sceneparts.retrieve.store.summaries import Snapshot, Summaries
 from sceneparts.retrieve.store.writing import Store
@@ -114,7 +115,7 @@ class EntryRanker:
 
     def __init__(self, store: Store, describer: PlaceDescriber) -> None:
         self.store, self.describer = store, describer
-        self.summaries = Summaries(store, describer.ranker)
+        self.summaries, self._codes = Summaries(store, describer.ranker), RecentCodes(store)
         sketched, most = isinstance(describer.ranker, WordSigns), describer.options.shortlist.exact_up_to
         self._sketches = Sketches(store, self.summaries, most) if sketched else None
 
@@ -198,7 +199,7 @@ class EntryRanker:
         rows, ids = np.union1d(shortlist, reference), snapshot.ids
         verified: dict[int, Verification] = {}
         for number in np.unique(view_of[shortlist]):
-            stored = self.store.codes(ids[rows[view_of[rows] == number]].tolist())
+            stored = self._codes.of(ids[rows[view_of[rows] == number]].tolist())
             own = rows[np.isin(ids[rows], list(stored))]
             summaries, common = gathered(snapshot.blocks, own), np.isin(own, reference)
             alike = self.describer.ranker.alike(summaries, summaries[common])

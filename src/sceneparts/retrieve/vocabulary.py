@@ -8,7 +8,6 @@ from importlib import resources
 import numpy as np
 
 from sceneparts.encoding.codebook import Projection, learn_projection, learn_words
-from sceneparts.encoding.pooling import unit_length
 from sceneparts.errors import InputError, SettingsError
 from sceneparts.features.learned.backbone import Backbone
 from sceneparts.features.local import FeatureSettings, local_features, place_picture
@@ -118,7 +117,7 @@ def _word_count(settings: VocabularySettings, bag_of_words: bool) -> int:
 
 
 def _embed(descriptors: np.ndarray, projection: Projection | None) -> np.ndarray:
-    return unit_length(projection(descriptors)) if projection else descriptors
+    return projection(descriptors, unit_length=True) if projection else descriptors
 
 
 def _rotation(depth: int, seed: int) -> np.ndarray:

@@ -15,7 +15,7 @@ from numba import types
 from numba.extending import models, overload, register_model
 
 from sceneparts.runtime.kernels import FEATURES, intrinsic, kernel
-from sceneparts.runtime.vectors import repeated, vectors_in
+from sceneparts.runtime.vectors import filled, repeated, vectors_in
 
 # Two registers wide and six rows tall: twelve running sums, which fit in registers on any processor.
 LANES = 32 if "avx512f" in FEATURES else 16
@@ -104,8 +104,14 @@ _allow(operator.mul, "fmul")
 
 greater = _lane_by_lane(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 """The greater of each two values."""
-is_below = _lane_by_lane(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<", a, b), a.type))
-"""1 or 0."""
+counting_negatives = _lane_by_lane(
+    lambda builder, counts, values: builder.select(
+        builder.fcmp_ordered("<", values, values.type(None)),
+        builder.fadd(counts, filled(counts.type, 1)),
+        counts,
+    )
+)
+"""The first values, plus 1 wherever the second are below zero."""
 
 
 @kernel
@@ -135,6 +141,11 @@ def aligned(places: int) -> np.ndarray:
     spare = np.empty(places * LANES + _LINE // 4, np.float32)
     start = (_LINE - np.int64(spare.ctypes.data) % _LINE) % _LINE // 4
     return spare[start : start + places * LANES].reshape(places, LANES)
+
+
+@kernel
+def aligned_bytes(count: int) -> np.ndarray:
+    return aligned(-(-count // (4 * LANES))).reshape(-1).view(np.uint8)[:count]
 
 
 def padded_rows(matrix: np.ndarray, multiple: int = ROWS) -> np.ndarray:

@@ -76,6 +76,13 @@ def looked_up(builder: Any, table: Any, places: Any) -> Any:
     return result
 
 
+def looked_up_by_halves(builder: Any, tables: Any, both: Any) -> Any:
+    """The low half of each byte in the table at an address, plus its high half in the next."""
+    halves = builder.and_(both, filled(both.type, TABLE - 1)), builder.lshr(both, filled(both.type, 4))
+    own = (builder.load(builder.gep(tables, [_INDEX(n)]), align=1) for n in range(2))
+    return builder.add(*(looked_up(builder, *pair) for pair in zip(own, halves, strict=True)))
+
+
 def _called(builder: Any, name: str, result: Any, arguments: Any) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), arguments)

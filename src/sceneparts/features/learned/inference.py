@@ -29,7 +29,10 @@ from sceneparts.features.learned.weights import (
 )
 from sceneparts.runtime.execution import ProcessWide
 
-_PICTURE_HALVES = {"dinov2": DinoPictures, "siglip": SiglipPictures}
+_PICTURE_HALVES: dict[str, type[DinoPictures | SiglipPictures]] = {
+    "dinov2": DinoPictures,
+    "siglip": SiglipPictures,
+}
 _TEXTS_AT_ONCE = 8
 _loading = threading.Lock()
 
@@ -66,8 +69,7 @@ def run_backbone(images: np.ndarray, settings: BackboneSettings, device: str) ->
 @_inferring()
 def run_texts(texts: Sequence[str], settings: BackboneSettings, device: str) -> np.ndarray:
     """(n, depth) float32 embeddings."""
-    with _loading:
-        network = _half(settings, device, "text")
+    network = _text_network(settings, device)
     numbers = torch.tensor(token_numbers(texts, locate(settings).folder, network.length))
     batches = numbers.to(choose_device(device)).split(_TEXTS_AT_ONCE)
     return torch.cat([network(batch) for batch in batches]).float().cpu().numpy()
@@ -75,8 +77,7 @@ def run_texts(texts: Sequence[str], settings: BackboneSettings, device: str) -> 
 
 @_inferring()
 def count_tokens(text: str, settings: BackboneSettings, device: str) -> tuple[int, int]:
-    with _loading:
-        room = _half(settings, device, "text").length
+    room = _text_network(settings, device).length
     return len(_tokenizer(locate(settings).folder).encode(text)), room
 
 
@@ -101,6 +102,13 @@ def _tokenizer(folder: Path) -> Any:
 def picture_network(settings: BackboneSettings, device: str) -> DinoPictures | SiglipPictures:
     with _loading:
         return _half(settings, device, "pictures")
+
+
+def _text_network(settings: BackboneSettings, device: str) -> SiglipTexts:
+    with _loading:
+        if network := _half(settings, device, "text"):
+            return network
+    raise SettingsError(f"{settings.weights} cannot read words; use --preset language.")
 
 
 def choose_device(name: str) -> torch.device:
@@ -136,6 +144,8 @@ def _loaded(weights: Weights, device: torch.device, integers: bool, half: str) -
     config = json.loads((weights.folder / CONFIG).read_bytes())
     if config["model_type"] not in _PICTURE_HALVES:
         raise OtherArchitectureError(f"its model_type is {config['model_type']}")
+    if half == "text" and not _PICTURE_HALVES[config["model_type"]].reads_text:
+        return None
     with safe_open(weights.folder / TENSORS, "pt") as file:
         names = [name for name in file.keys() if name.startswith("text_model.") == (half == "text")]  # noqa: SIM118
         tensors = {name: file.get_tensor(name).float() for name in names}

@@ -51,8 +51,6 @@ class Pretrained:
 
     def meanings(self, texts: Sequence[str]) -> np.ndarray:
         """(texts, depth) float32 unit vectors, whose products with `Tokens.whole` say how well each fits."""
-        if not self.reads_text:
-            raise SettingsError(f"{self.settings.weights} cannot read words; use --preset language.")
         raw = self._inference().run_texts(texts, self.settings, self.device)
         return raw / np.linalg.norm(raw, axis=1, keepdims=True)
 

@@ -15,7 +15,16 @@ from numba.core import cgutils
 from sceneparts.matching.hamming import code_signs
 from sceneparts.runtime.execution import serial_libraries, spans
 from sceneparts.runtime.kernels import intrinsic, kernel
-from sceneparts.runtime.vectors import TABLE, at, call, filled, integers, length, looked_up, vectors_in
+from sceneparts.runtime.vectors import (
+    TABLE,
+    at,
+    call,
+    filled,
+    integers,
+    length,
+    looked_up_by_halves,
+    vectors_in,
+)
 from sceneparts.storage import pack, unpack
 
 GROUP = 64
@@ -105,9 +114,7 @@ def _raise_scores(_typing: Any, tables: Any, group: Any, scores: Any) -> Any:
         total = cgutils.alloca_once_value(builder, filled(wide, 0))
         with cgutils.for_range(builder, length(context, builder, signature.args[1], arguments[1])) as word:
             both = builder.load(at(builder, group, word.index), align=1)
-            halves = builder.and_(both, filled(narrow, TABLE - 1)), builder.lshr(both, filled(narrow, 4))
-            own = (builder.load(at(builder, tables, word.index, 2, n), align=1) for n in range(2))
-            sums = builder.add(*(looked_up(builder, *pair) for pair in zip(own, halves, strict=True)))
+            sums = looked_up_by_halves(builder, at(builder, tables, word.index, 2), both)
             above = builder.zext(call(builder, "usub.sat", sums, filled(narrow, _FLOOR)), wide)
             square = builder.lshr(builder.mul(above, above), filled(wide, _DROPPED_BITS))
             builder.store(call(builder, "uadd.sat", builder.load(total), square), total)

@@ -39,13 +39,15 @@ class LocalCodes:
     aspect: float
 
     @staticmethod
-    def of(features: LocalFeatures, hashing: Projection, aspect: float) -> "LocalCodes":
+    def of(features: LocalFeatures, hashing: Projection, aspect: float, spacing: float = 0) -> "LocalCodes":
+        """With a `spacing`, already `thinned`, which is quicker."""
         features = features[:: len(features) // MAX_CODES + 1]
         levels = np.rint(-_STEPS_PER_OCTAVE * np.log2(features.sizes))
         frames = (
             np.vstack([features.centres.T * _STEPS, levels]).clip(0, _STEPS - 1).astype(np.uint8, order="C")
         )
-        return LocalCodes(sign_codes(hashing(features.descriptors)), frames, aspect)
+        rows = _thinning(frames, aspect, spacing)[0] if spacing else slice(None)
+        return LocalCodes(sign_codes(hashing(features.descriptors[rows])), frames[:, rows].copy(), aspect)
 
     @property
     def extent(self) -> np.ndarray:
@@ -59,11 +61,7 @@ class LocalCodes:
     def thinning(self, spacing: float) -> tuple[np.ndarray, np.ndarray]:
         """One row for each half octave of size and each square `spacing` patch sides wide, and which of
         those stands for each code."""
-        points = self.points()
-        level = np.rint(2 * (points[2] - points[2].min(initial=0)))
-        x, y = (points[:2] / (spacing * 2 ** points[2])).astype(np.int64)
-        keys = (level.astype(np.int64) << 48) | (y << 24) | x
-        return np.unique(keys, return_index=True, return_inverse=True)[1:]
+        return _thinning(self.frames, self.aspect, spacing)
 
     def thinned(self, spacing: float) -> "LocalCodes":
         return self.at(self.thinning(spacing)[0])
@@ -96,6 +94,14 @@ class LocalCodes:
             raise ValueError("a photo's shape is unreadable")
         codes = np.frombuffer(data, "<i8", count, _HEADER.size).copy()
         return LocalCodes(codes, np.frombuffer(frames, np.uint8).reshape(3, count).copy(), aspect)
+
+
+def _thinning(frames: np.ndarray, aspect: float, spacing: float) -> tuple[np.ndarray, np.ndarray]:
+    points = frame_points(frames, aspect, np.arange(frames.shape[1]))
+    level = np.rint(2 * (points[2] - points[2].min(initial=0)))
+    x, y = (points[:2] / (spacing * 2 ** points[2])).astype(np.int64)
+    keys = (level.astype(np.int64) << 48) | (y << 24) | x
+    return np.unique(keys, return_index=True, return_inverse=True)[1:]
 
 
 @kernel

@@ -1,14 +1,16 @@
 """The matches between a query and one stored photo that move together."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from sceneparts.geometry import grid_cells
+from sceneparts.matching.code_blocks import CodeBlocks, code_blocks
 from sceneparts.matching.hamming import BITS, distance
-from sceneparts.matching.nearest_codes import byte_planes, mutual_matches
+from sceneparts.matching.nearest_codes import mutual_matches
 from sceneparts.matching.verify.codes import LocalCodes, frame_cell, frame_points
-from sceneparts.matching.verify.fixed import SAME_BITS, fixed_mask, fixed_share, place_table
+from sceneparts.matching.verify.fixed import SAME_BITS, STILL, fixed_mask, fixed_share, query_places
 from sceneparts.matching.verify.motions import CLOSE, MOTIONS, ROUGH, group_by_motion, match_weights
 from sceneparts.matching.verify.spread import SIDE
 from sceneparts.runtime.kernels import kernel
@@ -16,7 +18,7 @@ from sceneparts.runtime.kernels import kernel
 FIXED = MOTIONS
 """In place of a motion, marks a match of something that stays with the camera."""
 
-_STILL = 9  # In 256ths of the photo. A bonnet shakes.
+_ROUGH_PROBES, _CLOSE_PROBES = 4, 20  # Each is about a sixth of the usual blocks.
 _TELLING_REPEATS = 4
 _IDENTICAL_BITS, _ENOUGH_IDENTICAL = 5, 12
 _TOUCHING, _COVERED = 0.1, 0.5
@@ -46,19 +48,25 @@ class QueryCodes:
         self.cells = grid_cells((centres - window[:2]) / (window[2:] - window[:2]), SIDE, SIDE)
         self.upper = int(np.quantile(self.cells, 1 / 3)) // SIDE + 1 if len(self.cells) else 0
         """The rows of cells that hold the highest third of the codes."""
-        self.local, self._table = local, place_table(local.frames)
+        self.local = local
         self.sample, self.in_sample = local.thinning(spacing)
         self.repeats = local.at(self.sample).repeats()
         self.variety = float((1 / self.repeats).sum()) / max(len(self.repeats), 1)
         self._telling = (self.repeats <= _TELLING_REPEATS)[self.in_sample]
-        self._rough = byte_planes(local.codes[self.sample]), self.sample, ROUGH
-        self._close = byte_planes(local.codes), np.arange(len(local.codes)), CLOSE
+        self._places = query_places(local, self._telling)
+        self._rough = code_blocks(local.codes, self.sample, _ROUGH_PROBES), ROUGH
+
+    @cached_property
+    def _close(self) -> tuple[CodeBlocks, tuple[float, float, float]]:
+        return code_blocks(self.local.codes, np.arange(len(self.local.codes)), _CLOSE_PROBES), CLOSE
 
     def meet(self, stored: LocalCodes, *, closely: bool) -> Correspondences:
         """Match the sample, or `closely` all the codes."""
         ours, theirs = ((photo.codes, photo.frames, photo.aspect) for photo in (self.local, stored))
         return Correspondences(
-            *_correspond(ours, theirs, self._table, self._telling, *(self._close if closely else self._rough))
+            *_correspond(
+                ours, theirs, self._places, self._telling, *(self._close if closely else self._rough)
+            )
         )
 
 
@@ -66,33 +74,32 @@ class QueryCodes:
 def _correspond(
     query: tuple[np.ndarray, np.ndarray, float],
     stored: tuple[np.ndarray, np.ndarray, float],
-    table: np.ndarray,
+    places: tuple[np.ndarray, np.ndarray, np.ndarray],
     telling: np.ndarray,
-    planes: np.ndarray,
-    rows_in_planes: np.ndarray,
+    blocks: CodeBlocks,
     strictness: tuple[float, float, float],
 ) -> tuple[np.ndarray, ...]:
     """Match codes, weigh each match by its neighbours, and group those that are not fixed into motions."""
     (query_codes, query_frames, query_aspect), (codes, frames, aspect) = query, stored
-    ours, theirs = mutual_matches(planes, codes)
+    ours, theirs, nearest = mutual_matches(blocks, codes)
     cells, still = np.empty_like(ours), np.full(len(codes), BITS)
     drift = np.zeros(3)  # Summed across and down, and the count.
     for n, j in enumerate(theirs):
-        ours[n] = i = rows_in_planes[ours[n]]
+        i = ours[n]
         row, column = frame_cell(frames, j, SIDE)
         cells[n] = row * SIDE + column
         across, down = (
             np.int32(query_frames[0, i]) - frames[0, j],
             np.int32(query_frames[1, i]) - frames[1, j],
         )
-        if across * across + down * down < _STILL * _STILL:
+        if across * across + down * down < STILL * STILL:
             still[j] = distance(query_codes[i], codes[j]) if telling[i] else BITS - 1
             if still[j] <= SAME_BITS:
                 drift[0], drift[1], drift[2] = drift[0] + across, drift[1] + down, drift[2] + 1
     source, target = frame_points(query_frames, query_aspect, ours), frame_points(frames, aspect, theirs)
     weights, mask = (
         match_weights(source, target, strictness),
-        fixed_mask(table, query_codes, codes, frames, aspect, still, telling, drift[:2] / max(drift[2], 1)),
+        fixed_mask(places, codes, frames, aspect, still, nearest, drift[:2] / max(drift[2], 1)),
     )
     moving, clear, fixed = weights.copy(), np.ones(len(ours), np.bool_), np.zeros(len(ours), np.bool_)
     # No revisit gives the very same pixels, so with those there, whatever else has not moved is suspect.

@@ -18,9 +18,8 @@ AT_CHANCE = 0.5
 
 _MOTION_WEIGHTS = np.array([1, 0.7, 0.5, 1], np.float32)  # Later motions are more often chance.
 _USUAL_OCTAVE = -3.5
-_SCORE_RARITY = np.array(
-    [0.8, 0.8, 0.8, 1.2], np.float32
-)  # By motion. What is fixed and common is an overlay.
+# By motion. What is fixed and common is an overlay.
+_SCORE_RARITY = np.array([0.8, 0.8, 0.8, 1.2], np.float32)
 _STRENGTH_RARITY = 1.45
 _FIXED_ALLOWANCE = 4.0
 _ZOOM_PENALTY, _PENALISED_OCTAVES, _MEASURABLE_SCORE = 200.0, 0.3, 9.0
@@ -47,8 +46,15 @@ class Evidence:
     def score(self) -> float:
         """Favours the view that explains all of the query at its own scale: the nearest of several."""
         found = self.found
-        weights = found.weights * self.rarity ** _SCORE_RARITY[found.motions]
-        own = _score(self.query.cells[found.rows], found.query_points, found.points, weights, found.motions)
+        own = _score(
+            self.query.cells,
+            found.rows,
+            found.query_points,
+            found.points,
+            found.weights,
+            found.motions,
+            self.rarity,
+        )
         return own + _ROUGH_SHARE * _ROUGH_WORTH * self.rough.score if self.rough else own
 
     @cached_property
@@ -98,9 +104,15 @@ def _worth(query_points: np.ndarray, motions: np.ndarray) -> np.ndarray:
 
 @kernel
 def _score(
-    cells: np.ndarray, source: np.ndarray, target: np.ndarray, weights: np.ndarray, motions: np.ndarray
+    cell_of: np.ndarray,
+    rows: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+    weights: np.ndarray,
+    motions: np.ndarray,
+    rarity: np.ndarray,
 ) -> float:
-    weights = weights * _worth(source, motions)
+    cells, weights = cell_of[rows], weights * rarity ** _SCORE_RARITY[motions] * _worth(source, motions)
     moving = _spread(by_cell(cells, weights * (motions != FIXED)))
     # Between aligned views much that looks fixed is the scene, so it counts, but cannot carry a match.
     fixed, allowance = _spread(by_cell(cells, weights)) - moving, _FIXED_ALLOWANCE + moving

@@ -7,56 +7,73 @@ differs, the two are copies or come from a camera that has not moved, and nothin
 import numpy as np
 
 from sceneparts.matching.hamming import BITS, distance
-from sceneparts.matching.verify.codes import frame_cell
+from sceneparts.matching.verify.codes import LocalCodes, frame_cell
 from sceneparts.runtime.kernels import kernel
 
+STILL = 9
+"""How far something fixed may move, in 256ths of the photo. A bonnet shakes."""
+
 _TABLE, _REACH = 128, 2
+_MARGIN = _REACH + STILL * _TABLE // 256 + 1
+_NOT_TELLING, _NO_CODE = 2 * BITS, 3 * BITS
 SAME_BITS, _DIFFERENT_BITS = 10, 25
+_MAY_BE_SAME_BITS = 14  # From the nearest of a sample, which may lie a few pixels off.
 _STILL_CAMERA_DIFFERENCE = 0.15
 _MASK = 64
 _CORE = 0.5  # Of a patch's side. Its edges count for little in its code.
 
 
+def query_places(local: LocalCodes, telling: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For `fixed_mask`: a table of the code at each place, and the codes and what they add to a distance.
+
+    Only `telling` codes mark anything: an edge is alike all along, and often at the same place.
+    """
+    added = np.append(np.where(telling, 0, _NOT_TELLING), _NO_CODE).astype(np.uint8)
+    return _place_table(local.frames), np.append(local.codes, 0), added
+
+
 @kernel
-def place_table(frames: np.ndarray) -> np.ndarray:
-    """The number of the code at each size, row and column of its photo, or −1."""
-    table = np.full((frames[2].max() // 8 + 1 if frames.size else 0, _TABLE, _TABLE), -1, np.int32)
+def _place_table(frames: np.ndarray) -> np.ndarray:
+    """By size, row and column. Empty places, and a margin that spares any test of edges, hold the count."""
+    levels, side = frames[2].max() // 8 + 1 if frames.size else 0, _TABLE + 2 * _MARGIN
+    table = np.full((levels, side, side), frames.shape[1], np.uint32)
     for i in range(frames.shape[1]):
         row, column = frame_cell(frames, i, _TABLE)
-        table[frames[2, i] // 8, row, column] = i
+        table[frames[2, i] // 8, row + _MARGIN, column + _MARGIN] = i
     return table
 
 
 @kernel
 def fixed_mask(
-    table: np.ndarray,
-    query_codes: np.ndarray,
+    places: tuple[np.ndarray, np.ndarray, np.ndarray],
     codes: np.ndarray,
     frames: np.ndarray,
     aspect: float,
     still: np.ndarray,
-    telling: np.ndarray,
+    nearest: np.ndarray,
     drift: np.ndarray,
 ) -> np.ndarray:
-    """Where a photo is fixed against the query in `table`, as the running sums that `fixed_share` reads.
+    """Where a photo is fixed against the query's `places`, as the running sums that `fixed_share` reads.
 
     `still` has each code's distance from a match that lies near its own place, or `BITS`. Those
     lie `drift` 256ths apart on average, so that a nudged camera or a light crop still counts as unmoved.
-    Only the query's `telling` codes mark anything: an edge is alike all along, and often at the same place.
+    `nearest` has each code's least distance from any that was matched against, wherever that lies.
     """
     mask, compared, different = np.zeros((_MASK + 1, _MASK + 1), np.int32), 0, 0
     if not (still <= SAME_BITS).any():
         return mask
+    table, query_codes, added = places
     across, down = round(drift[0] * _TABLE / 256), round(drift[1] * _TABLE / 256)
     for j, code in enumerate(codes):
+        if nearest[j] > _MAY_BE_SAME_BITS and different > _STILL_CAMERA_DIFFERENCE * len(codes):
+            continue
         (row, column), level, least = frame_cell(frames, j, _TABLE), frames[2, j] // 8, BITS
-        row, column, marking = row + down, column + across, still[j]
-        for y in range(max(row - _REACH, 0), min(row + _REACH + 1, _TABLE) if level < len(table) else 0):
-            for x in range(max(column - _REACH, 0), min(column + _REACH + 1, _TABLE)):
-                i = table[level, y, x]
-                if i >= 0:
-                    bits = distance(query_codes[i], code)
-                    least, marking = min(least, bits), min(marking, bits if telling[i] else BITS)
+        top, left, marking = row + down + _MARGIN - _REACH, column + across + _MARGIN - _REACH, still[j]
+        for y in range(2 * _REACH + 1 if level < len(table) else 0):
+            for x in range(2 * _REACH + 1):
+                i = table[np.uint32(level), np.uint32(top + y), np.uint32(left + x)]
+                bits = distance(query_codes[i], code) + added[i]
+                least, marking = min(least, bits & (_NOT_TELLING - 1)), min(marking, bits)
         compared += least < BITS
         different += _DIFFERENT_BITS <= least < BITS
         if marking <= SAME_BITS:

@@ -8,7 +8,8 @@ import math
 import numpy as np
 
 from sceneparts.runtime.kernels import kernel
-from sceneparts.runtime.simd import LANES, aligned, greater, is_below, load, store, zeros
+from sceneparts.runtime.simd import LANES, aligned, counting_negatives, greater, load, store, zeros
+from sceneparts.runtime.sorting import counting_order
 
 MOTIONS = 3
 """A street has about this many depths: two sides and the distance."""
@@ -28,6 +29,10 @@ _TURNS = tuple((math.cos(tilt), math.sin(tilt)) for tilt in (0.0, -0.25, 0.25))
 _SHIFT_CELL = 0.04
 _CELLS = 64  # Shifts wrap round a table this wide, which is more than two photos across.
 _WRAP = _CELLS - 1
+_UNKNOWN = np.float32(1e9)
+_LEAST_VOTE = (
+    0.18  # A match with one neighbour, as most chance ones have, follows a motion but does not vote.
+)
 
 
 @kernel
@@ -40,7 +45,8 @@ def match_weights(
     the one from the nearer viewpoint wins.
     """
     count, least_slack = source.shape[1], np.float32(strictness[0]) ** 2
-    order, bands, starts = _in_bands(target[1])
+    bands = np.clip((target[1] * (1 / _BAND)).astype(np.int64), 0, _BANDS - 1)
+    order, starts = counting_order(bands, _BANDS)
     places = -(-count // LANES)
     table = aligned(7 * places).reshape(7, places * LANES)
     table[:, count:] = 0
@@ -56,7 +62,6 @@ def match_weights(
     for n, i in enumerate(order):
         x[n], y[n], u[n], v[n] = source[0, i], source[1, i], target[0, i], target[1, i]
         octaves[n] = target[2, i] - source[2, i]
-    for n in range(count):
         halves[n] = np.float32(0.5) * np.exp2(octaves[n])
     for place in range(places):
         first, last = bands[order[place * LANES]], bands[order[min((place + 1) * LANES, count) - 1]]
@@ -71,7 +76,7 @@ def match_weights(
             off = off_across * off_across + off_down * off_down - _SLACK_PER_DISTANCE**2 * apart
             zoom = load(octaves, place) - octaves[j]
             excess = greater(apart - _NEIGHBOURHOOD**2, zoom * zoom - _SCALE_TOLERANCE_OCTAVES**2)
-            total = total + is_below(greater(excess, off - least_slack), 0)
+            total = counting_negatives(total, greater(excess, off - least_slack))
         store(neighbours, place, total)
     weights = np.empty(count, np.float32)
     for n, i in enumerate(order):
@@ -82,83 +87,104 @@ def match_weights(
 
 
 @kernel
-def _in_bands(heights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows sorted by band from the top down, each row's band, and where each band starts."""
-    bands, order = np.empty(len(heights), np.int64), np.empty(len(heights), np.int64)
-    starts = np.zeros(_BANDS + 2, np.int64)
-    for i, height in enumerate(heights):
-        bands[i] = min(max(int(height / _BAND), 0), _BANDS - 1)
-        starts[bands[i] + 2] += 1
-    starts = np.cumsum(starts)
-    for i, band in enumerate(bands):
-        order[starts[band + 1]] = i
-        starts[band + 1] += 1
-    return order, bands, starts
-
-
-@kernel
 def group_by_motion(source: np.ndarray, target: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """(n,): the motion that each match follows, strongest first from 0, or `MOTIONS` for none."""
-    motions, free = np.full(len(weights), MOTIONS), np.flatnonzero(weights > 0)
-    votes = np.zeros(_CELLS * _CELLS, np.float32)
+    """(n,): the motion that each match follows, strongest first from 0, or `MOTIONS` for none.
+
+    Hough voting: for each scale and tilt, matches vote for the 2 × 2 cells around their shift. Taking
+    a motion's matches out raises no peak, so most scales and tilts need not vote again.
+    """
+    motions, rows = np.full(len(weights), MOTIONS), np.flatnonzero(weights > _LEAST_VOTE)
+    if not len(rows):
+        return motions
+    octaves, followers = target[2] - source[2], np.flatnonzero(weights > 0)
+    lowest = round(octaves[rows].min() * _SCALES_PER_OCTAVE) - 1
+    peaks = np.full((round(octaves[rows].max() * _SCALES_PER_OCTAVE) + 2 - lowest, len(_TURNS)), _UNKNOWN)
+    votes, cells = np.zeros(_CELLS * _CELLS, np.float32), np.empty((4, len(followers)), np.uint32)
+    near, table = np.empty_like(followers), np.empty((5, len(followers)), np.float32)
     for motion in range(MOTIONS):
-        if len(free):
-            for i in _strongest_motion(source, target, weights, free, votes):
-                motions[i] = motion
-            free = free[motions[free] == MOTIONS]
+        most, winner = np.float32(0), (0.0, 0, 0)
+        likeliest = peaks.argmax() // len(_TURNS) if motion else min(max(-lowest, 0), len(peaks) - 1)
+        for attempt in range(-1, len(peaks)):
+            step = likeliest if attempt < 0 else attempt
+            if attempt == likeliest or max(peaks[step, 0], peaks[step, 1], peaks[step, 2]) <= most:
+                continue
+            octave = (lowest + step) / _SCALES_PER_OCTAVE
+            count, total = _at_scale(source, target, weights, rows, octave, near, table)
+            for turn in range(len(_TURNS)):
+                peaks[step, turn] = min(peaks[step, turn], total)
+                if peaks[step, turn] > most:
+                    _shift_cells(table, count, octave, _TURNS[turn], cells)
+                    peaks[step, turn], cell = _highest_vote(cells, table, count, votes)
+                    if peaks[step, turn] > most:
+                        most, winner = peaks[step, turn], (octave, turn, cell)
+        if not most:
+            break
+        octave, turn, cell = winner
+        count, _ = _at_scale(source, target, weights, followers, octave, near, table)
+        _shift_cells(table, count, octave, _TURNS[turn], cells)
+        for n in range(count):
+            if cell in (cells[0, n], cells[1, n], cells[2, n], cells[3, n]):
+                motions[near[n]] = motion
+        rows, followers = rows[motions[rows] == MOTIONS], followers[motions[followers] == MOTIONS]
     return motions
 
 
 @kernel
-def _strongest_motion(
-    source: np.ndarray, target: np.ndarray, weights: np.ndarray, free: np.ndarray, votes: np.ndarray
-) -> np.ndarray:
-    """Hough voting: for each scale and tilt, matches vote for the 2 × 2 cells around their shift.
+def _at_scale(
+    source: np.ndarray,
+    target: np.ndarray,
+    weights: np.ndarray,
+    rows: np.ndarray,
+    octave: float,
+    near: np.ndarray,
+    table: np.ndarray,
+) -> tuple[int, np.float32]:
+    """Put the rows `near` a scale into a `table` of x, y, u, v and weight. Returns their count and weight."""
+    count, total = 0, np.float32(0)
+    for n in range(len(rows)):
+        near[np.uint64(count)] = i = np.uint64(rows[n])
+        count += abs(target[2, i] - source[2, i] - np.float32(octave)) <= _SCALE_TOLERANCE_OCTAVES
+    for n in range(count):
+        i = np.uint64(near[n])
+        table[0, n], table[1, n], table[2, n], table[3, n] = (
+            source[0, i],
+            source[1, i],
+            target[0, i],
+            target[1, i],
+        )
+        table[4, n], total = weights[i], total + weights[i]
+    return count, total
 
-    `votes` is zero before and after.
-    """
-    octaves = np.array([target[2, i] - source[2, i] for i in free])
-    voters, cells = np.empty_like(free), np.empty((4, len(free)), np.uint32)
-    x, y, u, v, own = [np.empty(len(free), np.float32) for _ in range(5)]
-    most, winners, winner_count = np.float32(0), np.empty_like(free), 0
-    lowest, highest = octaves.min() * _SCALES_PER_OCTAVE, octaves.max() * _SCALES_PER_OCTAVE
-    for step in range(round(lowest) - 1, round(highest) + 2):
-        octave, count, total = step / _SCALES_PER_OCTAVE, 0, np.float32(0)
-        for n, i in enumerate(free):
-            near = abs(octaves[n] - octave) <= _SCALE_TOLERANCE_OCTAVES
-            voters[count], count, total = i, count + near, total + weights[i] * np.float32(near)
-        if total <= most:
-            continue
-        for n, i in enumerate(voters[:count]):
-            x[n], y[n], u[n], v[n], own[n] = (
-                source[0, i],
-                source[1, i],
-                target[0, i],
-                target[1, i],
-                weights[i],
-            )
-        scale = 2.0**octave
-        per_cell = 1 / (_SHIFT_CELL * np.sqrt(scale))
-        for turn in _TURNS:
-            cos, sin, peak = scale * turn[0], scale * turn[1], -1
-            for n in range(count):
-                column = np.int32(np.floor((u[n] - cos * x[n] + sin * y[n]) * per_cell))
-                row = np.int32(np.floor((v[n] - sin * x[n] - cos * y[n]) * per_cell))
-                for corner in range(4):
-                    cells[corner, n] = ((row - corner // 2) & _WRAP) * _CELLS + (
-                        (column - corner % 2) & _WRAP
-                    )
-            for n in range(count):
-                for corner in range(4):
-                    votes[cells[corner, n]] = held = votes[cells[corner, n]] + own[n]
-                    if held > most:
-                        most, peak = held, int(cells[corner, n])
-            for n in range(count):
-                for corner in range(4):
-                    votes[cells[corner, n]] = 0
-            if peak >= 0:
-                winner_count = 0
-                for n in range(count):
-                    if peak in (cells[0, n], cells[1, n], cells[2, n], cells[3, n]):
-                        winners[winner_count], winner_count = voters[n], winner_count + 1
-    return winners[:winner_count]
+
+@kernel
+def _shift_cells(
+    table: np.ndarray, count: int, octave: float, turn: tuple[float, float], cells: np.ndarray
+) -> None:
+    """The four `cells` that each match of a table votes for."""
+    scale = np.exp2(np.float32(octave))
+    per_cell = np.float32(1 / _SHIFT_CELL) / np.sqrt(scale)
+    cos, sin = scale * np.float32(turn[0]), scale * np.float32(turn[1])
+    for n in range(count):
+        x, y, u, v = table[0, n], table[1, n], table[2, n], table[3, n]
+        column = np.int32(np.floor((u - cos * x + sin * y) * per_cell))
+        row = np.int32(np.floor((v - sin * x - cos * y) * per_cell))
+        for corner in range(4):
+            cells[corner, n] = ((row - corner // 2) & _WRAP) * _CELLS + ((column - corner % 2) & _WRAP)
+
+
+@kernel
+def _highest_vote(
+    cells: np.ndarray, table: np.ndarray, count: int, votes: np.ndarray
+) -> tuple[np.float32, int]:
+    """And the cell that first reached it. `votes` is zero before and after."""
+    most = 0  # A positive float's bits sort as it does, so one maximum finds both, without a branch.
+    for n in range(count):
+        own, later = table[4, n], 4 * n
+        for corner in range(4):
+            votes[cells[corner, n]] = held = votes[cells[corner, n]] + own
+            most = max(most, (int(np.float32(held).view(np.int32)) << 32) - later - corner)
+    for n in range(count):
+        for corner in range(4):
+            votes[cells[corner, n]] = 0
+    place = -most & 0xFFFFFFFF
+    return np.int32((most + place) >> 32).view(np.float32), int(cells[place % 4, place // 4])

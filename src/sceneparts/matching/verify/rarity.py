@@ -27,22 +27,25 @@ class Rarity:
 
     def __init__(self, query: QueryCodes, reference: Sequence[Correspondences], alike: np.ndarray) -> None:
         self._query, self._matched = query, np.zeros((len(query.sample), len(reference)), np.float32)
-        for number, found in enumerate(reference):
-            self._matched[query.in_sample[found.rows], number] = found.weights
+        own, support = (query.in_sample, query.repeats, query.cells), np.empty(len(reference), np.float32)
+        for place, found in enumerate(reference):
+            support[place] = _enter(found.rows, found.weights, found.clear, *own, self._matched, place)
         _blend_within_cells(self._matched, query.cells[query.sample])
-        elsewhere = 1 / (
-            1 + (np.array([*map(self._support, reference)], np.float32) / _SURELY_THE_PLACE) ** 4
-        )
+        elsewhere = 1 / (1 + (support / _SURELY_THE_PLACE) ** 4)
         self._votes = elsewhere / np.maximum(alike.sum(axis=1), 1)
+        self._matching, self._discounts = self._matched @ self._votes, query.repeats**-_REPEAT_POWER
 
     def of(self, found: Correspondences, alike: np.ndarray) -> np.ndarray:
         """(n,) in 0..1 for the matches of a candidate that is so `alike` each of the reference."""
-        query = self._query
-        return _rarities(found.rows, query.in_sample, query.repeats, self._matched, self._votes, alike)
-
-    def _support(self, found: Correspondences) -> float:
-        query = self._query
-        return _support(found.rows, found.clear * found.weights, query.in_sample, query.repeats, query.cells)
+        return _rarities(
+            found.rows,
+            self._query.in_sample,
+            self._discounts,
+            self._matched,
+            self._matching,
+            self._votes,
+            alike,
+        )
 
 
 @kernel
@@ -62,26 +65,40 @@ def _blend_within_cells(matched: np.ndarray, cells: np.ndarray) -> None:
 def _rarities(
     rows: np.ndarray,
     in_sample: np.ndarray,
-    repeats: np.ndarray,
+    discounts: np.ndarray,
     matched: np.ndarray,
+    matching: np.ndarray,
     votes: np.ndarray,
     alike: np.ndarray,
 ) -> np.ndarray:
-    votes, rarities = votes * (np.float32(1) - alike), np.empty(len(rows), np.float32)
-    places = votes.sum() + _ASSUMED_PLACES
+    """`matching` sums each code's `matched` over the `votes`, from which the few `alike` places are taken."""
+    own, rarities = np.flatnonzero(alike), np.empty(len(rows), np.float32)
+    places = (votes * (np.float32(1) - alike)).sum() + _ASSUMED_PLACES
     for n, row in enumerate(in_sample[rows]):
-        matching = np.float32(0)
-        for place in range(len(votes)):
-            matching += matched[row, place] * votes[place]
-        rate = (matching + _ASSUMED_PLACES * _ASSUMED_RATE) / places
-        rarities[n] = _COMMON_RATE / (_COMMON_RATE + rate) / repeats[row] ** _REPEAT_POWER
+        others = matching[row]
+        for place in own:
+            others -= matched[row, place] * votes[place] * alike[place]
+        rate = (others + _ASSUMED_PLACES * _ASSUMED_RATE) / places
+        rarities[n] = _COMMON_RATE / (_COMMON_RATE + rate) * discounts[row]
     return rarities
 
 
 @kernel
-def _support(
-    rows: np.ndarray, weights: np.ndarray, in_sample: np.ndarray, repeats: np.ndarray, cell_of: np.ndarray
+def _enter(
+    rows: np.ndarray,
+    weights: np.ndarray,
+    clear: np.ndarray,
+    in_sample: np.ndarray,
+    repeats: np.ndarray,
+    cell_of: np.ndarray,
+    matched: np.ndarray,
+    place: int,
 ) -> float:
-    """Without any one thing, so that a stranger with the same watermark does not pass for the place."""
-    cells = by_cell(cell_of[rows], weights / np.sqrt(repeats[in_sample[rows]]))
+    """Put one place's matches into `matched`, and return their weight.
+
+    That leaves out any one thing, so that a stranger with the same watermark does not pass for the place.
+    """
+    for n, row in enumerate(rows):
+        matched[in_sample[row], place] = weights[n]
+    cells = by_cell(cell_of[rows], clear * weights / np.sqrt(repeats[in_sample[rows]]))
     return (cells * beside_best_thing(cells)).sum()

@@ -7,7 +7,6 @@ from functools import partial
 from itertools import compress, product
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from sceneparts.matching.copies.deciding import Copy, Decoded, as_copy
 from sceneparts.matching.copies.decoding import CodeDecoder
@@ -73,6 +72,8 @@ class _Shots:
     """Rows that are known to be copies of each other."""
 
     def __init__(self, collection: Collection, ranker: Ranker) -> None:
+        from scipy.cluster.hierarchy import DisjointSet
+
         self._collection, self._ranker, self._sets = collection, ranker, DisjointSet(range(len(collection)))
         self._shares = np.ones(len(collection))  # Of each row's shot, how much the row holds.
         self._moments = [_moments(same[0]) for same in collection.entries]

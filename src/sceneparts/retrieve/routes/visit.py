@@ -3,7 +3,6 @@
 from array import array
 
 import numpy as np
-from scipy.ndimage import median_filter
 
 from sceneparts.matching.verify.verification import compare
 from sceneparts.retrieve.describe import PlaceDescription
@@ -39,6 +38,8 @@ class Visit:
 
 def _in_view(query: PlaceDescription, ids: np.ndarray, searcher: Searcher) -> int:
     """How many of these frames, newest first, belong to the present visit."""
+    from scipy.ndimage import median_filter
+
     ranker, snapshot = searcher.describer.ranker, searcher.summaries.holding(ids)
     if not (len(ids) and len(snapshot.ids)):
         return 0
