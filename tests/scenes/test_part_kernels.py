@@ -1,6 +1,7 @@
 """The stages of part learning, each against a naive twin or a known answer."""
 
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from sceneparts.parts.entropy import entropy_curves
 from sceneparts.parts.expansion import MINING_LAYOUT, expand_seeds
 from sceneparts.parts.fourier import LENGTH, transform
 from sceneparts.parts.ranking import best_first
-from sceneparts.parts.scan import scan
+from sceneparts.parts.scan import Reused, scan
 from sceneparts.parts.seeding import segment
 from sceneparts.parts.selection import distinct
 from sceneparts.parts.settings import ExpansionSettings, SeedingSettings, SelectionSettings
@@ -75,6 +76,16 @@ def test_a_photo_scores_the_same_in_any_company():
     np.testing.assert_array_equal(whole.scores[:, 0], together.scores.max(axis=1))
     best = np.take_along_axis(together.windows, together.scores.argmax(axis=1, keepdims=True), 1)
     np.testing.assert_array_equal(whole.windows, np.hstack([best, together.windows]))
+
+
+@pytest.mark.parametrize("most_bytes", [0, 2**27])
+def test_reused_filters_score_alike_each_time_and_travel_without_their_spectra(monkeypatch, most_bytes):
+    monkeypatch.setattr("sceneparts.parts.scan._MOST_BYTES_KEPT", most_bytes)
+    tiles = Tiles(random_pyramids([(20, 30)], 3), 4, Layout.of("1x1"))
+    reused = Reused(np.random.default_rng(1).normal(size=(40, 4, 4, 3)).astype(np.float32))
+    for _ in range(2):
+        np.testing.assert_array_equal(scan(tiles, reused).scores, scan(tiles, reused.filters).scores)
+    assert len(pickle.dumps(reused)) < 2 * reused.filters.nbytes
 
 
 def test_scores_are_ranked_as_by_a_stable_sort():

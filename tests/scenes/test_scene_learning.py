@@ -1,6 +1,7 @@
 """Folds, SVMs, calibration and metrics."""
 
 import itertools
+import pickle
 import threading
 from contextlib import closing
 
@@ -10,6 +11,9 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import average_precision_score, balanced_accuracy_score, confusion_matrix
 from sklearn.svm import SVC
 
+from sceneparts.classify.encode.halves import as_halves
+from sceneparts.classify.encode.patches import Patches
+from sceneparts.classify.encode.reducing import Reduction
 from sceneparts.classify.evaluation import Evaluation
 from sceneparts.classify.settings import PRESETS, classifier_settings
 from sceneparts.classify.train import gram as gram_module
@@ -22,6 +26,7 @@ from sceneparts.classify.train.products import centred_gram, dot_products
 from sceneparts.classify.train.prototypes import learn_prototypes
 from sceneparts.classify.train.solving import solve, training_rows
 from sceneparts.classify.train.svm import leave_each_out
+from sceneparts.encoding.codebook import learn_projection
 from sceneparts.encoding.pooling import unit_length
 from sceneparts.images import as_photos
 from sceneparts.metrics import average_precision
@@ -125,6 +130,28 @@ def test_every_finite_float16_comes_back_from_disk():
         np.testing.assert_array_equal(stored.combine(np.array([0]), np.ones((1, 1)), Run()), halves)
 
 
+def test_rounding_to_float16_matches_numpy():
+    exact = np.arange(0x7C00).astype(np.uint16).view(np.float16).astype(np.float32)
+    ties = (exact[1:] + exact[:-1]) / 2
+    values = np.r_[exact, ties, -ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf)]
+    np.testing.assert_array_equal(as_halves(values), values.astype(np.float16))
+
+
+@pytest.mark.parametrize(
+    ("depth", "dimensions", "context", "unit"),
+    [(128, 61, 3, True), (333, 63, 1, True), (9, 4, 0, False), (96, 32, 1, False)],
+)
+def test_patches_reduce_as_their_projection_says(depth, dimensions, context, unit):
+    rng = np.random.default_rng(0)
+    descriptors, beside = rng.random((500, depth), np.float32), rng.random((500, context), np.float32)
+    descriptors[7] = 0
+    projection = learn_projection(descriptors, dimensions)
+    expected = np.hstack([(unit_length if unit else np.asarray)(projection(descriptors)), beside])
+    reduction = pickle.loads(pickle.dumps(Reduction(projection)))
+    found = reduction(Patches(descriptors, np.zeros((500, 2)), beside, unit))
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_stage_run_meanwhile_reports_to_the_thread_that_waits(jobs):
     heard = []
@@ -151,11 +178,15 @@ def test_calibration_error_is_the_gap_between_confidence_and_accuracy():
 @pytest.mark.parametrize("whole", [3, 128])
 def test_leaving_each_out_equals_refitting_without_it(monkeypatch, whole):
     monkeypatch.setattr(svm_module, "_LARGEST_INVERTED_WHOLE", whole)
+    monkeypatch.setattr(svm_module, "_ROWS_PER_TASK", 5)
     rng, labels = np.random.default_rng(0), np.repeat([0, 1, 2], 5)
     values = rng.normal(size=(15, 9))
     gram, scored = values @ values.T, np.arange(15) % 2 == 0
-    terms, biases, every = leave_each_out(Stack(gram, {"a": 1}, 1, {"a": gram[scored]}), labels, scored, 2)
-    np.testing.assert_allclose(every[scored], terms["a"] + biases)
+    stack = Stack(gram, {"a": 1}, 1, {"a": gram[scored]})
+    terms, machines, every = leave_each_out(stack, labels, scored, 2, Run())
+    np.testing.assert_allclose(every[scored], terms["a"] + machines.biases)
+    whole_fit = RidgeClassifier(alpha=1 / 2).fit(values, labels)
+    np.testing.assert_allclose(machines.scores(gram), whole_fit.decision_function(values), atol=1e-8)
     for row, scores in zip(np.flatnonzero(scored), terms["a"], strict=True):
         others = np.arange(15) != row
         ridge = RidgeClassifier(alpha=1 / 2).fit(values[others], labels[others])

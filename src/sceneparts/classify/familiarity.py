@@ -102,7 +102,7 @@ class Familiarity:
 
 def learn_familiarity(profiles: Profiles, labels: np.ndarray) -> Familiarity:
     """From held-out photos. The limit is set on photos that the profiles were not fitted to, in turn."""
-    from scipy.stats import t
+    from scipy.special import stdtrit
 
     count, measures = len(labels), 2 + profiles.closeness.shape[1]
     folds, doubts = np.argsort(np.argsort(labels, kind="stable")) % _FOLDS, np.empty((count, measures))
@@ -114,7 +114,7 @@ def learn_familiarity(profiles: Profiles, labels: np.ndarray) -> Familiarity:
     totals = (doubts - usual) @ weights
     limit = np.quantile(totals, KEPT, method="weibull")
     if count * (1 - KEPT) < 2:  # Too few to see the tail, so also allow what Student's interval does.
-        limit = max(limit, t.ppf(KEPT, count - 1) * totals.std(ddof=1) * np.sqrt(1 + 1 / count))
+        limit = max(limit, stdtrit(count - 1, KEPT) * totals.std(ddof=1) * np.sqrt(1 + 1 / count))
     return replace(_fitted(profiles, labels), usual=usual, weights=weights / max(limit, 1e-9))
 
 

@@ -12,15 +12,20 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
+from sceneparts.encoding.lanes import total
 from sceneparts.runtime.kernels import FEATURES, intrinsic, kernel
-from sceneparts.runtime.simd import LANES, ROWS, Steps, aligned, load, store, zeros
+from sceneparts.runtime.simd import LANES, ROWS, Steps, aligned, load, pack_columns, store, zeros
 from sceneparts.runtime.vectors import filled, integers, picked, repeated, vectors_in
 
 NORM = np.float32(32_000)
 
-_INSTRUCTIONS = {"avx512bw": "llvm.x86.avx512.pmaddw.d.512", "avx2": "llvm.x86.avx2.pmadd.wd"}
-_INSTRUCTION = next((found for name, found in _INSTRUCTIONS.items() if name in FEATURES), "")
-_PER_REGISTER = 16 if "avx512bw" in FEATURES else 8
+_INSTRUCTIONS = {
+    "neon": ("", 0),
+    "avx512bw": ("llvm.x86.avx512.pmaddw.d.512", 16),
+    "avx2": ("llvm.x86.avx2.pmadd.wd", 8),
+    "ssse3": ("llvm.x86.sse2.pmadd.wd", 4),
+}
+_INSTRUCTION, _PER_REGISTER = next((found for n, found in _INSTRUCTIONS.items() if n in FEATURES), ("", 0))
 _PAIRS, _FLOATS = integers(32, LANES), ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -47,6 +52,32 @@ def pair(first: np.float32, second: np.float32) -> np.int32:
     return np.int32(np.int32(np.rint(first)) & 0xFFFF | np.int32(np.rint(second)) << 16)
 
 
+def paired_columns(firsts: np.ndarray, seconds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`pair_columns` for two (depth, n) matrices, with columns of zeros added."""
+    columns = np.ascontiguousarray(np.stack([pack_columns(firsts), pack_columns(seconds)], axis=1))
+    pairs = aligned(len(columns) * len(firsts)).view(np.int32).reshape(len(columns), len(firsts), LANES)
+    pair_columns(columns, pairs, steps := aligned(len(columns)))
+    return pairs, steps
+
+
+@kernel
+def pair_rows(rows: np.ndarray, pairs: np.ndarray, steps: np.ndarray) -> None:
+    """Round (n, 2 × depth) float32 to (n, depth) `pairs` of its halves' values. `LANES` divides depth."""
+    half = pairs.shape[1] // LANES
+    for i in range(len(rows)):
+        squares = zeros()
+        for place in range(2 * i * half, 2 * (i + 1) * half):
+            squares = squares + load(rows, place) * load(rows, place)
+        steps[i] = total(squares)
+    for i in range(len(rows)):
+        steps[i] = step_for(steps[i])
+    for i in range(len(rows)):
+        scale = np.float32(1) / steps[i]
+        for place in range(half):
+            at = 2 * i * half + place
+            _store_pairs(pairs, i * half + place, scale * load(rows, at), scale * load(rows, at + half))
+
+
 @kernel
 def pair_columns(columns: np.ndarray, pairs: np.ndarray, steps: np.ndarray) -> None:
     """Round (n, 2, depth, LANES) float32 to (n, depth, LANES) `pairs`, with (n, LANES) `steps`."""
@@ -62,11 +93,11 @@ def pair_columns(columns: np.ndarray, pairs: np.ndarray, steps: np.ndarray) -> N
         scale = load(scales, 0)
         for k in range(depth):
             low, high = load(columns, first + k), load(columns, first + depth + k)
-            store_pairs(pairs, group * depth + k, scale * low, scale * high)
+            _store_pairs(pairs, group * depth + k, scale * low, scale * high)
 
 
 @intrinsic
-def store_pairs(_: Any, array: Any, place: Any, firsts: Any, seconds: Any) -> Any:
+def _store_pairs(_: Any, array: Any, place: Any, firsts: Any, seconds: Any) -> Any:
     """`pair` for `LANES` values of each kind, put at a place in contiguous int32."""
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
@@ -119,8 +150,10 @@ def _no_sums(_: Any) -> Any:
 def _add_products(_: Any, sums: Any, factor: Any, array: Any, place: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         source = builder.gep(vectors_in(context, builder, array, arguments[2], _PAIRS), [arguments[3]])
-        both = builder.load(source, align=4), repeated(builder, arguments[1], LANES)
-        return builder.add(arguments[0], (_by_instruction if _INSTRUCTION else _by_halves)(builder, *both))
+        pairs, sums = builder.load(source, align=4), arguments[0]
+        if _INSTRUCTION:
+            return builder.add(sums, _by_instruction(builder, pairs, repeated(builder, arguments[1], LANES)))
+        return _by_halves(builder, sums, pairs, arguments[1])
 
     return sums(sums, types.int32, array, types.intp), emit
 
@@ -135,14 +168,14 @@ def _by_instruction(builder: Any, *both: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, _INSTRUCTION), values)
 
 
-def _by_halves(builder: Any, *both: Any) -> Any:
-    """Widening products, which NEON makes at the rate of float32."""
-    values = [builder.bitcast(side, integers(16, 2 * LANES)) for side in both]
-    low, high = (
-        builder.mul(*(builder.sext(picked(builder, side, half), _PAIRS) for side in values))
-        for half in ([*range(start, 2 * LANES, 2)] for start in (0, 1))
-    )
-    return builder.add(low, high)
+def _by_halves(builder: Any, sums: Any, pairs: Any, factor: Any) -> Any:
+    """Widening products, of which NEON makes as many at once as of float32."""
+    values = builder.bitcast(pairs, integers(16, 2 * LANES))
+    for half in range(2):
+        own = builder.trunc(builder.lshr(factor, factor.type(16 * half)), ir.IntType(16))
+        both = picked(builder, values, [*range(half, 2 * LANES, 2)]), repeated(builder, own, LANES)
+        sums = builder.add(sums, builder.mul(*(builder.sext(side, _PAIRS) for side in both)))
+    return sums
 
 
 @intrinsic

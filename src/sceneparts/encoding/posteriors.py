@@ -6,28 +6,15 @@ rest are computed in float32. They are kept in one flat list, so no branch depen
 """
 
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import types
 
-from sceneparts.encoding.fixed_point import NORM, multiply_pairs, pair_columns, step_for, store_pairs
+from sceneparts.encoding.fixed_point import NORM, multiply_pairs, pair_rows, paired_columns
+from sceneparts.encoding.lanes import bits_at_least, largest, total
 from sceneparts.runtime.kernels import intrinsic, kernel
-from sceneparts.runtime.simd import (
-    LANES,
-    ROWS,
-    aligned,
-    copy_rows,
-    greater,
-    load,
-    pack_columns,
-    padded_rows,
-    store,
-    zeros,
-)
-from sceneparts.runtime.vectors import picked, repeated
+from sceneparts.runtime.simd import LANES, ROWS, aligned, copy_rows, greater, load, padded_rows, store, zeros
 
 _BATCH = 8 * ROWS
 _NEVER = np.float32(-1e30)
@@ -47,9 +34,7 @@ class LogTerms(NamedTuple):
 
 def log_terms(means: np.ndarray, variances: np.ndarray, priors: np.ndarray) -> LogTerms:
     linear, quadratic = (means / variances).T, -0.5 / variances.T
-    columns = np.stack([pack_columns(linear), pack_columns(quadratic)], axis=1)
-    pairs, steps = _aligned_zeros(*columns[:, 0].shape).view(np.int32), _aligned_zeros(len(columns), LANES)
-    pair_columns(np.ascontiguousarray(columns), pairs, steps)
+    pairs, steps = paired_columns(linear, quadratic)
     constants = np.full(steps.size, _NEVER)
     constants[: len(priors)] = np.log(priors) - (means**2 / variances + np.log(variances)).sum(axis=1) / 2
     exact = _aligned_zeros(len(means), 2, _padded(means.shape[1]))
@@ -99,7 +84,10 @@ def _add_powers(
     error = np.float32(1.01 * NORM * np.sqrt(2 * pairs.shape[1]))
     for start in range(0, len(descriptors), _BATCH):
         count = copy_rows(descriptors, start, powers)
-        _square_and_round(powers, rounded, row_steps)
+        for i in range(count):
+            for at in range(i * places, i * places + places // 2):
+                store(powers, at + places // 2, load(powers, at) * load(powers, at))
+        pair_rows(powers, rounded, row_steps)
         for group in range(groups):
             multiply_pairs(rounded, row_steps, pairs, steps, group, rough, (group, groups))
         listed = _flag_likely(
@@ -113,26 +101,6 @@ def _add_powers(
             for place in range(places):
                 at = (cell * len(exact) + k) * places + place
                 store(sums, at, load(sums, at) + q * load(powers, row * places + place))
-
-
-@kernel
-def _square_and_round(powers: np.ndarray, rounded: np.ndarray, steps: np.ndarray) -> None:
-    """Put the squares of each row's first half in its second, and pair the halves in `rounded`."""
-    half = rounded.shape[1] // LANES
-    for i in range(len(powers)):
-        lengths = zeros()
-        for place in range(2 * i * half, (2 * i + 1) * half):
-            squares = load(powers, place) * load(powers, place)
-            store(powers, place + half, squares)
-            lengths = lengths + squares + squares * squares
-        steps[i] = _total(lengths)
-    for i in range(len(powers)):
-        steps[i] = step_for(steps[i])
-    for i in range(len(powers)):
-        scale = np.float32(1) / steps[i]
-        for place in range(half):
-            at = 2 * i * half + place
-            store_pairs(rounded, i * half + place, scale * load(powers, at), scale * load(powers, at + half))
 
 
 @kernel
@@ -156,10 +124,10 @@ def _flag_likely(
             logs = load(rough, at) + load(constants, group)
             lowest_best = greater(lowest_best, logs - doubt)
             store(rough, at, logs + doubt)
-        floors[i] = _largest(lowest_best) + least
+        floors[i] = largest(lowest_best) + least
     for i in range(len(row_steps)):
         for group in range(groups):
-            bits = _bits_at_least(load(rough, i * groups + group), floors[i])
+            bits = bits_at_least(load(rough, i * groups + group), floors[i])
             rows[listed], firsts[listed], flags[listed] = i, group * LANES, bits
             listed += np.uint64(bits != 0)
     return int(np.int64(listed))
@@ -195,7 +163,7 @@ def _posteriors(
         row, k, products = rows[j], gaussians[j], zeros()
         for place in range(places):
             products = products + load(powers, row * places + place) * load(exact, k * places + place)
-        posteriors[j] = _total(products) + constants[k]
+        posteriors[j] = total(products) + constants[k]
         tops[row] = max(tops[row], posteriors[j])
     for j in range(len(posteriors)):
         log = posteriors[j] - tops[rows[j]]
@@ -207,35 +175,6 @@ def _posteriors(
     for j in range(np.int64(kept)):
         posteriors[j] /= totals[rows[j]]
     return int(np.int64(kept))
-
-
-def _across_lanes(operation: Callable[[Any, Any, Any], Any]) -> Any:
-    @intrinsic
-    def reduce(_: Any, values: Any) -> Any:
-        def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-            (vector,) = arguments
-            while half := vector.type.count // 2:
-                vector = operation(
-                    builder, *(picked(builder, vector, [*range(s, s + half)]) for s in (0, half))
-                )
-            return builder.extract_element(vector, ir.IntType(32)(0))
-
-        return types.float32(values), emit
-
-    return reduce
-
-
-_total = _across_lanes(lambda builder, a, b: builder.fadd(a, b))
-_largest = _across_lanes(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-
-
-@intrinsic
-def _bits_at_least(_: Any, values: Any, floor: Any) -> Any:
-    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        reached = builder.fcmp_ordered(">=", arguments[0], repeated(builder, arguments[1], LANES))
-        return builder.zext(builder.bitcast(reached, ir.IntType(LANES)), ir.IntType(32))
-
-    return types.uint32(values, types.float32), emit
 
 
 @intrinsic

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from sceneparts.features.types import LocalFeatures
+from sceneparts.features.windows import window_features
 from sceneparts.images import half_octaves
 from sceneparts.runtime.kernels import kernel
 
@@ -37,7 +38,9 @@ def colour_features(rgb: np.ndarray) -> LocalFeatures:
     3 pixels: 96 values. It is turned so that its brighter half is on the left, as its mirror's is.
     """
     colours = opponent_colours(rgb)
-    return LocalFeatures.join([_colour_grid(_shrunk(colours, factor)) for factor in half_octaves(_SCALES)])
+    grids = [colour_moments(_shrunk(colours, factor), _BIN) for factor in half_octaves(_SCALES)]
+    roomy = [(roots, 1) for roots in grids if min(roots.shape[:2]) >= _BINS]
+    return window_features(roomy, _BINS, DEPTH, _fill_turned)
 
 
 def area_means(image: np.ndarray, rows: int, columns: int) -> np.ndarray:
@@ -50,13 +53,6 @@ def area_means(image: np.ndarray, rows: int, columns: int) -> np.ndarray:
 def _shrunk(colours: np.ndarray, factor: float) -> np.ndarray:
     rows, columns = (max(round(side * factor), 1) for side in colours.shape[:2])
     return area_means(colours, rows, columns) if factor < 1 else colours
-
-
-def _colour_grid(colours: np.ndarray) -> LocalFeatures:
-    if min(colours.shape[:2]) < _BIN * _BINS:
-        return LocalFeatures.none(DEPTH)
-    roots = colour_moments(colours, _BIN)
-    return LocalFeatures.of_windows(_turned_patches(roots), roots.shape[0], roots.shape[1], _BINS)
 
 
 @lru_cache(maxsize=256)
@@ -120,9 +116,8 @@ def _moments(lines: np.ndarray, side: int) -> np.ndarray:
 
 
 @kernel
-def _turned_patches(roots: np.ndarray) -> np.ndarray:
+def _fill_turned(roots: np.ndarray, patches: np.ndarray) -> None:
     rows, columns = roots.shape[0] - _BINS + 1, roots.shape[1] - _BINS + 1
-    patches = np.empty((rows * columns, DEPTH), np.float32)
     ways = np.empty((2, 6, roots.shape[0], roots.shape[1]), np.float32)  # As it is, and from right to left.
     for y in range(roots.shape[0]):
         for x in range(roots.shape[1]):
@@ -137,11 +132,10 @@ def _turned_patches(roots: np.ndarray) -> np.ndarray:
                     lead += roots[y, left, _BRIGHTNESS] - roots[y, right, _BRIGHTNESS]
             way = np.uint64(lead < 0)
             first = np.uint64(columns - 1 - column if way else column)
+            i, top = np.uint64(row * columns + column), np.uint64(row)
             for moment in range(6):
                 for y in range(_BINS):
-                    at = (moment * _BINS + y) * _BINS
-                    for x in range(_BINS):
-                        patches[row * columns + column, at + x] = ways[
-                            way, moment, row + y, first + np.uint64(x)
-                        ]
-    return patches
+                    # Read before writing, so that the four move as one vector.
+                    line = ways[way, moment, top + np.uint64(y), first:]
+                    for x, value in enumerate((line[0], line[1], line[2], line[3])):
+                        patches[i, (moment * _BINS + y) * _BINS + x] = value

@@ -13,10 +13,12 @@ import numpy as np
 
 from sceneparts.features.types import as_grey
 from sceneparts.runtime.kernels import kernel
+from sceneparts.runtime.simd import load_eight, store
 
 CELL = 8
 CHANNELS = 31
 _DIRECTIONS = 18
+_EIGHTS = 3  # A histogram is padded to so many vectors of eight.
 _CLIP = np.float32(0.2)
 # Tangents of the borders between directions in the first quadrant: 10°, 30°, 50° and 70°.
 _BORDERS = tuple(np.tan(np.radians([10, 30, 50, 70])).astype(np.float32))
@@ -30,8 +32,17 @@ def hog(grey: np.ndarray) -> np.ndarray:
     Cells are 8 pixels square and start at the top left corner; a last partial cell counts if it is
     at least half full.
     """
-    grey = as_grey(grey)
-    return _normalise(_histograms(grey, *cell_counts(grey)))
+    return hog_beside(grey := as_grey(grey), np.empty((*cell_counts(grey), 0), np.float32))
+
+
+def hog_beside(grey: np.ndarray, extra: np.ndarray) -> np.ndarray:
+    """`hog` of an image known to be finite, with (rows, columns, n) `extra` values after each cell's."""
+    histograms = _histograms(np.require(grey, np.float32, ["C", "W"]), *cell_counts(grey))
+    cells = np.empty((*histograms.shape[:2], CHANNELS + extra.shape[2]), np.float32)
+    cells[..., CHANNELS:] = extra
+    if cells.size:
+        _normalise(histograms, cells)
+    return cells
 
 
 def cell_counts(grey: np.ndarray) -> tuple[int, int]:
@@ -51,15 +62,15 @@ def _row_gradients(grey: np.ndarray, y: int, magnitudes: np.ndarray, slots: np.n
         direction = 9 - direction if (dx < 0) | ((dx == 0) & (dy < 0)) else direction
         direction = _DIRECTIONS - direction if (dy < 0) & (direction > 0) else direction
         magnitudes[x] = np.sqrt(dx * dx + dy * dy)
-        slots[x] = (x + 1 + CELL // 2) * _DIRECTIONS + direction
+        slots[x] = (x + 1 + CELL // 2) * 8 * _EIGHTS + direction
 
 
 @kernel
 def _histograms(grey: np.ndarray, rows: int, columns: int) -> np.ndarray:
     """Votes go to one histogram per pixel column, so neighbours never wait on each other's sums."""
     height, width = grey.shape
-    histograms = np.zeros((rows, columns, _DIRECTIONS), np.float32)
-    upper = np.zeros((columns + 2) * CELL * _DIRECTIONS, np.float32)
+    histograms = np.empty((rows, columns, 8 * _EIGHTS), np.float32)
+    upper = np.zeros((columns + 2) * CELL * 8 * _EIGHTS, np.float32)
     lower = np.zeros_like(upper)
     magnitudes = np.empty(max(width - 2, 0), np.float32)
     slots = np.empty(len(magnitudes), np.uint32)
@@ -82,13 +93,13 @@ def _histograms(grey: np.ndarray, rows: int, columns: int) -> np.ndarray:
 @kernel
 def _gather_columns(by_pixel: np.ndarray, cells: np.ndarray) -> None:
     for column in range(len(cells)):
-        near = by_pixel[column * CELL * _DIRECTIONS :]
-        for direction in range(_DIRECTIONS):
-            total = np.float32(0)
-            for x in range(CELL):
-                rising, falling = x * _DIRECTIONS, (2 * CELL - 1 - x) * _DIRECTIONS
-                total += _RAMP[x] * (near[rising + direction] + near[falling + direction])
-            cells[column, direction] = total
+        for eight in range(_EIGHTS):
+            first, last = column * CELL * _EIGHTS + eight, ((column + 2) * CELL - 1) * _EIGHTS + eight
+            total = _RAMP[0] * (load_eight(by_pixel, first) + load_eight(by_pixel, last))
+            for x in range(1, CELL):
+                both = load_eight(by_pixel, first + x * _EIGHTS) + load_eight(by_pixel, last - x * _EIGHTS)
+                total = total + _RAMP[x] * both
+            store(cells, column * _EIGHTS + eight, total)
 
 
 @kernel
@@ -111,25 +122,34 @@ def _inverse_block_norms(histograms: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _normalise(histograms: np.ndarray) -> np.ndarray:
+def _normalise(histograms: np.ndarray, cells: np.ndarray) -> None:
     rows, columns, _ = histograms.shape
-    cells = np.zeros((rows, columns, CHANNELS), np.float32)
-    if cells.size == 0:
-        return cells
-    inverse = _inverse_block_norms(histograms)
-    half = np.float32(0.5)
+    inverse, values = _inverse_block_norms(histograms), np.zeros(32, np.float32)
+    scaled, half = np.empty(32, np.float32), np.float32(0.5)
     for row in range(rows):
         for column in range(columns):
-            for block in range(4):
-                scale = inverse[row + block // 2, column + block % 2]
+            for o in range(_DIRECTIONS):
+                values[o] = histograms[row, column, o]
+            for o in range(9):
+                values[_DIRECTIONS + o] = histograms[row, column, o] + histograms[row, column, o + 9]
+            a, b, c, d = (
+                inverse[row, column],
+                inverse[row, column + 1],
+                inverse[row + 1, column],
+                inverse[row + 1, column + 1],
+            )
+            for o in range(32):
+                value = values[o]
+                scaled[o] = (
+                    min(a * value, _CLIP)
+                    + min(b * value, _CLIP)
+                    + min(c * value, _CLIP)
+                    + min(d * value, _CLIP)
+                )
+            for o in range(27):
+                cells[row, column, o] = half * scaled[o]
+            for block, scale in enumerate((a, b, c, d)):
                 texture = np.float32(0)
-                for o in range(9):
-                    forward = histograms[row, column, o] * scale
-                    backward = histograms[row, column, o + 9] * scale
-                    both = min(forward + backward, _CLIP)
-                    cells[row, column, o] += half * min(forward, _CLIP)
-                    cells[row, column, o + 9] += half * min(backward, _CLIP)
-                    cells[row, column, o + 18] += half * both
-                    texture += both
+                for o in range(_DIRECTIONS, 27):
+                    texture += min(scale * values[o], _CLIP)
                 cells[row, column, 27 + block] = texture * np.float32(18**-0.5)
-    return cells

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sceneparts.features.colour import cell_colours
-from sceneparts.features.hog import CELL, cell_counts, hog
+from sceneparts.features.hog import CELL, cell_counts, hog_beside
 from sceneparts.features.learned.backbone import Backbone, Tokens
 from sceneparts.features.types import FeatureGrid
 from sceneparts.images import Photo, Picture, decode, resize
@@ -44,7 +44,7 @@ def picture_pyramids(
     """`tokens` are the pictures' own, where the caller has them already."""
     if grid.feature == "dino":
         return [[own.grid()] for own in tokens or backbone.tokens(pictures)]
-    return [_hog_pyramid(_levels(picture, grid), grid) for picture in pictures]
+    return [_hog_pyramid(_levels(picture, grid)) for picture in pictures]
 
 
 def pyramids_and_mirrors(
@@ -56,22 +56,17 @@ def pyramids_and_mirrors(
         return picture_pyramids(pictures, grid, backbone, tokens), picture_pyramids(mirrors, grid, backbone)
     levels = [_levels(picture, grid) for picture in pictures]
     flipped = [[(grey[:, ::-1], colours[:, ::-1]) for grey, colours in own] for own in levels]
-    return [_hog_pyramid(own, grid) for own in levels], [_hog_pyramid(own, grid) for own in flipped]
+    return [_hog_pyramid(own) for own in levels], [_hog_pyramid(own) for own in flipped]
 
 
 def _levels(picture: Picture, grid: GridSettings) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Each level's grey image, and its cells' colours if they are wanted."""
-    greys = [resize(picture.grey, factor) for factor in grid.factors]
-    return [
-        (grey, cell_colours(picture.rgb, *(cell_counts(grey) if grid.colour else (0, 0)))) for grey in greys
-    ]
+    """Each level's grey image, and its cells' weighted colours if they are wanted."""
+    greys, kept = [resize(picture.grey, factor) for factor in grid.factors], 3 if grid.colour else 0
+    return [(grey, grid.colour * cell_colours(picture.rgb, *cell_counts(grey))[..., :kept]) for grey in greys]
 
 
-def _hog_pyramid(levels: Sequence[tuple[np.ndarray, np.ndarray]], grid: GridSettings) -> Pyramid:
+def _hog_pyramid(levels: Sequence[tuple[np.ndarray, np.ndarray]]) -> Pyramid:
     return [
-        FeatureGrid(
-            np.dstack([hog(grey), grid.colour * colours]) if grid.colour else hog(grey),
-            (CELL / grey.shape[1], CELL / grey.shape[0]),
-        )
+        FeatureGrid(hog_beside(grey, colours), (CELL / grey.shape[1], CELL / grey.shape[0]))
         for grey, colours in levels
     ]

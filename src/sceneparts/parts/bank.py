@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from sceneparts.geometry import Layout, to_pixels
 from sceneparts.images import ImageLike, Photo, Picture, as_photo, as_photos
 from sceneparts.parts.gallery import Gallery
 from sceneparts.parts.responses import Responses, respond
+from sceneparts.parts.scan import Reused
 from sceneparts.parts.settings import PartsSettings
 from sceneparts.runtime.execution import Run, serial_libraries
 
@@ -94,12 +96,16 @@ class PartBank:
         self, pictures: Sequence[Picture], backbone: Backbone, tokens: Sequence[Tokens] = ()
     ) -> Responses:
         """`pictures` come from `grid_picture`; see `picture_pyramids` for `tokens`."""
-        grid, detectors = self.settings.grid, (self.filters, self.biases, self.layout)
+        grid, detectors = self.settings.grid, (self._reused, self.biases, self.layout)
         if not self.settings.parts.mirror:
             return respond(picture_pyramids(pictures, grid, backbone, tokens), *detectors)
         plain, mirrors = pyramids_and_mirrors(pictures, grid, backbone, tokens)
         both = respond(plain + mirrors, *detectors)
         return both[: len(plain)].with_mirrors(both[len(plain) :])
+
+    @cached_property
+    def _reused(self) -> Reused:
+        return Reused(self.filters)
 
     def _pooled_scores(self, photos: Sequence[Photo]) -> np.ndarray:
         pictures = [grid_picture(photo, self.settings.grid) for photo in photos]

@@ -11,6 +11,7 @@ from sceneparts.geometry import Layout
 from sceneparts.images import Photo
 from sceneparts.images.thumbnails import crop, from_jpeg, to_jpeg
 from sceneparts.parts.responses import respond
+from sceneparts.parts.scan import Reused
 from sceneparts.runtime.execution import Run
 
 SIDE = 48
@@ -50,7 +51,7 @@ def best_detections(
 ) -> np.ndarray:
     """Sightings of each filter's best few photos among `pyramids`, which are photos `numbers`."""
     scanning = partial(
-        respond, filters=filters, biases=np.zeros(len(filters), np.float32), layout=Layout.of("1x1")
+        respond, reused=Reused(filters), biases=np.zeros(len(filters), np.float32), layout=Layout.of("1x1")
     )
     responses = run.map(scanning, run.batches(pyramids), "Finding the best detections")
     scores = np.concatenate([np.where(r.found, r.peaks, -np.inf) for r in responses])
@@ -76,7 +77,7 @@ def make_gallery(sightings: np.ndarray, photos: Sequence[Photo], grid: GridSetti
     for crops, rows in zip(cut, rows_by_photo.values(), strict=True):
         thumbnails[rows] = crops
     strips = np.split(thumbnails, np.flatnonzero(np.diff(sightings["part"])) + 1)
-    jpegs = [to_jpeg(np.hstack(list(strip))) for strip in strips]
+    jpegs = run.map(lambda strip: to_jpeg(np.hstack(list(strip))), strips)
     ends = np.cumsum([len(jpeg) for jpeg in jpegs])
     return Gallery(np.frombuffer(b"".join(jpegs), np.uint8), ends, sightings["part"], sightings["round"])
 

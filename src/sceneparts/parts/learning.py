@@ -52,7 +52,7 @@ def learn_parts(
     in_twos = _is_small(settings) and run.workers > 1 and not run.scheduler
     if in_twos and any(run.cache.recall(own) is None for own in keys):
         _ = miner.background, miner.validation  # Before both threads ask for them.
-    inner = run.quiet() if in_twos else run
+    inner = replace(run.quiet(), jobs=-(-run.workers // 2)) if in_twos else run
     tasks = [
         (label, inner.portion(_STAGE, label / class_count, (label + 1) / class_count))
         for label in range(class_count)
@@ -85,7 +85,7 @@ class _Miner:
 
     @cached_property
     def validation(self) -> Validation:
-        return Validation(self._pyramids(self.split.validation), self.labels[self.split.validation])
+        return Validation(self._pyramids(self.split.validation, self.run), self.labels[self.split.validation])
 
     def learn_class(self, label: int, run: Run) -> Arrays:
         settings, background = self.settings, self.background
@@ -94,7 +94,7 @@ class _Miner:
         if len(places) == 0:
             return {}
         photos = [self.photos[i] for i in self.split.mining[places]]
-        pyramids = self._pyramids(self.split.mining[places])
+        pyramids = self._pyramids(self.split.mining[places], run)
         tiles = Tiles(pyramids, settings.parts.block, MINING_LAYOUT)
         # 2.1 Seeding: blocks on mid-sized superpixels.
         seeds = propose_seeds(photos, pyramids, tiles, settings, rng, run.portion(_STAGE, 0, 0.1))
@@ -148,9 +148,9 @@ class _Miner:
             gallery,
         )
 
-    def _pyramids(self, numbers: np.ndarray) -> list[Pyramid]:
+    def _pyramids(self, numbers: np.ndarray, run: Run) -> list[Pyramid]:
         building = partial(photo_pyramids, grid=self.settings.grid, backbone=self.backbone)
-        batches = self.run.map(building, self.run.batches([self.photos[i] for i in numbers]))
+        batches = run.map(building, run.batches([self.photos[i] for i in numbers]))
         return [pyramid for batch in batches for pyramid in batch]
 
 

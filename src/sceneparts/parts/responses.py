@@ -7,7 +7,7 @@ import numpy as np
 
 from sceneparts.features.pyramid import Pyramid
 from sceneparts.geometry import Layout
-from sceneparts.parts.scan import scan
+from sceneparts.parts.scan import Reused, scan
 from sceneparts.parts.tiles import Tiles
 
 
@@ -41,13 +41,11 @@ class Responses:
         return [self[photo] for photo in range(len(self.scores))]
 
 
-def respond(
-    pyramids: Sequence[Pyramid], filters: np.ndarray, biases: np.ndarray, layout: Layout
-) -> Responses:
-    tiles = Tiles(pyramids, filters.shape[1], layout)
-    peaks = scan(tiles, filters).over(layout.membership)
+def respond(pyramids: Sequence[Pyramid], reused: Reused, biases: np.ndarray, layout: Layout) -> Responses:
+    tiles = Tiles(pyramids, reused.filters.shape[1], layout)
+    peaks = scan(tiles, reused).over(layout.membership)
     found = peaks.windows >= 0
     scores = np.where(found, peaks.scores + biases, np.float32(0))
-    boxes = np.zeros((len(pyramids), len(filters), 4), np.float32)
+    boxes = np.zeros((len(pyramids), len(biases), 4), np.float32)
     boxes[found[:, 0]] = tiles.boxes[peaks.windows[:, 0][found[:, 0]]]
     return Responses(scores, scores[:, 0], boxes, found[:, 0])

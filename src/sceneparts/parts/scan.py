@@ -1,7 +1,9 @@
 """The scan: each filter's best window in each region of each photo. Score maps are never stored."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from numba import types
 
 from sceneparts.encoding.fixed_point import multiply_pairs
 from sceneparts.parts.fourier import load_complex, store_complex, transform
-from sceneparts.parts.spectra import HALF, TILE, filter_spectra
+from sceneparts.parts.spectra import HALF, TILE, Spectra, filter_spectra
 from sceneparts.parts.tiles import Tiles
 from sceneparts.runtime.execution import spans
 from sceneparts.runtime.kernels import intrinsic, kernel
@@ -17,6 +19,8 @@ from sceneparts.runtime.simd import LANES, ROWS, Steps, aligned, load, pack_colu
 from sceneparts.runtime.vectors import integers, repeated, vectors_in
 
 NO_SCORE = np.float32(-1e30)
+
+_MOST_BYTES_KEPT = 2**27
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,18 +35,40 @@ class Peaks:
         return Peaks(*_best_among(self.scores, self.windows, membership))
 
 
-def scan(tiles: Tiles, filters: np.ndarray) -> Peaks:
+@dataclass(frozen=True, eq=False)
+class Reused:
+    """Filters that will meet many tiles, and so keep their spectra unless those are too large."""
+
+    filters: np.ndarray
+
+    def spectra(self) -> Iterator[Spectra]:
+        size = 4 * HALF * TILE * len(self.filters) * self.filters.shape[3]
+        return iter(self._kept) if size <= _MOST_BYTES_KEPT else _spectra(self.filters)
+
+    @cached_property
+    def _kept(self) -> list[Spectra]:
+        return list(_spectra(self.filters))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Reused, (self.filters,)
+
+
+def scan(tiles: Tiles, given: np.ndarray | Reused) -> Peaks:
     """The highest w · x of each (block, block, depth) filter w in each layout cell of each photo."""
+    filters = given.filters if isinstance(given, Reused) else given
     if filters.shape[1:] != (expected := (tiles.block, tiles.block, tiles.depth)):
         raise ValueError(f"Expected filters of shape {expected}, not {filters.shape[1:]}.")
     scores = np.empty((*tiles.shape, len(filters)), np.float32)
     windows = np.empty(scores.shape, np.int32)
-    scan_lanes = _scan_directly if tiles.direct else _scan_spectra
+    spectra = given.spectra() if isinstance(given, Reused) and not tiles.direct else _spectra(filters)
     best, where = (aligned(math.prod(tiles.shape)).reshape(*tiles.shape, LANES) for _ in range(2))
     where = where.view(np.int32)
     for span in spans(len(filters), LANES):
         best[:], where[:] = NO_SCORE, -1
-        scan_lanes(tiles, filters[span], best.ravel(), where.ravel())
+        if tiles.direct:
+            _scan_directly(tiles, filters[span], best.ravel(), where.ravel())
+        else:
+            _scan_lanes(*tiles.spectra, tiles.slots, *next(spectra), best.ravel(), where.ravel())
         count = span.stop - span.start
         scores[..., span], windows[..., span] = best[..., :count], where[..., :count]
     return Peaks(scores, windows)
@@ -54,8 +80,8 @@ def _scan_directly(tiles: Tiles, filters: np.ndarray, best: np.ndarray, where: n
     where[where >= 0] = tiles.windows[where[where >= 0]]
 
 
-def _scan_spectra(tiles: Tiles, filters: np.ndarray, best: np.ndarray, where: np.ndarray) -> None:
-    _scan_lanes(*tiles.spectra, tiles.slots, *filter_spectra(filters), best, where)
+def _spectra(filters: np.ndarray) -> Iterator[Spectra]:
+    return (filter_spectra(filters[span]) for span in spans(len(filters), LANES))
 
 
 @kernel

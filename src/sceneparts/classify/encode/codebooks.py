@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from sceneparts.classify.encode.patches import CHANNELS, Patches
+from sceneparts.classify.encode.reducing import Reduction
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.encoding.codebook import learn_projection, learn_words
 from sceneparts.encoding.fisher import learn_fisher
@@ -67,7 +68,7 @@ def _mixture(
         projection, axes=projection.axes[:, deviations >= _NEGLIGIBLE_DEVIATION * deviations[0]]
     )
     mixture = learn_fisher(
-        sample.reduced(projection), stage.gaussians, seed, run, cutoff=settings.fisher.cutoff
+        Reduction(projection)(sample), stage.gaussians, seed, run, cutoff=settings.fisher.cutoff
     )
     arrays = {"pca_mean": projection.mean, "pca_axes": np.ascontiguousarray(projection.axes)}
     arrays |= {"means": mixture.means, "variances": mixture.variances, "priors": mixture.priors}

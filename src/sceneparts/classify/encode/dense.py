@@ -1,12 +1,13 @@
 """The dense encodings (section 3.2): from a picture to statistics in each cell of a layout."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from sceneparts.classify.encode.patches import CHANNELS, dense_descriptors
+from sceneparts.classify.encode.reducing import Reduction
 from sceneparts.classify.encode.table import ENCODINGS
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.encoding.codebook import Projection, nearest_words
@@ -17,6 +18,8 @@ from sceneparts.features.learned.backbone import Tokens
 from sceneparts.geometry import Layout
 from sceneparts.images import Picture
 from sceneparts.runtime.cache import Arrays
+
+_layout = cache(Layout.of)  # Each works out its regions once.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +47,7 @@ class DenseCoder:
     ) -> dict[str, Accumulated]:
         """Each encoding's statistics in at least `fineness` cells each way."""
         settings, encoders, found = self.settings, self._encoders, Arrays()
-        layouts = {name: Layout.of(settings.regions(name), fineness) for name in encoders}
+        layouts = {name: _layout(settings.regions(name), fineness) for name in encoders}
 
         def cells(name: str, centres: np.ndarray) -> tuple[np.ndarray, int]:
             return layouts[name].cells(centres), layouts[name].cell_count
@@ -57,7 +60,7 @@ class DenseCoder:
         for channel, describe in CHANNELS.items():
             if names := settings.stack.encoding_of(channel):
                 patches = describe(picture, tokens, settings)
-                points = patches.reduced(Projection(*self._arrays(channel, "pca_mean", "pca_axes")))
+                points = self._reductions[channel](patches)
                 found |= {n: encoders[n].accumulate(points, *cells(n, patches.centres)) for n in names}
         for source, own in (("lifted", tokens), ("companion", companion)):
             for name in settings.stack.encoding_of(source):
@@ -86,6 +89,11 @@ class DenseCoder:
             n: e.encoder(codebooks.get(e.source), vars(self.settings).get(e.stage or ""))
             for n, e in rows.items()
         }
+
+    @cached_property
+    def _reductions(self) -> dict[str, Reduction]:
+        channels = filter(self.settings.stack.encoding_of, CHANNELS)
+        return {c: Reduction(Projection(*self._arrays(c, "pca_mean", "pca_axes"))) for c in channels}
 
     def _arrays(self, channel: str, *names: str) -> list[np.ndarray]:
         return [self.vocabulary[f"{channel}.{name}"] for name in names]

@@ -1,6 +1,6 @@
 """From photos to the vectors that the SVMs see (sections 3.1 to 3.3)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import zip_longest
@@ -8,6 +8,7 @@ from itertools import zip_longest
 import numpy as np
 
 from sceneparts.classify.encode.dense import Accumulated, DenseCoder
+from sceneparts.classify.encode.halves import as_halves
 from sceneparts.classify.encode.table import ENCODINGS, PARTS
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.encoding.chi2 import chi2_map
@@ -91,7 +92,10 @@ class SceneDescriber:
 
     def _vectors(self, backbones: Backbones, dtype: type, photos: Sequence[Photo]) -> Arrays:
         described = [or_raise(outcome) for outcome in self.describe(photos, backbones)]
-        return {n: np.stack([d.vector(n) for d in described], dtype=dtype) for n in self.settings.stack.names}
+        convert: Callable[[np.ndarray], np.ndarray] = (
+            as_halves if dtype is np.float16 else partial(np.asarray, dtype=dtype)
+        )
+        return {n: np.stack([convert(d.vector(n)) for d in described]) for n in self.settings.stack.names}
 
     def _description(
         self,

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from sceneparts.classify.settings import ClassifierSettings
-from sceneparts.encoding.codebook import Projection
 from sceneparts.features import LocalFeatures
 from sceneparts.features.blocks import block_features
 from sceneparts.features.colour import colour_features
@@ -14,7 +13,6 @@ from sceneparts.features.dense import dense_features
 from sceneparts.features.folding import fold_mirrors
 from sceneparts.features.learned.backbone import Tokens
 from sceneparts.images import Picture, half_octaves
-from sceneparts.runtime.kernels import kernel
 
 _BLOCK_HEIGHT_WEIGHT = 0.7
 
@@ -27,25 +25,6 @@ class Patches:
     centres: np.ndarray
     context: np.ndarray
     unit: bool
-
-    def reduced(self, projection: Projection) -> np.ndarray:
-        return _side_by_side(projection(self.descriptors), np.ascontiguousarray(self.context), self.unit)
-
-
-@kernel
-def _side_by_side(projected: np.ndarray, context: np.ndarray, unit: bool) -> np.ndarray:
-    count, depth = projected.shape
-    joined = np.empty((count, depth + context.shape[1]), np.float32)
-    for i in range(count):
-        square = np.float32(0)
-        for k in range(depth):
-            square += projected[i, k] * projected[i, k]
-        scale = np.float32(1) / np.sqrt(max(square, np.float32(1e-24))) if unit else np.float32(1)
-        for k in range(depth):
-            joined[i, k] = scale * projected[i, k]
-        for k in range(context.shape[1]):
-            joined[i, depth + k] = context[i, k]
-    return joined
 
 
 def dense_descriptors(

@@ -8,15 +8,15 @@ from functools import partial
 
 import numpy as np
 
+from sceneparts.classify.encode.halves import widen
 from sceneparts.classify.encode.table import PARTS
 from sceneparts.classify.settings import StackSettings
 from sceneparts.classify.train.products import centred_gram
 from sceneparts.errors import StorageError
 from sceneparts.runtime.execution import Run, spans
-from sceneparts.runtime.kernels import kernel
 
 _VALUES_IN_MEMORY = 2**25
-_ROWS_PER_TASK = 64
+_ROWS_PER_TASK, _COLUMNS_PER_TASK = 64, 2048
 
 
 class Vectors:
@@ -47,8 +47,10 @@ class Vectors:
     def combine(self, rows: np.ndarray, coefficients: np.ndarray, run: Run) -> np.ndarray:
         """(n, width) float32: the sums of `rows` weighted by each row of (n, rows) `coefficients`."""
         sums = np.empty((len(coefficients), self.width), np.float32)
+        weighting = partial(np.matmul, coefficients.astype(np.float32))
         for span, values in self._columns(rows, "Finishing the model", run):
-            sums[:, span] = coefficients.astype(np.float32) @ values
+            pieces = [values[:, some] for some in spans(values.shape[1], _COLUMNS_PER_TASK)]
+            sums[:, span] = np.hstack(run.map(weighting, pieces))
         return sums
 
     def products(self, rows: np.ndarray, directions: np.ndarray, run: Run) -> np.ndarray:
@@ -72,18 +74,7 @@ class Vectors:
             for row, target in zip(rows[some].tolist(), halves, strict=True):
                 self._file.seek((row * self.width + column) * halves.itemsize)
                 self._file.readinto(target.data)
-        _widen(halves.ravel(), values[some].ravel())
-
-
-@kernel
-def _widen(halves: np.ndarray, values: np.ndarray) -> None:
-    """Finite float16, given as its bits, to float32. NumPy converts one value at a time."""
-    for k in range(len(halves)):
-        bits = np.int32(halves[k])
-        size = np.int32(bits & 0x7FFF)
-        normal = np.int32((size << 13) + (112 << 23)).view(np.float32)
-        value = normal if size >= 1024 else np.float32(size) * np.float32(2.0**-24)
-        values[k] = -value if bits & 0x8000 else value
+        widen(halves.ravel(), values[some].ravel())
 
 
 @dataclass(frozen=True, eq=False)

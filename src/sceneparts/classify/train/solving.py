@@ -76,8 +76,11 @@ def solve(
     for share in shares:
         stacked = stacks_of(vectors, rows, share, settings, run)
         validated = validated or validate(stacked, vectors, rows, share, settings, run, directions)
-        for stack in stacked:
-            machines = fit_machines(stack.gram, rows.labels[share], validated[0].c, settings.svm.loss, run)
+        c, ready = validated[0].c, validated[0].held_out.machines if share is shares[0] else ()
+        fitted = ready or [
+            fit_machines(s.gram, rows.labels[share], c, settings.svm.loss, run) for s in stacked
+        ]
+        for stack, machines in zip(stacked, fitted, strict=True):
             weight, mixing = stack.share / len(shares), validated[0].mixing
             baselines += weight * mixing(machines.biases)
             coefficients = weight * mixing.matrix @ machines.coefficients

@@ -11,10 +11,11 @@ import numpy as np
 
 from sceneparts.classify.train.calibration import class_balance
 from sceneparts.classify.train.gram import Stack
-from sceneparts.runtime.execution import Run
+from sceneparts.runtime.execution import Run, spans
 
 _TOLERANCE = 0.01
 _LARGEST_INVERTED_WHOLE = 128
+_ROWS_PER_TASK = 320
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,16 +44,16 @@ def fit_rows(stack: Stack, rows: np.ndarray, labels: np.ndarray, c: float, loss:
 
 
 def leave_each_out(
-    stack: Stack, labels: np.ndarray, scored: np.ndarray, c: float
-) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
-    """Each encoding's (scored, classes) terms, the (classes,) biases and the (rows, classes) scores.
+    stack: Stack, labels: np.ndarray, scored: np.ndarray, c: float, run: Run
+) -> tuple[dict[str, np.ndarray], Machines, np.ndarray]:
+    """Each encoding's (scored, classes) terms, the fit to all rows and the (rows, classes) scores.
 
     A row's terms are from the fit without it. With A the inverse of the squared loss's system and β its
     solution, that fit is β − A[i] β[i] / A[i, i] (Cawley and Talbot 2004). The biases are from all rows:
     without it, a row's class would be the smallest, which among few photos outweighs all evidence.
     """
     count, targets = len(labels), _targets(labels)
-    _invert(inverse := _system(stack.gram[:count, :count], labels, c))
+    _invert(inverse := _system(stack.gram[:count, :count], labels, c), run)
     solved = inverse @ targets
     steps = solved[:count] / inverse.diagonal()[:count, None]
     scores, rows = targets[:count] - steps * (1 - inverse[:count, -1:]), inverse[:count, :count][scored]
@@ -60,7 +61,7 @@ def leave_each_out(
         name: own @ solved[:-1] - np.einsum("ij,ij->i", own, rows)[:, None] * steps[scored]
         for name, own in ((name, products[:, :count]) for name, products in stack.products.items())
     }
-    return terms, solved[-1], scores
+    return terms, Machines(solved[:-1].T, solved[-1]), scores
 
 
 def _system(gram: np.ndarray, labels: np.ndarray, c: float) -> np.ndarray:
@@ -71,20 +72,26 @@ def _system(gram: np.ndarray, labels: np.ndarray, c: float) -> np.ndarray:
     return system
 
 
-def _invert(system: np.ndarray) -> None:
+def _invert(system: np.ndarray, run: Run) -> None:
     """In place, by Schur complements. Symmetry halves the work, and nearly all of it is in products."""
     if len(system) <= _LARGEST_INVERTED_WHOLE:
         system[:] = np.linalg.inv(system)
         return
     half = len(system) // 2
     first, across, last = system[:half, :half], system[:half, half:], system[half:, half:]
-    _invert(first)
-    solved = first @ across
-    last -= across.T @ solved
-    _invert(last)
-    across[:] = -solved @ last
-    first -= across @ solved.T
+    _invert(first, run)
+    solved = _product(first, across, run)
+    last -= _product(across.T, solved, run)
+    _invert(last, run)
+    np.negative(_product(solved, last, run), out=across)
+    first -= _product(across, solved.T, run)
     system[half:, :half] = across.T
+
+
+def _product(left: np.ndarray, right: np.ndarray, run: Run) -> np.ndarray:
+    product = np.empty((len(left), right.shape[1]))
+    run.map(lambda rows: np.matmul(left[rows], right, out=product[rows]), spans(len(left), _ROWS_PER_TASK))
+    return product
 
 
 def _targets(labels: np.ndarray) -> np.ndarray:

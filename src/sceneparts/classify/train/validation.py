@@ -12,7 +12,7 @@ from sceneparts.classify.train.calibration import Calibration, calibrate
 from sceneparts.classify.train.dataset import FEWEST_PHOTOS
 from sceneparts.classify.train.gram import Stack
 from sceneparts.classify.train.mixing import Mixing, learn_mixing
-from sceneparts.classify.train.svm import fit_rows, leave_each_out
+from sceneparts.classify.train.svm import Machines, fit_rows, leave_each_out
 from sceneparts.runtime.execution import Run
 
 _CANDIDATE_CS = (1.0, 4.0, 16.0)  # For vectors scaled to a total variance of 1.
@@ -42,13 +42,15 @@ class Folds:
 class HeldOut:
     """For photos with these `labels`: each encoding's `terms`, and the `biases`, all (photos, classes).
 
-    Where rows were left out one at a time, `all_scores` (rows, classes) has those that are not scored too.
+    Where rows were left out one at a time, `all_scores` (rows, classes) has those that are not scored too,
+    and `machines` has each stack's fit to all rows, which comes with them.
     """
 
     labels: np.ndarray
     terms: dict[str, np.ndarray]
     biases: np.ndarray
     all_scores: np.ndarray | None = None
+    machines: Sequence[Machines] = ()
 
     @property
     def scores(self) -> np.ndarray:
@@ -113,17 +115,21 @@ def _mixed(plain: HeldOut, rows: Folds) -> tuple[Mixing, HeldOut]:
         biases[own] = mixing(biases[own])
         for term in terms.values():
             term[own] = term[own] @ mixing.matrix.T
-    return learn_mixing(plain.all_scores, rows.labels), HeldOut(plain.labels, terms, biases)
+    return learn_mixing(plain.all_scores, rows.labels), HeldOut(
+        plain.labels, terms, biases, None, plain.machines
+    )
 
 
 def _held_out(stacks: Sequence[Stack], rows: Folds, c: float, settings: SvmSettings, run: Run) -> HeldOut:
     terms: dict[str, np.ndarray] = {}
-    labels, all_scores = rows.labels[rows.scored], []
+    labels, all_scores, machines = rows.labels[rows.scored], [], []
     biases = np.zeros((len(labels), rows.labels.max() + 1))
     alone = np.bincount(rows.labels)[labels] == 1  # Nothing is left to learn such a photo's class from.
     for stack in stacks:
         if settings.loss == "squares" and (rows.scored == (rows.folds >= 0)).all():  # No row has a mirror.
-            own_terms, own_biases, scores = leave_each_out(stack, rows.labels, rows.scored, c)
+            own_terms, fitted, scores = leave_each_out(stack, rows.labels, rows.scored, c, run)
+            own_biases = fitted.biases
+            machines.append(fitted)
             all_scores.append(stack.share * scores)
         else:
             own_terms, own_biases = _leave_folds_out(stack, rows, c, settings.loss, run)
@@ -132,7 +138,7 @@ def _held_out(stacks: Sequence[Stack], rows: Folds, c: float, settings: SvmSetti
         biases += shares * own_biases
     if PARTS in terms:
         terms[PARTS][~rows.unseen[rows.scored]] = 0
-    return HeldOut(labels, terms, biases, np.sum(all_scores, axis=0) if all_scores else None)
+    return HeldOut(labels, terms, biases, np.sum(all_scores, axis=0) if all_scores else None, machines)
 
 
 def _leave_folds_out(
