@@ -93,8 +93,18 @@ def _sample(
     if not any(len(piece.descriptors) for piece in pieces):
         raise InputError("No photo has room for a descriptor; raise sift.pixels or lower sift.size.")
     columns = zip(*((piece.descriptors, piece.centres, piece.context) for piece in pieces), strict=True)
-    descriptors, centres, context = map(np.concatenate, columns)
-    return _some_of(Patches(descriptors, centres, context, pieces[0].unit), None, rng)
+    places = np.argsort(rng.permutation(sum(len(piece.descriptors) for piece in pieces)))
+    descriptors, centres, context = (_scattered(column, places) for column in columns)
+    return Patches(descriptors, centres, context, pieces[0].unit)
+
+
+def _scattered(pieces: Sequence[np.ndarray], places: np.ndarray) -> np.ndarray:
+    """The pieces' rows at their `places`. Joining them first would take as much memory again."""
+    rows, start = np.empty((len(places), pieces[0].shape[1]), np.float32), 0
+    for piece in pieces:
+        rows[places[start : start + len(piece)]] = piece
+        start += len(piece)
+    return rows
 
 
 def _sample_photo(
@@ -113,6 +123,6 @@ def _sample_photo(
     return _some_of(CHANNELS[channel](picture, tokens, settings), count, rng)
 
 
-def _some_of(patches: Patches, count: int | None, rng: np.random.Generator) -> Patches:
+def _some_of(patches: Patches, count: int, rng: np.random.Generator) -> Patches:
     rows = rng.permutation(len(patches.descriptors))[:count]
     return Patches(patches.descriptors[rows], patches.centres[rows], patches.context[rows], patches.unit)
