@@ -44,6 +44,10 @@ def test_nearest_words_match_a_full_sort():
 def test_projection_is_pca():
     expected = PCA(4).fit_transform(DESCRIPTORS)
     np.testing.assert_allclose(abs(learn_projection(DESCRIPTORS, 4)(DESCRIPTORS)), abs(expected), atol=1e-4)
+    unit = learn_projection(DESCRIPTORS, 4)(DESCRIPTORS, unit_length=True)
+    np.testing.assert_allclose(
+        abs(unit), abs(expected) / np.linalg.norm(expected, axis=1)[:, None], atol=1e-4
+    )
     np.testing.assert_allclose(learn_projection(DESCRIPTORS, 4, 1)(DESCRIPTORS).std(axis=0), 1, atol=1e-4)
 
 

@@ -11,6 +11,7 @@ from sceneparts.errors import InputError
 from sceneparts.features import dense_sift, hog
 from sceneparts.features.blocks import block_features
 from sceneparts.features.colour import area_means, colour_features
+from sceneparts.features.dense import dense_features
 from sceneparts.features.folding import fold_mirrors
 
 
@@ -77,6 +78,15 @@ def test_dense_sift_matches_its_naive_twin(step, size):
     np.testing.assert_allclose(plain, expected, atol=1e-3)
     root = dense_sift(grey, step, size, min_contrast=0)[1]
     np.testing.assert_allclose(root**2, expected / expected.sum(axis=1, keepdims=True), atol=1e-3)
+
+
+def test_flat_patches_can_be_left_out():
+    grey = texture(60, 90) * (np.arange(90) < 40)
+    every, kept = (dense_features(grey, [1, 0.7, 0.1], 4, 4, keep_flat=keep) for keep in (True, False))
+    expected = every[every.descriptors.any(axis=1)]
+    assert 0 < len(kept) < len(every)
+    for name in ("descriptors", "centres", "sizes"):
+        np.testing.assert_array_equal(getattr(kept, name), getattr(expected, name))
 
 
 @pytest.mark.parametrize(("slope", "length"), [(0, 0), (0.004, 0), (0.006, 1)])

@@ -56,7 +56,7 @@ def test_a_quarter_turn_is_found_with_its_parts_in_place(town, turns):
 
 def test_an_upright_match_tries_no_turn_and_a_stranger_gets_no_claim(town, monkeypatch):
     assert not town.search(np.rot90(view(50)), same_place=True)
-    monkeypatch.delattr(PlaceDescriber, "at_every_angle")
+    monkeypatch.delattr(PlaceDescriber, "at_turns")
     assert town.search(view(3, 10))[0].same_place
 
 

@@ -34,8 +34,9 @@ def test_signs_survive_packing(rng):
     np.testing.assert_array_equal(code_signs(sign_codes(values)), np.sign(values))
 
 
-def in_blocks(codes, probes):
-    return code_blocks(codes, np.arange(len(codes)), probes)
+def in_blocks(codes, probes=None):
+    rows, planes, tables, usual = code_blocks(codes, np.arange(len(codes)))
+    return rows, planes, tables, min(probes or usual, len(tables))
 
 
 def chosen_blocks(tables, probes, codes):
@@ -75,7 +76,7 @@ def test_the_nearest_blocks_equal_their_naive_twin(rng, blocks, resolution):
 
 def test_a_sixth_of_the_blocks_holds_nearly_every_true_match(rng):
     values = disturbed(rng, rng.normal(size=(1500, 12)) @ rng.normal(size=(12, 64)), 1)
-    ours, theirs, _ = mutual_matches(in_blocks(sign_codes(values), 4), sign_codes(disturbed(rng, values, 1)))
+    ours, theirs, _ = mutual_matches(in_blocks(sign_codes(values)), sign_codes(disturbed(rng, values, 1)))
     assert (ours == theirs).sum() > 0.85 * len(values)
 
 
@@ -102,11 +103,7 @@ def test_the_best_thing_equals_its_naive_twin(rng):
 
 def test_nothing_matches_no_codes(rng):
     some, none = random_codes(rng, 5), random_codes(rng, 0)
-    assert (
-        len(mutual_matches(in_blocks(some, 4), none)[0])
-        == len(mutual_matches(in_blocks(none, 4), some)[0])
-        == 0
-    )
+    assert len(mutual_matches(in_blocks(some), none)[0]) == len(mutual_matches(in_blocks(none), some)[0]) == 0
 
 
 def test_word_similarities_equal_their_naive_twin(rng):

@@ -20,6 +20,8 @@ from sceneparts.errors import (
     SettingsError,
     UnreadablePhotoError,
 )
+from sceneparts.images import as_photo
+from sceneparts.retrieve.store.recent import RecentCodes
 from sceneparts.retrieve.store.sources import Source
 from sceneparts.retrieve.store.writing import Record
 
@@ -247,3 +249,22 @@ def test_a_suspended_search_leaves_the_libraries_their_threads(town):
         before, results = threads(), town.search_all([view(0)] * 40)
         assert all(threads() == before for _ in results)
         assert before[1] == {2}
+
+
+def test_an_index_stores_the_sample_of_a_querys_codes(town):
+    entry = next(town.entries())
+    query = town.searcher.describer.for_query(as_photo(entry.image))
+    assert town.store.content(entry.id).codes == query.thinned().codes.to_bytes()
+
+
+def test_only_the_codes_used_last_are_held(town, monkeypatch):
+    stored = town.store.codes([1, 2, 3])
+    monkeypatch.setattr("sceneparts.retrieve.store.recent._MOST_CODES", 2.5 * len(stored[1].codes))
+    recent = RecentCodes(town.store)
+    first = recent.of([1, 2, 999])
+    assert [local.to_bytes() for local in first.values()] == [stored[i].to_bytes() for i in (1, 2)]
+    recent.of([1, 3])
+    again = recent.of([2, 1])
+    assert list(again) == [2, 1]
+    assert again[1] is first[1]
+    assert again[2] is not first[2]

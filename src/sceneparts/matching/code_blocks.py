@@ -27,6 +27,7 @@ BLOCK = 64
 PLANE_BITS = 8 if FEATURES & {"avx512bitalg", "neon"} or REGISTER == TABLE else 4
 """Some processors count the bits of many bytes at once. The others look up half a byte at a time."""
 
+_SHARE_MET, _LEAST_MET = 1 / 6, 4  # Nine tenths of the weight of true matches lie within those.
 _SAMPLE, _ROUNDS, _BINS = 64, 3, 256
 _SIGNS = code_signs(np.arange(256))[:, :8].copy()
 _LAST = 2**16 - 1
@@ -39,11 +40,16 @@ Numba takes much longer to accept a named tuple.
 """
 
 
-def code_blocks(codes: np.ndarray, rows: np.ndarray, probes: int) -> CodeBlocks:
-    """Those of some `rows`. Another code is to meet the `probes` blocks whose means are nearest to it."""
+def code_blocks(codes: np.ndarray, rows: np.ndarray) -> CodeBlocks:
+    """Those of some `rows`. Another code is to meet the few blocks whose means are nearest to it."""
     rows = rows[_like_together(codes[rows])]
     tables = _distance_tables(codes[rows])
-    return rows, _planes(codes[rows], PLANE_BITS), tables, min(probes, len(tables))
+    return (
+        rows,
+        _planes(codes[rows], PLANE_BITS),
+        tables,
+        min(max(round(_SHARE_MET * len(tables)), _LEAST_MET), len(tables)),
+    )
 
 
 @kernel

@@ -19,7 +19,6 @@ IN_PLACE = np.array([[1.0, 0.0], [1.0, 0.0]])
 _AREAS, _MARGIN, _STEPS = 8, 2, 3
 _OURS, _THEIRS, _BOTH, _PULL, _STIFFNESS = 0, 1, 2, slice(3, 5), slice(5, 7)
 _MIDDLES = (np.arange(_AREAS) + 0.5) / _AREAS - 0.5
-_PROBES = 8
 _LEAST_MATCHES, _MATCH_SLACK, _TRIALS = 20, 0.035, 100
 _TINY = 1e-9
 
@@ -77,9 +76,7 @@ class Alignment:
 
 def placing_by_codes(first: LocalCodes, second: LocalCodes) -> np.ndarray | None:
     """A start for photos that are too far apart for `refined` to pull together."""
-    ours, theirs, _ = mutual_matches(
-        code_blocks(first.codes, np.arange(len(first.codes)), _PROBES), second.codes
-    )
+    ours, theirs, _ = mutual_matches(code_blocks(first.codes, np.arange(len(first.codes))), second.codes)
     if len(ours) < _LEAST_MATCHES:
         return None
     source, target = (

@@ -18,7 +18,6 @@ from sceneparts.runtime.kernels import kernel
 FIXED = MOTIONS
 """In place of a motion, marks a match of something that stays with the camera."""
 
-_ROUGH_PROBES, _CLOSE_PROBES = 4, 20  # Each is about a sixth of the usual blocks.
 _TELLING_REPEATS = 4
 _IDENTICAL_BITS, _ENOUGH_IDENTICAL = 5, 12
 _TOUCHING, _COVERED = 0.1, 0.5
@@ -54,11 +53,11 @@ class QueryCodes:
         self.variety = float((1 / self.repeats).sum()) / max(len(self.repeats), 1)
         self._telling = (self.repeats <= _TELLING_REPEATS)[self.in_sample]
         self._places = query_places(local, self._telling)
-        self._rough = code_blocks(local.codes, self.sample, _ROUGH_PROBES), ROUGH
+        self._rough = code_blocks(local.codes, self.sample), ROUGH
 
     @cached_property
     def _close(self) -> tuple[CodeBlocks, tuple[float, float, float]]:
-        return code_blocks(self.local.codes, np.arange(len(self.local.codes)), _CLOSE_PROBES), CLOSE
+        return code_blocks(self.local.codes, np.arange(len(self.local.codes))), CLOSE
 
     def meet(self, stored: LocalCodes, *, closely: bool) -> Correspondences:
         """Match the sample, or `closely` all the codes."""
