@@ -92,7 +92,9 @@ class Allowed:
     skip_recent: int = 0
 
     def among(self, ids: np.ndarray) -> np.ndarray:
-        allowed = ~np.isin(ids, self.without) & (self.only is None or np.isin(ids, self.only))
+        allowed = np.ones(len(ids), bool) if self.only is None else np.isin(ids, self.only)
+        if len(self.without):
+            allowed &= ~np.isin(ids, self.without)
         allowed[max(len(ids) - self.skip_recent, 0) :] = False
         return allowed
 

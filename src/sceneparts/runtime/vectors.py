@@ -83,6 +83,12 @@ def looked_up_by_halves(builder: Any, tables: Any, both: Any) -> Any:
     return builder.add(*(looked_up(builder, *pair) for pair in zip(own, halves, strict=True)))
 
 
+def prefetch(builder: Any, address: Any) -> None:
+    """Start to fetch data for reading. Any address is safe."""
+    address = builder.bitcast(address, ir.IntType(8).as_pointer())
+    _called(builder, "prefetch.p0", ir.VoidType(), (address, _INDEX(0), _INDEX(3), _INDEX(1)))
+
+
 def _called(builder: Any, name: str, result: Any, arguments: Any) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), arguments)

@@ -23,6 +23,7 @@ from sceneparts.runtime.vectors import (
     integers,
     length,
     looked_up_by_halves,
+    prefetch,
     vectors_in,
 )
 from sceneparts.storage import pack, unpack
@@ -34,6 +35,7 @@ _WORDS, _AXES = 192, 8
 _UNUSED = 0xF0  # No other byte has these high bits, at the cost of one sign along the weakest axis.
 _SPREAD, _ZERO = 20, 64  # A table holds a sum of four values about this zero, at this spread for all eight.
 _FLOOR, _DROPPED_BITS = 2 * _ZERO - _SPREAD, 5
+_AHEAD = 64  # Words. Past a page of memory, the processor fetches nothing ahead by itself.
 _SIGNS = code_signs(np.arange(TABLE))[:, : _AXES // 2]
 
 
@@ -114,6 +116,7 @@ def _raise_scores(_typing: Any, tables: Any, group: Any, scores: Any) -> Any:
         total = cgutils.alloca_once_value(builder, filled(wide, 0))
         with cgutils.for_range(builder, length(context, builder, signature.args[1], arguments[1])) as word:
             both = builder.load(at(builder, group, word.index), align=1)
+            prefetch(builder, at(builder, group, word.index, 1, _AHEAD))
             sums = looked_up_by_halves(builder, at(builder, tables, word.index, 2), both)
             above = builder.zext(call(builder, "usub.sat", sums, filled(narrow, _FLOOR)), wide)
             square = builder.lshr(builder.mul(above, above), filled(wide, _DROPPED_BITS))

@@ -160,7 +160,7 @@ def _qualified(row: str, columns: str) -> str:
 def _seal(*values: object) -> int:
     checksum = 0
     for value in values:
-        checksum = zlib.crc32(value if isinstance(value, bytes) else f"{value!a},".encode(), checksum)
+        checksum = zlib.crc32(value if isinstance(value, bytes) else b"%a," % (value,), checksum)
     return checksum
 
 
