@@ -30,9 +30,8 @@ _SHIFT_CELL = 0.04
 _CELLS = 64  # Shifts wrap round a table this wide, which is more than two photos across.
 _WRAP = _CELLS - 1
 _UNKNOWN = np.float32(1e9)
-_LEAST_VOTE = (
-    0.18  # A match with one neighbour, as most chance ones have, follows a motion but does not vote.
-)
+# A match with one neighbour, as most chance ones have, follows a motion but does not vote.
+_LEAST_VOTE = 0.18
 
 
 @kernel
