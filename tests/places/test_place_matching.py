@@ -10,6 +10,7 @@ from sceneparts.matching.shortlist.bag_of_words import TfIdf
 from sceneparts.matching.shortlist.part_pool import PartPool
 from sceneparts.matching.shortlist.signs import WordSigns
 from sceneparts.matching.verify.codes import LocalCodes
+from sceneparts.matching.verify.correspondences import Correspondences
 from sceneparts.matching.verify.motions import MOTIONS, group_by_motion, match_weights
 from sceneparts.matching.verify.rarity import Rarity
 from sceneparts.matching.verify.spread import beside_best_thing
@@ -74,7 +75,7 @@ def test_the_nearest_blocks_equal_their_naive_twin(rng, blocks, resolution):
     np.testing.assert_array_equal(chosen_blocks(tables, 5, codes), np.argsort(far, kind="stable")[:, :5])
 
 
-def test_a_sixth_of_the_blocks_holds_nearly_every_true_match(rng):
+def test_a_quarter_of_the_blocks_holds_nearly_every_true_match(rng):
     values = disturbed(rng, rng.normal(size=(1500, 12)) @ rng.normal(size=(12, 64)), 1)
     ours, theirs, _ = mutual_matches(in_blocks(sign_codes(values)), sign_codes(disturbed(rng, values, 1)))
     assert (ours == theirs).sum() > 0.85 * len(values)
@@ -248,10 +249,13 @@ def test_rarity_equals_its_naive_twin(rng):
         repeats=rng.integers(1, 4, 60).astype(np.float32),
     )
     reference = [
-        SimpleNamespace(
-            rows=rng.permutation(query.sample)[:40],
-            weights=rng.random(40, "f") * n,
-            clear=rng.random(40) < 0.8,
+        Correspondences(
+            rng.permutation(query.sample)[:40],
+            *[np.zeros(40)] * 3,
+            rng.random(40, "f") * n,
+            np.zeros(40),
+            rng.random(40) < 0.8,
+            np.array([40]),
         )
         for n in range(1, 9)
     ]
@@ -264,8 +268,11 @@ def test_rarity_equals_its_naive_twin(rng):
         votes[n] = (1 - alike[0, n]) / alike[n].sum() / (1 + (grid[beside_best_thing(grid)].sum() / 70) ** 4)
     blended = (matched + np.array([matched[cells == cell].mean(axis=0) for cell in cells])) / 2
     expected = 0.003 / (0.003 + (blended @ votes + 0.072) / (votes.sum() + 12)) / query.repeats**0.55
-    found = Rarity(query, reference, alike).of(reference[0], alike[0])
-    np.testing.assert_allclose(found, expected[reference[0].rows // 2], rtol=1e-4)
+    joined = Correspondences.join([reference[3], *reference])  # The first is outside the reference.
+    found = Rarity(query, joined, np.arange(1, 9), alike).of(joined, alike[[3, *range(8)]])
+    first, own = joined.of_photo(1)
+    np.testing.assert_array_equal(first.rows, reference[0].rows)
+    np.testing.assert_allclose(found[own], expected[first.rows // 2], rtol=1e-4)
 
 
 def test_the_signs_of_overlapping_regions_equal_their_naive_twin(rng):

@@ -27,7 +27,7 @@ BLOCK = 64
 PLANE_BITS = 8 if FEATURES & {"avx512bitalg", "neon"} or REGISTER == TABLE else 4
 """Some processors count the bits of many bytes at once. The others look up half a byte at a time."""
 
-_SHARE_MET, _LEAST_MET = 1 / 6, 4  # Nine tenths of the weight of true matches lie within those.
+_SHARE_MET, _LEAST_MET = 1 / 4, 4  # Nearly all true matches lie within those.
 _SAMPLE, _ROUNDS, _BINS = 64, 3, 256
 _SIGNS = code_signs(np.arange(256))[:, :8].copy()
 _LAST = 2**16 - 1

@@ -1,5 +1,6 @@
-"""The matches between a query and one stored photo that move together."""
+"""The matches between a query and stored photos that move together."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -25,7 +26,10 @@ _TOUCHING, _COVERED = 0.1, 0.5
 
 class Correspondences(NamedTuple):
     """For each of n matches: the query's code, the (3, n) points in each photo, its cell in the other
-    photo, its weight and motion, and whether it is `clear` of anything fixed."""
+    photo, its weight and motion, and whether it is `clear` of anything fixed.
+
+    The photos' matches follow each other, and `counts` says how many each has.
+    """
 
     rows: np.ndarray
     query_points: np.ndarray
@@ -34,6 +38,17 @@ class Correspondences(NamedTuple):
     weights: np.ndarray
     motions: np.ndarray
     clear: np.ndarray
+    counts: np.ndarray
+
+    @staticmethod
+    def join(pieces: Sequence["Correspondences"]) -> "Correspondences":
+        return Correspondences(*(np.concatenate(arrays, axis=-1) for arrays in zip(*pieces, strict=True)))
+
+    def of_photo(self, number: int) -> tuple["Correspondences", slice]:
+        """And where its matches lie among these."""
+        start = int(self.counts[:number].sum())
+        own = slice(start, start + self.counts[number])
+        return self._make([*(array[..., own].copy() for array in self[:-1]), self.counts[[number]]]), own
 
 
 class QueryCodes:
@@ -59,14 +74,53 @@ class QueryCodes:
     def _close(self) -> tuple[CodeBlocks, tuple[float, float, float]]:
         return code_blocks(self.local.codes, np.arange(len(self.local.codes))), CLOSE
 
-    def meet(self, stored: LocalCodes, *, closely: bool) -> Correspondences:
-        """Match the sample, or `closely` all the codes."""
-        ours, theirs = ((photo.codes, photo.frames, photo.aspect) for photo in (self.local, stored))
-        return Correspondences(
-            *_correspond(
-                ours, theirs, self._places, self._telling, *(self._close if closely else self._rough)
-            )
+    def meet(self, stored: Sequence[LocalCodes], *, closely: bool) -> Correspondences:
+        """Match the sample, or `closely` all the codes. One call for many photos lets other threads run."""
+        ours = self.local.codes, self.local.frames, self.local.aspect
+        theirs = (
+            np.frombuffer(bytearray().join([photo.codes.data for photo in stored]), np.int64),
+            np.frombuffer(bytearray().join([photo.frames.data for photo in stored]), np.uint8),
+            np.array([photo.aspect for photo in stored], float),
+            np.cumsum([0, *(len(photo.codes) for photo in stored)]),
         )
+        blocks, strictness = self._close if closely else self._rough
+        return Correspondences(*_with_each(ours, theirs, self._places, self._telling, blocks, strictness))
+
+
+@kernel
+def _with_each(
+    query: tuple[np.ndarray, np.ndarray, float],
+    stored: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    places: tuple[np.ndarray, np.ndarray, np.ndarray],
+    telling: np.ndarray,
+    blocks: CodeBlocks,
+    strictness: tuple[float, float, float],
+) -> tuple[np.ndarray, ...]:
+    codes, frames, aspects, starts = stored
+    found = []
+    for number, aspect in enumerate(aspects):
+        start, stop = starts[number], starts[number + 1]
+        photo = codes[start:stop], frames[3 * start : 3 * stop].reshape(3, stop - start), aspect
+        found.append(_correspond(query, photo, places, telling, blocks, strictness))
+    counts = np.array([len(own[0]) for own in found], np.int64)
+    total, start = counts.sum(), 0
+    rows, cells, motions = np.empty(total, np.int64), np.empty(total, np.int64), np.empty(total, np.int64)
+    source, target = np.empty((3, total), np.float32), np.empty((3, total), np.float32)
+    weights, clear = np.empty(total, np.float32), np.empty(total, np.bool_)
+    for own in found:
+        for n in range(len(own[0])):
+            k = start + n
+            rows[k], cells[k], weights[k], motions[k], clear[k] = (
+                own[0][n],
+                own[3][n],
+                own[4][n],
+                own[5][n],
+                own[6][n],
+            )
+            for axis in range(3):
+                source[axis, k], target[axis, k] = own[1][axis, n], own[2][axis, n]
+        start += len(own[0])
+    return rows, source, target, cells, weights, motions, clear, counts
 
 
 @kernel

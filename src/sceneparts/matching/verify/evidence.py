@@ -26,12 +26,12 @@ _ZOOM_PENALTY, _PENALISED_OCTAVES, _MEASURABLE_SCORE = 200.0, 0.3, 9.0
 _ROUGH_SHARE, _ROUGH_WORTH, _FLOOR = 0.3, 1.6, 0.5
 _BESIDE_SHARE, _UPPER_SHARE, _MOST_OVER_BESIDE = 0.3, 0.2, 2.7
 USUAL_VARIETY = 0.25  # Photos have more. Pages of text, which match each other all over, have less.
-_EVEN_STRENGTH, _SLOPE = 2.85, 4.6
+_EVEN_STRENGTH, _SLOPE = 2.95, 4.6
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """A candidate's matches, with the `rarity` of each.
+    """A candidate's matches, with the `rarity` of each, and what `scores` gives them.
 
     The close round's evidence leans a little on the `rough` round's, whose chance errors are others.
     """
@@ -40,22 +40,12 @@ class Evidence:
     stored: LocalCodes
     found: Correspondences
     rarity: np.ndarray
+    own_score: float
     rough: "Evidence | None" = None
 
-    @cached_property
+    @property
     def score(self) -> float:
-        """Favours the view that explains all of the query at its own scale: the nearest of several."""
-        found = self.found
-        own = _score(
-            self.query.cells,
-            found.rows,
-            found.query_points,
-            found.points,
-            found.weights,
-            found.motions,
-            self.rarity,
-        )
-        return own + _ROUGH_SHARE * _ROUGH_WORTH * self.rough.score if self.rough else own
+        return float(self.own_score + (_ROUGH_SHARE * _ROUGH_WORTH * self.rough.score if self.rough else 0))
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -91,6 +81,16 @@ class Evidence:
         return 1 - 1 / (1 + self.odds)
 
 
+def scores(query: QueryCodes, found: Correspondences, rarity: np.ndarray) -> np.ndarray:
+    """For each photo. They favour the view that explains all of the query at its own scale: the nearest."""
+    weights = (
+        found.weights * rarity ** _SCORE_RARITY[found.motions] * _worth(found.query_points, found.motions)
+    )
+    return _scores(
+        query.cells[found.rows], found.query_points, found.points, weights, found.motions, found.counts
+    )
+
+
 def claimed_from(caution: float) -> float:
     """The confidence of `caution` times the strength that a claim usually needs."""
     return 1 / (1 + (1 / CLAIMED - 1) * caution**-_SLOPE)
@@ -103,16 +103,25 @@ def _worth(query_points: np.ndarray, motions: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _score(
-    cell_of: np.ndarray,
-    rows: np.ndarray,
+def _scores(
+    cells: np.ndarray,
     source: np.ndarray,
     target: np.ndarray,
     weights: np.ndarray,
     motions: np.ndarray,
-    rarity: np.ndarray,
+    counts: np.ndarray,
+) -> np.ndarray:
+    found, start = np.empty(len(counts)), 0
+    for photo, count in enumerate(counts):
+        own, start = slice(start, start + count), start + count
+        found[photo] = _score(cells[own], source[:, own], target[:, own], weights[own], motions[own])
+    return found
+
+
+@kernel
+def _score(
+    cells: np.ndarray, source: np.ndarray, target: np.ndarray, weights: np.ndarray, motions: np.ndarray
 ) -> float:
-    cells, weights = cell_of[rows], weights * rarity ** _SCORE_RARITY[motions] * _worth(source, motions)
     moving = _spread(by_cell(cells, weights * (motions != FIXED)))
     # Between aligned views much that looks fixed is the scene, so it counts, but cannot carry a match.
     fixed, allowance = _spread(by_cell(cells, weights)) - moving, _FIXED_ALLOWANCE + moving

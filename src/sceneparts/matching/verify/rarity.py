@@ -4,8 +4,6 @@ The query's candidates show what look-alikes match. A place counts once however 
 photographed, and never against itself.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from sceneparts.matching.verify.correspondences import Correspondences, QueryCodes
@@ -20,31 +18,27 @@ _REPEAT_POWER = 0.55
 
 
 class Rarity:
-    """`reference` holds the rough matches of the query's best candidates in the whole index.
-
-    `alike` (reference, reference) says how surely each two of those are one view.
+    """Of the photos whose rough matches were `found`, the `reference` are the query's best candidates in the
+    whole index. `alike` (reference, reference) says how surely each two of those are one view.
     """
 
-    def __init__(self, query: QueryCodes, reference: Sequence[Correspondences], alike: np.ndarray) -> None:
+    def __init__(
+        self, query: QueryCodes, found: Correspondences, reference: np.ndarray, alike: np.ndarray
+    ) -> None:
         self._query, self._matched = query, np.zeros((len(query.sample), len(reference)), np.float32)
-        own, support = (query.in_sample, query.repeats, query.cells), np.empty(len(reference), np.float32)
-        for place, found in enumerate(reference):
-            support[place] = _enter(found.rows, found.weights, found.clear, *own, self._matched, place)
+        stops = np.cumsum(found.counts)[reference]
+        matches = found.rows, found.weights, found.clear, stops - found.counts[reference], stops
+        support = _enter(*matches, query.in_sample, query.repeats, query.cells, self._matched)
         _blend_within_cells(self._matched, query.cells[query.sample])
         elsewhere = 1 / (1 + (support / _SURELY_THE_PLACE) ** 4)
         self._votes = elsewhere / np.maximum(alike.sum(axis=1), 1)
         self._matching, self._discounts = self._matched @ self._votes, query.repeats**-_REPEAT_POWER
 
     def of(self, found: Correspondences, alike: np.ndarray) -> np.ndarray:
-        """(n,) in 0..1 for the matches of a candidate that is so `alike` each of the reference."""
+        """(n,) in 0..1 for the matches of photos that are so `alike` (photos, reference) the reference."""
+        rows = self._query.in_sample[found.rows]
         return _rarities(
-            found.rows,
-            self._query.in_sample,
-            self._discounts,
-            self._matched,
-            self._matching,
-            self._votes,
-            alike,
+            rows, found.counts, self._discounts, self._matched, self._matching, self._votes, alike
         )
 
 
@@ -64,7 +58,7 @@ def _blend_within_cells(matched: np.ndarray, cells: np.ndarray) -> None:
 @kernel
 def _rarities(
     rows: np.ndarray,
-    in_sample: np.ndarray,
+    counts: np.ndarray,
     discounts: np.ndarray,
     matched: np.ndarray,
     matching: np.ndarray,
@@ -72,14 +66,16 @@ def _rarities(
     alike: np.ndarray,
 ) -> np.ndarray:
     """`matching` sums each code's `matched` over the `votes`, from which the few `alike` places are taken."""
-    own, rarities = np.flatnonzero(alike), np.empty(len(rows), np.float32)
-    places = (votes * (np.float32(1) - alike)).sum() + _ASSUMED_PLACES
-    for n, row in enumerate(in_sample[rows]):
-        others = matching[row]
-        for place in own:
-            others -= matched[row, place] * votes[place] * alike[place]
-        rate = (others + _ASSUMED_PLACES * _ASSUMED_RATE) / places
-        rarities[n] = _COMMON_RATE / (_COMMON_RATE + rate) * discounts[row]
+    rarities, start = np.empty(len(rows), np.float32), 0
+    for photo, count in enumerate(counts):
+        own, places = np.flatnonzero(alike[photo]), (votes * (np.float32(1) - alike[photo])).sum()
+        for n in range(start, start + count):
+            others = matching[rows[n]]
+            for place in own:
+                others -= matched[rows[n], place] * votes[place] * alike[photo, place]
+            rate = (others + _ASSUMED_PLACES * _ASSUMED_RATE) / (places + _ASSUMED_PLACES)
+            rarities[n] = _COMMON_RATE / (_COMMON_RATE + rate) * discounts[rows[n]]
+        start += count
     return rarities
 
 
@@ -88,17 +84,24 @@ def _enter(
     rows: np.ndarray,
     weights: np.ndarray,
     clear: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
     in_sample: np.ndarray,
     repeats: np.ndarray,
     cell_of: np.ndarray,
     matched: np.ndarray,
-    place: int,
-) -> float:
-    """Put one place's matches into `matched`, and return their weight.
+) -> np.ndarray:
+    """Put each place's matches into `matched`, and return its weight.
 
     That leaves out any one thing, so that a stranger with the same watermark does not pass for the place.
     """
-    for n, row in enumerate(rows):
-        matched[in_sample[row], place] = weights[n]
-    cells = by_cell(cell_of[rows], clear * weights / np.sqrt(repeats[in_sample[rows]]))
-    return (cells * beside_best_thing(cells)).sum()
+    support = np.empty(len(starts), np.float32)
+    for place in range(len(starts)):
+        own = slice(starts[place], stops[place])
+        for n in range(starts[place], stops[place]):
+            matched[in_sample[rows[n]], place] = weights[n]
+        cells = by_cell(
+            cell_of[rows[own]], clear[own] * weights[own] / np.sqrt(repeats[in_sample[rows[own]]])
+        )
+        support[place] = (cells * beside_best_thing(cells)).sum()
+    return support

@@ -1,19 +1,19 @@
 """One query against its candidates, in two rounds: roughly with a sample of its codes, and closely."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from sceneparts.matching.verify.codes import LocalCodes
 from sceneparts.matching.verify.correspondences import Correspondences, QueryCodes
-from sceneparts.matching.verify.evidence import Evidence
+from sceneparts.matching.verify.evidence import Evidence, scores
 from sceneparts.matching.verify.rarity import Rarity
 from sceneparts.runtime.execution import Run, spans
 from sceneparts.settings import setting
 
-_CANDIDATES_PER_TASK = 10
+_MOST_AT_ONCE = 256  # Photos, whose codes are copied together.
 _ROUGH_SCALE, _SCORE_SCALE = 4, 10  # Against the shortlist's score, which is about 1 at best.
 _WORTH_A_CLOSE_LOOK = 1.9  # In rough strength.
 
@@ -40,42 +40,64 @@ class Verification:
         alike: np.ndarray,
         run: Run,
     ) -> None:
-        self._query, self._stored, self._close = query, stored, dict[int, Evidence]()
-        self._alike = dict(zip(stored, alike, strict=True))
-        rough = dict(zip(stored, _in_batches(self._meet, list(stored), run), strict=True))
-        among = np.reshape([self._alike[i] for i in reference], (len(reference), len(reference)))
-        self._rarity = Rarity(query, [rough[i] for i in reference], among)
-        self.rough = {i: self._weighed(i, found) for i, found in rough.items()}
-        self._reference = reference
+        self._query, self._stored, self._alike = query, stored, alike
+        self._numbers = {entry_id: number for number, entry_id in enumerate(stored)}
+        self._rough, self._close = dict[int, Evidence](), dict[int, Evidence]()
+        self._found, self._reference = self._meet(list(stored), run), self._numbers_of(reference)
+        self._rarity = Rarity(query, self._found, self._reference, alike[self._reference])
+        self._rarities = self._rarity.of(self._found, alike)
+        self._scores = scores(query, self._found, self._rarities)
 
     @property
     def usual_score(self) -> float:
         """The rough score of a middling look-alike."""
-        return float(np.median([self.rough[i].score for i in self._reference] or [0]))
+        return float(np.median(self._scores[self._reference])) if len(self._reference) else 0
 
-    def so_far(self, entry_id: int) -> Evidence:
-        """The close round's if it has been made, and else the rough one's."""
-        return self._close.get(entry_id) or self.rough[entry_id]
+    def rough_score(self, entry_id: int) -> float:
+        return self._scores[self._numbers[entry_id]]
+
+    def rough(self, entry_id: int) -> Evidence:
+        if entry_id not in self._rough:
+            found, own = self._found.of_photo(self._numbers[entry_id])
+            self._rough[entry_id] = Evidence(
+                self._query, self._stored[entry_id], found, self._rarities[own], self.rough_score(entry_id)
+            )
+        return self._rough[entry_id]
+
+    def look_closely(self, entry_ids: Sequence[int], run: Run) -> None:
+        found = self._meet(entry_ids, run, closely=True)
+        rarities = self._rarity.of(found, self._alike[self._numbers_of(entry_ids)])
+        for number, (i, score) in enumerate(
+            zip(entry_ids, scores(self._query, found, rarities), strict=True)
+        ):
+            matches, own = found.of_photo(number)
+            self._close[i] = Evidence(
+                self._query, self._stored[i], matches, rarities[own], score, self.rough(i)
+            )
 
     def close(self, entry_id: int) -> Evidence:
         if entry_id not in self._close:
-            self._close[entry_id] = replace(
-                self._weighed(entry_id, self._meet(entry_id, closely=True)), rough=self.rough[entry_id]
-            )
+            self.look_closely([entry_id], Run(1))
         return self._close[entry_id]
+
+    def so_far(self, entry_id: int) -> Evidence:
+        """The close round's if it has been made, and else the rough one's."""
+        return self._close.get(entry_id) or self.rough(entry_id)
 
     def evidence(self, entry_id: int) -> Evidence:
         """The close round's, unless the rough one found nothing to go on."""
-        rough = self.rough[entry_id]
+        rough = self.rough(entry_id)
         return self.close(entry_id) if rough.strength > _WORTH_A_CLOSE_LOOK else rough
 
-    def _meet(self, entry_id: int, *, closely: bool = False) -> Correspondences:
-        return self._query.meet(self._stored[entry_id], closely=closely)
+    def _numbers_of(self, entry_ids: Sequence[int]) -> np.ndarray:
+        return np.array([self._numbers[i] for i in entry_ids], np.int64)
 
-    def _weighed(self, entry_id: int, found: Correspondences) -> Evidence:
-        return Evidence(
-            self._query, self._stored[entry_id], found, self._rarity.of(found, self._alike[entry_id])
-        )
+    def _meet(self, entry_ids: Sequence[int], run: Run, *, closely: bool = False) -> Correspondences:
+        photos, meet = [self._stored[i] for i in entry_ids], partial(self._query.meet, closely=closely)
+        size = min(-(-len(photos) // run.workers), _MOST_AT_ONCE)
+        if size == len(photos):
+            return meet(photos)
+        return Correspondences.join(run.map(meet, [photos[span] for span in spans(len(photos), size)]))
 
 
 def compare(query: QueryCodes, stored: LocalCodes) -> Evidence:
@@ -85,7 +107,8 @@ def compare(query: QueryCodes, stored: LocalCodes) -> Evidence:
 
 def compare_roughly(query: QueryCodes, stored: Mapping[int, LocalCodes]) -> dict[int, Evidence]:
     """Likewise for several, in the first round only. None bears on another's evidence."""
-    return _alone(query, stored).rough
+    verification = _alone(query, stored)
+    return {i: verification.rough(i) for i in stored}
 
 
 def _alone(query: QueryCodes, stored: Mapping[int, LocalCodes]) -> Verification:
@@ -95,14 +118,11 @@ def _alone(query: QueryCodes, stored: Mapping[int, LocalCodes]) -> Verification:
 def best_scores(verified: Mapping[int, Verification], finalists: int, run: Run) -> np.ndarray:
     """Each candidate's score: the close round's for the finalists, which all stay ahead of the rest."""
     ids = np.array(list(verified), np.int64)
-    scores = _ROUGH_SCALE * np.array([verified[i].rough[i].score for i in verified])
-    best = np.argsort(-scores, kind="stable")[:finalists]
-    closer = _in_batches(lambda i: verified[i].close(i).score, ids[best].tolist(), run)
-    scores[best] = _SCORE_SCALE * np.array(closer) + scores[best].min(initial=np.inf)
-    return scores
-
-
-def _in_batches(function: Callable[[int], Any], ids: Sequence[int], run: Run) -> list[Any]:
-    size = min(_CANDIDATES_PER_TASK, len(ids) // (2 * run.workers) or 1)
-    batches = run.map(lambda span: list(map(function, ids[span])), spans(len(ids), size))
-    return [result for batch in batches for result in batch]
+    found = _ROUGH_SCALE * np.array([verified[i].rough_score(i) for i in verified])
+    best = np.argsort(-found, kind="stable")[:finalists]
+    chosen = ids[best].tolist()
+    for verification in dict.fromkeys(verified[i] for i in chosen):
+        verification.look_closely([i for i in chosen if verified[i] is verification], run)
+    closer = np.array([verified[i].close(i).score for i in chosen])
+    found[best] = _SCORE_SCALE * closer + found[best].min(initial=np.inf)
+    return found
