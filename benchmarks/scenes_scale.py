@@ -15,7 +15,7 @@ from sceneparts.classify.settings import PRESETS
 from sceneparts.classify.train.dataset import assign_roles
 from sceneparts.classify.train.training import stored_vectors, train
 from sceneparts.images.labelled import labelled_photos
-from sceneparts.parts.learning import _Miner
+from sceneparts.parts.learning import PartMiner
 from sceneparts.runtime.execution import Run, serial_libraries
 
 CLASSES, TRAINING, TESTING = 67, 80, 20
@@ -79,7 +79,7 @@ def paper_slices(bench, labels=("3",)) -> dict:
     settings, run = PRESETS["paper"], Run()
     photos, names = labelled_photos(crops(bench, CLASSES, TRAINING), None, print)
     numbers = np.array(names, int)
-    miner = _Miner(photos, numbers, assign_roles(numbers, settings, 0).split, settings, None, 0, run)
+    miner = PartMiner(photos, numbers, assign_roles(numbers, settings, 0).split, settings, None, 0, run)
     results, learned = {}, []
     with serial_libraries:
         results["shared_s"] = round(seconds(lambda: (miner.background, miner.validation)))

@@ -38,7 +38,8 @@ def improved(vector):
 
 
 def test_nearest_words_match_a_full_sort():
-    np.testing.assert_array_equal(nearest_words(DESCRIPTORS, WORDS, 5), DISTANCES.argsort(axis=1)[:, :5])
+    found = np.take_along_axis(DISTANCES, nearest_words(DESCRIPTORS, WORDS, 5), axis=1)
+    np.testing.assert_allclose(found, np.sort(DISTANCES)[:, :5], rtol=2e-4)  # Rounding may swap near ties.
 
 
 def test_projection_is_pca():
@@ -57,7 +58,9 @@ def test_vq_counts_nearest_words():
 
 
 def test_kernel_codebook_matches_its_naive_twin():
-    votes = np.exp(-(DISTANCES**2) / (2 * 0.3**2)) * (np.sort(DISTANCES)[:, 4:5] >= DISTANCES)
+    votes = np.exp(-(DISTANCES**2) / (2 * 0.3**2)) * np.eye(37)[nearest_words(DESCRIPTORS, WORDS, 5)].sum(
+        axis=1
+    )
     expected = (votes / votes.sum(axis=1, keepdims=True)).mean(axis=0)
     np.testing.assert_allclose(whole(KernelCodebook(WORDS, sigma=0.3)), expected, atol=1e-6)
 

@@ -11,7 +11,7 @@ from sceneparts.runtime import kernels
 
 
 def check_products():
-    from sceneparts.encoding.fixed_point import multiply_pairs, pair_rows, paired_columns
+    from sceneparts.runtime.fixed_point import multiply_pairs, pair_rows, paired_columns
     from sceneparts.runtime.simd import LANES, ROWS
 
     rng = np.random.default_rng(0)

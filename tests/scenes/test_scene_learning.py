@@ -1,7 +1,6 @@
 """Folds, SVMs, calibration and metrics."""
 
 import itertools
-import pickle
 import threading
 from contextlib import closing
 
@@ -13,7 +12,6 @@ from sklearn.svm import SVC
 
 from sceneparts.classify.encode.halves import as_halves
 from sceneparts.classify.encode.patches import Patches
-from sceneparts.classify.encode.reducing import Reduction
 from sceneparts.classify.evaluation import Evaluation
 from sceneparts.classify.settings import PRESETS, classifier_settings
 from sceneparts.classify.train import gram as gram_module
@@ -146,9 +144,10 @@ def test_patches_reduce_as_their_projection_says(depth, dimensions, context, uni
     descriptors, beside = rng.random((500, depth), np.float32), rng.random((500, context), np.float32)
     descriptors[7] = 0
     projection = learn_projection(descriptors, dimensions)
-    expected = np.hstack([(unit_length if unit else np.asarray)(projection(descriptors)), beside])
-    reduction = pickle.loads(pickle.dumps(Reduction(projection)))
-    found = reduction(Patches(descriptors, np.zeros((500, 2)), beside, unit))
+    expected = np.hstack(
+        [(unit_length if unit else np.asarray)((descriptors - projection.mean) @ projection.axes), beside]
+    )
+    found = Patches(descriptors, np.zeros((500, 2)), beside, unit).projected(projection)
     np.testing.assert_allclose(found, expected, atol=1e-3)
 
 

@@ -5,9 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sceneparts.runtime.execution import serial_libraries
+from sceneparts.runtime.execution import serial_libraries, spans
+from sceneparts.runtime.fixed_point import Paired, batch_room, multiply_batch, paired_matrix
 from sceneparts.runtime.kernels import kernel
-from sceneparts.runtime.simd import BATCH, LANES, copy_rows, multiply_packed, pack_columns
+from sceneparts.runtime.lanes import total
+from sceneparts.runtime.simd import BATCH, LANES, load, padded_rows, store, zeros
+
+_ROWS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,19 +21,23 @@ class Projection:
     mean: np.ndarray
     axes: np.ndarray
 
-    def __call__(self, descriptors: np.ndarray, *, unit_length: bool = False) -> np.ndarray:
-        projected = np.empty((len(descriptors), self.axes.shape[1]), np.float32)
-        affine = pack_columns(np.vstack([self.axes, -self.mean @ self.axes]))
-        _project(rows_of(descriptors, len(self.mean)), affine, unit_length, projected)
-        return projected
+    def __call__(
+        self, descriptors: np.ndarray, *, unit_length: bool = False, appended: np.ndarray | None = None
+    ) -> np.ndarray:
+        """(n, dimensions) float32, followed by any `appended` columns."""
+        rows, shift = rows_of(descriptors, len(self.mean)), padded_rows(self.mean @ self.axes, LANES)
+        appended = np.ascontiguousarray(rows[:, :0] if appended is None else appended, np.float32)
+        points = np.empty((len(rows), self.axes.shape[1] + appended.shape[1]), np.float32)
+        _project(rows, paired_matrix(self.axes), shift, unit_length, appended, points)
+        return points
 
 
 def learn_projection(sample: np.ndarray, dimensions: int, whitening: float = 0.0) -> Projection:
     """PCA of (n, depth) descriptors. Axes are divided by their deviation to the power `whitening`."""
     mean = sample.mean(axis=0, dtype=np.float64)
-    centred = sample - mean
+    centred = (sample[span] - mean for span in spans(len(sample), _ROWS_AT_ONCE))
     with serial_libraries:
-        variances, axes = np.linalg.eigh(centred.T @ centred / len(sample))
+        variances, axes = np.linalg.eigh(sum(rows.T @ rows for rows in centred) / len(sample))
     variances, axes = variances[::-1][:dimensions], axes[:, ::-1][:, :dimensions]
     scales = np.maximum(variances, 1e-4 * variances[0] + 1e-12) ** (-whitening / 2)
     return Projection(mean.astype(np.float32), np.ascontiguousarray(axes * scales, np.float32))
@@ -52,8 +60,8 @@ def nearest_words(descriptors: np.ndarray, words: np.ndarray, count: int = 1) ->
     """(n, count) int32: each descriptor's nearest words by Euclidean distance, nearest first."""
     nearest = np.empty((len(descriptors), min(count, len(words))), np.int32)
     # |w|²/2 − x · w orders words as their distance from x does.
-    affine = pack_columns(np.vstack([-words.T, np.einsum("ij,ij->i", words, words) / 2]))
-    _pick_nearest(rows_of(descriptors, words.shape[1]), affine, len(words), nearest)
+    halves = np.einsum("ij,ij->i", words, words).astype(np.float32) / 2
+    _pick_nearest(rows_of(descriptors, words.shape[1]), paired_matrix(words.T), halves, nearest)
     return nearest
 
 
@@ -66,35 +74,45 @@ def rows_of(descriptors: np.ndarray, depth: int) -> np.ndarray:
 
 
 @kernel
-def _project(descriptors: np.ndarray, affine: np.ndarray, unit_length: bool, projected: np.ndarray) -> None:
-    rows = np.ones((BATCH, affine.shape[1]), np.float32)
-    products = np.empty((BATCH, len(affine) * LANES), np.float32)
+def _project(
+    descriptors: np.ndarray,
+    axes: Paired,
+    shift: np.ndarray,
+    unit: bool,
+    appended: np.ndarray,
+    points: np.ndarray,
+) -> None:
+    room, groups, dimensions = batch_room(axes), len(shift) // LANES, points.shape[1] - appended.shape[1]
+    projected, scales, whole = room[3], np.empty(BATCH, np.float32), min(points.shape[1] // LANES, groups)
     for start in range(0, len(descriptors), BATCH):
-        count = copy_rows(descriptors, start, rows)
-        multiply_packed(rows, affine, products)
+        count = multiply_batch(descriptors, start, axes, room)
         for i in range(count):
-            target, energy = projected[start + i], np.float32(0)
-            for k in range(len(target) if unit_length else 0):
-                energy += products[i, k] * products[i, k]
-            scale = np.float32(1) / max(np.sqrt(energy), np.float32(1e-12)) if unit_length else np.float32(1)
-            for k in range(len(target)):
-                target[k] = products[i, k] * scale
+            squares = zeros()
+            for group in range(groups):
+                values = load(projected, i * groups + group) - load(shift, group)
+                store(projected, i * groups + group, values)
+                squares = squares + values * values
+            scales[i] = np.float32(1) / np.sqrt(max(total(squares), np.float32(1e-24))) if unit else 1
+        for i in range(count):
+            point = points[start + i]
+            for place in range(whole):
+                store(point, place, scales[i] * load(projected, i * groups + place))
+            for k in range(np.uint64(whole * LANES), np.uint64(dimensions)):
+                point[k] = scales[i] * projected[i, k]
+            for k in range(appended.shape[1]):  # After the whole places, which may reach this far.
+                point[np.uint64(dimensions + k)] = appended[np.uint64(start + i), k]
 
 
 @kernel
-def _pick_nearest(descriptors: np.ndarray, affine: np.ndarray, word_count: int, nearest: np.ndarray) -> None:
+def _pick_nearest(descriptors: np.ndarray, words: Paired, halves: np.ndarray, nearest: np.ndarray) -> None:
     """As integers packed above their word's number, the search for the least distance vectorises."""
-    rows = np.ones((BATCH, affine.shape[1]), np.float32)
-    distances = np.empty((BATCH, len(affine) * LANES), np.float32)
-    bits = distances.view(np.int32)
-    keys = np.empty(word_count, np.int64)
+    room, word_count = batch_room(words), len(halves)
+    products, keys = room[3], np.empty(word_count, np.int64)
     for start in range(0, len(descriptors), BATCH):
-        count = copy_rows(descriptors, start, rows)
-        multiply_packed(rows, affine, distances)
-        for i in range(count):
+        for i in range(multiply_batch(descriptors, start, words, room)):
             for word in range(word_count):
-                ordered = bits[i, word] ^ ((bits[i, word] >> 31) & 0x7FFFFFFF)
-                keys[word] = (np.int64(ordered) << 32) | word
+                bits = np.float32(halves[word] - products[i, word]).view(np.int32)
+                keys[word] = (np.int64(bits ^ ((bits >> 31) & 0x7FFFFFFF)) << 32) | word
             for rank in range(nearest.shape[1]):
                 least = keys[0]
                 for word in range(word_count):

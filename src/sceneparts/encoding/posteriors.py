@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 
-from sceneparts.encoding.fixed_point import NORM, multiply_pairs, pair_rows, paired_columns
-from sceneparts.encoding.lanes import bits_at_least, largest, total
+from sceneparts.runtime.fixed_point import NORM, multiply_pairs, pair_rows, paired_columns
 from sceneparts.runtime.kernels import intrinsic, kernel
+from sceneparts.runtime.lanes import bits_at_least, largest, total
 from sceneparts.runtime.simd import LANES, ROWS, aligned, copy_rows, greater, load, padded_rows, store, zeros
 
 _BATCH = 8 * ROWS

@@ -43,7 +43,7 @@ def learn_parts(
     run: Run,
 ) -> PartBank:
     """`labels` (photos,) numbers the classes from 0, and so does the bank's."""
-    miner = _Miner(photos, labels, split, settings, backbone, seed, run)
+    miner = PartMiner(photos, labels, split, settings, backbone, seed, run)
     key = [[(photos[i].digest, int(labels[i])) for i in group] for group in (split.mining, split.validation)]
     class_count = int(labels.max()) + 1
     keys = [("parts", key, _parts_only(settings), seed, label) for label in range(class_count)]
@@ -67,7 +67,7 @@ def learn_parts(
 
 
 @dataclass(eq=False)
-class _Miner:
+class PartMiner:
     """What the classes share, computed only if some class is not already in the cache."""
 
     photos: Sequence[Photo]

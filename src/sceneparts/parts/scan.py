@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from sceneparts.encoding.fixed_point import multiply_pairs
 from sceneparts.parts.fourier import load_complex, store_complex, transform
 from sceneparts.parts.spectra import HALF, TILE, Spectra, filter_spectra
 from sceneparts.parts.tiles import Tiles
 from sceneparts.runtime.execution import spans
+from sceneparts.runtime.fixed_point import multiply_pairs
 from sceneparts.runtime.kernels import intrinsic, kernel
 from sceneparts.runtime.simd import LANES, ROWS, Steps, aligned, load, pack_columns, packed_product, zeros
 from sceneparts.runtime.vectors import integers, repeated, vectors_in

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sceneparts.encoding.fixed_point import pair, pair_columns, step_for
 from sceneparts.parts.fourier import LENGTH, transform
+from sceneparts.runtime.fixed_point import pair, pair_columns, step_for
 from sceneparts.runtime.kernels import kernel
 from sceneparts.runtime.simd import LANES, ROWS, aligned, load, store
 

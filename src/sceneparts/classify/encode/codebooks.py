@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from sceneparts.classify.encode.patches import CHANNELS, Patches
-from sceneparts.classify.encode.reducing import Reduction
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.encoding.codebook import learn_projection, learn_words
 from sceneparts.encoding.fisher import learn_fisher
@@ -68,7 +67,7 @@ def _mixture(
         projection, axes=projection.axes[:, deviations >= _NEGLIGIBLE_DEVIATION * deviations[0]]
     )
     mixture = learn_fisher(
-        Reduction(projection)(sample), stage.gaussians, seed, run, cutoff=settings.fisher.cutoff
+        sample.projected(projection), stage.gaussians, seed, run, cutoff=settings.fisher.cutoff
     )
     arrays = {"pca_mean": projection.mean, "pca_axes": np.ascontiguousarray(projection.axes)}
     arrays |= {"means": mixture.means, "variances": mixture.variances, "priors": mixture.priors}

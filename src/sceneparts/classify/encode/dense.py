@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from sceneparts.classify.encode.patches import CHANNELS, dense_descriptors
-from sceneparts.classify.encode.reducing import Reduction
 from sceneparts.classify.encode.table import ENCODINGS
 from sceneparts.classify.settings import ClassifierSettings
 from sceneparts.encoding.codebook import Projection, nearest_words
@@ -60,7 +59,7 @@ class DenseCoder:
         for channel, describe in CHANNELS.items():
             if names := settings.stack.encoding_of(channel):
                 patches = describe(picture, tokens, settings)
-                points = self._reductions[channel](patches)
+                points = patches.projected(Projection(*self._arrays(channel, "pca_mean", "pca_axes")))
                 found |= {n: encoders[n].accumulate(points, *cells(n, patches.centres)) for n in names}
         for source, own in (("lifted", tokens), ("companion", companion)):
             for name in settings.stack.encoding_of(source):
@@ -89,11 +88,6 @@ class DenseCoder:
             n: e.encoder(codebooks.get(e.source), vars(self.settings).get(e.stage or ""))
             for n, e in rows.items()
         }
-
-    @cached_property
-    def _reductions(self) -> dict[str, Reduction]:
-        channels = filter(self.settings.stack.encoding_of, CHANNELS)
-        return {c: Reduction(Projection(*self._arrays(c, "pca_mean", "pca_axes"))) for c in channels}
 
     def _arrays(self, channel: str, *names: str) -> list[np.ndarray]:
         return [self.vocabulary[f"{channel}.{name}"] for name in names]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sceneparts.classify.settings import ClassifierSettings
+from sceneparts.encoding.codebook import Projection
 from sceneparts.features import LocalFeatures
 from sceneparts.features.blocks import block_features
 from sceneparts.features.colour import colour_features
@@ -25,6 +26,10 @@ class Patches:
     centres: np.ndarray
     context: np.ndarray
     unit: bool
+
+    def projected(self, projection: Projection) -> np.ndarray:
+        """The points that a mixture models: PCA, then any unit length, then the context."""
+        return projection(self.descriptors, unit_length=self.unit, appended=self.context)
 
 
 def dense_descriptors(

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sceneparts.encoding.fixed_point import multiply_pairs, pair, step_for
 from sceneparts.runtime.execution import Run, spans
+from sceneparts.runtime.fixed_point import multiply_pairs, pair, step_for
 from sceneparts.runtime.kernels import kernel
 from sceneparts.runtime.simd import LANES, aligned, load, store
 

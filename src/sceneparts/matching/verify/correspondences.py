@@ -48,7 +48,9 @@ class Correspondences(NamedTuple):
         """And where its matches lie among these."""
         start = int(self.counts[:number].sum())
         own = slice(start, start + self.counts[number])
-        return self._make([*(array[..., own].copy() for array in self[:-1]), self.counts[[number]]]), own
+        return Correspondences._make(
+            [*(array[..., own].copy() for array in self[:-1]), self.counts[[number]]]
+        ), own
 
 
 class QueryCodes:

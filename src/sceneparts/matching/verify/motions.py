@@ -7,8 +7,10 @@ import math
 
 import numpy as np
 
+from sceneparts.matching.hamming import distance
 from sceneparts.runtime.kernels import kernel
-from sceneparts.runtime.simd import LANES, aligned, counting_negatives, greater, load, store, zeros
+from sceneparts.runtime.lanes import bits_at_least
+from sceneparts.runtime.simd import LANES, aligned, counting_negatives, greater, load, store
 from sceneparts.runtime.sorting import counting_order
 
 MOTIONS = 3
@@ -16,7 +18,7 @@ MOTIONS = 3
 
 _NEIGHBOURHOOD = np.float32(0.15)
 _BANDS, _BAND = 64, _NEIGHBOURHOOD / 7.9
-_BANDS_IN_REACH = 8
+_BANDS_IN_REACH, _OUTSIDE = 8, 1e4
 _SLACK_PER_DISTANCE = np.float32(0.22)
 ROUGH, CLOSE = (0.03, 0.0, 6.0), (0.0125, 1.0, 8.0)
 """A neighbour's slack, the neighbours that chance gives, and the further ones that give a full weight.
@@ -48,7 +50,7 @@ def match_weights(
     order, starts = counting_order(bands, _BANDS)
     places = -(-count // LANES)
     table = aligned(7 * places).reshape(7, places * LANES)
-    table[:, count:] = 0
+    table[:, count:], table[6] = _OUTSIDE, 0
     x, y, u, v, octaves, halves, neighbours = (
         table[0],
         table[1],
@@ -63,11 +65,9 @@ def match_weights(
         octaves[n] = target[2, i] - source[2, i]
         halves[n] = np.float32(0.5) * np.exp2(octaves[n])
     for place in range(places):
-        first, last = bands[order[place * LANES]], bands[order[min((place + 1) * LANES, count) - 1]]
-        total = zeros()
-        for j in range(
-            starts[max(first - _BANDS_IN_REACH, 0)], starts[min(last + _BANDS_IN_REACH + 1, _BANDS)]
-        ):
+        following = min((place + 1) * LANES, count)
+        total, last = load(neighbours, place), min(bands[order[following - 1]] + _BANDS_IN_REACH + 1, _BANDS)
+        for j in range(np.uint64(place * LANES), np.uint64(starts[last])):
             across, down = load(u, place) - u[j], load(v, place) - v[j]
             apart, scale = across * across + down * down, load(halves, place) + halves[j]
             off_across = across - scale * (load(x, place) - x[j])
@@ -75,7 +75,10 @@ def match_weights(
             off = off_across * off_across + off_down * off_down - _SLACK_PER_DISTANCE**2 * apart
             zoom = load(octaves, place) - octaves[j]
             excess = greater(apart - _NEIGHBOURHOOD**2, zoom * zoom - _SCALE_TOLERANCE_OCTAVES**2)
-            total = counting_negatives(total, greater(excess, off - least_slack))
+            excess = greater(excess, off - least_slack)
+            total = counting_negatives(total, excess)
+            # Each pair meets once. Within this place, `total` counts for both and overwrites this.
+            neighbours[j] += np.float32(LANES - distance(bits_at_least(excess, 0), 0))
         store(neighbours, place, total)
     weights = np.empty(count, np.float32)
     for n, i in enumerate(order):

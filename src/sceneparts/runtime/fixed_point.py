@@ -12,12 +12,26 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-from sceneparts.encoding.lanes import total
 from sceneparts.runtime.kernels import FEATURES, intrinsic, kernel
-from sceneparts.runtime.simd import LANES, ROWS, Steps, aligned, load, pack_columns, store, zeros
+from sceneparts.runtime.lanes import total
+from sceneparts.runtime.simd import (
+    BATCH,
+    LANES,
+    ROWS,
+    Steps,
+    aligned,
+    copy_rows,
+    load,
+    pack_columns,
+    padded_rows,
+    store,
+    zeros,
+)
 from sceneparts.runtime.vectors import filled, integers, picked, repeated, vectors_in
 
 NORM = np.float32(32_000)
+Paired = tuple[np.ndarray, np.ndarray]
+"""A matrix's columns as pairs, and the step of each."""
 
 _INSTRUCTIONS = {
     "neon": ("", 0),
@@ -52,12 +66,38 @@ def pair(first: np.float32, second: np.float32) -> np.int32:
     return np.int32(np.int32(np.rint(first)) & 0xFFFF | np.int32(np.rint(second)) << 16)
 
 
-def paired_columns(firsts: np.ndarray, seconds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def paired_columns(firsts: np.ndarray, seconds: np.ndarray) -> Paired:
     """`pair_columns` for two (depth, n) matrices, with columns of zeros added."""
     columns = np.ascontiguousarray(np.stack([pack_columns(firsts), pack_columns(seconds)], axis=1))
     pairs = aligned(len(columns) * len(firsts)).view(np.int32).reshape(len(columns), len(firsts), LANES)
     pair_columns(columns, pairs, steps := aligned(len(columns)))
     return pairs, steps
+
+
+def paired_matrix(matrix: np.ndarray) -> Paired:
+    """A (depth, n) right-hand factor for `multiply_batch`."""
+    return paired_columns(*np.split(padded_rows(matrix, 2 * LANES), 2))
+
+
+@kernel
+def batch_room(matrix: Paired) -> tuple[np.ndarray, ...]:
+    """What `multiply_batch` works in. The last is its (BATCH, at least n) products."""
+    groups, half, _ = matrix[0].shape
+    rows, products = aligned(BATCH * 2 * half // LANES), aligned(BATCH * groups)
+    rows[:] = 0
+    rounded, steps = np.empty((BATCH, half), np.int32), np.empty(BATCH, np.float32)
+    return rows.reshape(BATCH, -1), rounded, steps, products.reshape(BATCH, -1)
+
+
+@kernel
+def multiply_batch(source: np.ndarray, start: int, matrix: Paired, room: tuple[np.ndarray, ...]) -> int:
+    """Multiply as many float32 rows from `start` on as stay in the cache, and return their count."""
+    (pairs, steps), (rows, rounded, row_steps, products) = matrix, room
+    count = copy_rows(source, start, rows)
+    pair_rows(rows, rounded, row_steps)
+    for group in range(len(pairs)):
+        multiply_pairs(rounded, row_steps, pairs, steps, group, products, (group, len(pairs)))
+    return count
 
 
 @kernel
