@@ -22,9 +22,9 @@ def answers():
         rng.integers(128, size=(2, 9, 2, 16), dtype="u1"),
         rng.integers(256, size=(3, 9, 64), dtype="u1"),
     )
-    ours, theirs, least = mutual_matches(code_blocks(codes, np.arange(200)), np.r_[codes[191:], ~codes[:2]])
+    ours, theirs = mutual_matches(code_blocks(codes, np.arange(200), 1), np.r_[codes[191:], ~codes[:2]])
     return {
-        "matches": np.r_[ours[:9], theirs[:9], least],  # Ties, which only the others have, follow rounding.
+        "matches": np.r_[ours[:9], theirs[:9]],  # Ties, which only the others have, follow rounding.
         "blocks": nearest_blocks(rng.integers(16, size=(9, 16, 16), dtype="u1"), 3, codes),
         "sketches": sketch_scores(tables, block),
         "words": nearest_words(rng.random((50, 8), np.float32), rng.random((21, 8), np.float32), 2),

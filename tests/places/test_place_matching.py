@@ -36,7 +36,7 @@ def test_signs_survive_packing(rng):
 
 
 def in_blocks(codes, probes=None):
-    rows, planes, tables, usual = code_blocks(codes, np.arange(len(codes)))
+    rows, planes, tables, usual = code_blocks(codes, np.arange(len(codes)), 1 / 4)
     return rows, planes, tables, min(probes or usual, len(tables))
 
 
@@ -63,9 +63,8 @@ def test_mutual_matches_equal_their_naive_twin(rng, queries, stored, probes):
     for j, own in enumerate(met):
         if table[j, i := own[table[j, own].argmin()]] == table[:, i].min():
             expected.setdefault(i, j)
-    ours, theirs, least = mutual_matches(blocks, b)
+    ours, theirs = mutual_matches(blocks, b)
     assert list(zip(ours, theirs, strict=True)) == list(expected.items())
-    np.testing.assert_array_equal(least, table.min(axis=1))
 
 
 @pytest.mark.parametrize(("blocks", "resolution"), [(7, 1), (600, 4)])
@@ -77,12 +76,12 @@ def test_the_nearest_blocks_equal_their_naive_twin(rng, blocks, resolution):
 
 def test_a_quarter_of_the_blocks_holds_nearly_every_true_match(rng):
     values = disturbed(rng, rng.normal(size=(1500, 12)) @ rng.normal(size=(12, 64)), 1)
-    ours, theirs, _ = mutual_matches(in_blocks(sign_codes(values)), sign_codes(disturbed(rng, values, 1)))
+    ours, theirs = mutual_matches(in_blocks(sign_codes(values)), sign_codes(disturbed(rng, values, 1)))
     assert (ours == theirs).sum() > 0.85 * len(values)
 
 
 def test_equal_codes_go_into_blocks_and_match_once():
-    ours, theirs, _ = mutual_matches(in_blocks(np.full(500, 77), 2), np.full(90, 77))
+    ours, theirs = mutual_matches(in_blocks(np.full(500, 77), 2), np.full(90, 77))
     assert (len(ours), theirs.tolist()) == (1, [0])
 
 
@@ -150,7 +149,7 @@ def test_match_weights_equal_their_naive_twin(rng):
                 and error < np.hypot(0.03, 0.22 * apart)
             )
         expected.append(np.clip((agreeing - 1) / 6, 0, 1) * (1 if octaves[i] == 0 else 0.8))
-    np.testing.assert_allclose(match_weights(source, target, (0.03, 1.0, 6.0)), expected, rtol=1e-5)
+    np.testing.assert_allclose(match_weights(source, target, (0.03, 1.0, 6.0, 0.0)), expected, rtol=1e-5)
 
 
 def naive_strongest_vote(source, target, weights):
@@ -169,14 +168,14 @@ def naive_strongest_vote(source, target, weights):
 def test_the_strongest_motion_equals_its_naive_twin(rng):
     source, weights = scattered(rng, 40) * np.float32([[0.4], [0.4], [1]]), 0.2 + rng.random(40, np.float32)
     target = moved(source, 0.3, 0.1, (0.2, -0.1)) + rng.normal(size=(3, 40)).astype(np.float32) * 0.04
-    found = weights[group_by_motion(source, target, weights) == 0].sum()
+    found = weights[group_by_motion(source, target, weights, 0.0) == 0].sum()
     assert found == pytest.approx(naive_strongest_vote(source, target, weights), rel=1e-5)
 
 
 def test_planted_motions_are_found_strongest_first(rng):
     source = scattered(rng, 160)
     groups = [moved(source[:, :60], 1, 0.26, (-0.3, 0.1)), moved(source[:, 60:100], -1, -0.26, (0.5, 0.2))]
-    motions = group_by_motion(source, np.hstack([*groups, scattered(rng, 60)]), np.ones(160, np.float32))
+    motions = group_by_motion(source, np.hstack([*groups, scattered(rng, 60)]), np.ones(160, np.float32), 0.0)
     assert set(motions[:60]) == {0}
     assert set(motions[60:100]) == {1}
     assert (motions[100:] == MOTIONS).sum() > 50
@@ -185,13 +184,13 @@ def test_planted_motions_are_found_strongest_first(rng):
 def test_weak_matches_follow_a_motion_but_make_none(rng):
     source, weights = scattered(rng, 100), np.where(np.arange(100) < 10, 1, 1 / 6).astype(np.float32)
     target = np.hstack([moved(source[:, :20], 0, 0, (0.1, 0)), moved(source[:, 20:], 0, 0, (-0.4, 0.3))])
-    assert group_by_motion(source, target, weights).tolist() == [0] * 20 + [MOTIONS] * 80
+    assert group_by_motion(source, target, weights, 0.18).tolist() == [0] * 20 + [MOTIONS] * 80
 
 
 def test_each_later_motion_is_the_strongest_of_what_is_left(rng):
     source, weights = scattered(rng, 90) * np.float32([[0.4], [0.4], [1]]), 0.2 + rng.random(90, np.float32)
     target = scattered(rng, 90) * np.float32([[0.4], [0.4], [1]])
-    motions = group_by_motion(source, target, weights)
+    motions = group_by_motion(source, target, weights, 0.0)
     for motion in range(MOTIONS):
         left = motions >= motion
         strongest = naive_strongest_vote(source[:, left], target[:, left], weights[left])

@@ -27,7 +27,7 @@ BLOCK = 64
 PLANE_BITS = 8 if FEATURES & {"avx512bitalg", "neon"} or REGISTER == TABLE else 4
 """Some processors count the bits of many bytes at once. The others look up half a byte at a time."""
 
-_SHARE_MET, _LEAST_MET = 1 / 4, 4  # Nearly all true matches lie within those.
+_LEAST_MET, _MOST_MET = 4, 255
 _SAMPLE, _ROUNDS, _BINS = 64, 3, 256
 _SIGNS = code_signs(np.arange(256))[:, :8].copy()
 _LAST = 2**16 - 1
@@ -40,15 +40,15 @@ Numba takes much longer to accept a named tuple.
 """
 
 
-def code_blocks(codes: np.ndarray, rows: np.ndarray) -> CodeBlocks:
-    """Those of some `rows`. Another code is to meet the few blocks whose means are nearest to it."""
+def code_blocks(codes: np.ndarray, rows: np.ndarray, share: float) -> CodeBlocks:
+    """Those of some `rows`. Another code is to meet the `share` of blocks whose means are nearest."""
     rows = rows[_like_together(codes[rows])]
     tables = _distance_tables(codes[rows])
     return (
         rows,
         _planes(codes[rows], PLANE_BITS),
         tables,
-        min(max(round(_SHARE_MET * len(tables)), _LEAST_MET), len(tables)),
+        min(max(round(share * len(tables)), _LEAST_MET), _MOST_MET, len(tables)),
     )
 
 

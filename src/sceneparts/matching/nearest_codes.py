@@ -77,9 +77,8 @@ def _lowest(_typing: Any, values: Any) -> Any:
 
 
 @kernel
-def mutual_matches(blocks: CodeBlocks, stored: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows of the codes in `blocks` and `stored` that are each other's nearest among those that meet,
-    and every stored code's least distance.
+def mutual_matches(blocks: CodeBlocks, stored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the codes in `blocks` and `stored` that are each other's nearest among those that meet.
 
     A code in `blocks` matches at most one: the first of its nearest that has chosen it.
     """
@@ -90,7 +89,7 @@ def mutual_matches(blocks: CodeBlocks, stored: np.ndarray) -> tuple[np.ndarray, 
         aligned_bytes(2 * BLOCK**2).reshape(BLOCK, 2, BLOCK),
     )
     least[:] = _FAR
-    nearest, distances = np.empty(count, np.uint32), np.full(len(stored), BITS, np.uint8)
+    nearest, distances = np.empty(count, np.uint32), np.empty(count, np.uint8)
     for start in range(0, count, BLOCK):
         some, own = stored[start : start + BLOCK], chosen[start // BLOCK]
         for n in range(len(some)):
@@ -103,4 +102,4 @@ def mutual_matches(blocks: CodeBlocks, stored: np.ndarray) -> tuple[np.ndarray, 
         is_mutual = least[nearest[j]] == distances[j]
         least[nearest[j]] |= np.uint8(_FAR * is_mutual)
         matched[np.uint64(kept)], kept = j, kept + is_mutual
-    return rows[nearest[matched[:kept]]], matched[:kept], distances
+    return rows[nearest[matched[:kept]]], matched[:kept]

@@ -57,7 +57,7 @@ class PlaceDescription:
     @cached_property
     def prepared(self) -> QueryCodes:
         assert self.codes is not None
-        return QueryCodes(self.codes, self.spacing, self.boxes[0])
+        return QueryCodes(self.codes, self.spacing, self.boxes[0], hasty=True)
 
     def thinned(self) -> "PlaceDescription":
         """As an index stores it."""

@@ -76,7 +76,7 @@ class Alignment:
 
 def placing_by_codes(first: LocalCodes, second: LocalCodes) -> np.ndarray | None:
     """A start for photos that are too far apart for `refined` to pull together."""
-    ours, theirs, _ = mutual_matches(code_blocks(first.codes, np.arange(len(first.codes))), second.codes)
+    ours, theirs = mutual_matches(code_blocks(first.codes, np.arange(len(first.codes)), 1), second.codes)
     if len(ours) < _LEAST_MATCHES:
         return None
     source, target = (

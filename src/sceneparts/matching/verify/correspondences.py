@@ -12,13 +12,21 @@ from sceneparts.matching.hamming import BITS, distance
 from sceneparts.matching.nearest_codes import mutual_matches
 from sceneparts.matching.verify.codes import LocalCodes, frame_cell, frame_points
 from sceneparts.matching.verify.fixed import SAME_BITS, STILL, fixed_mask, fixed_share, query_places
-from sceneparts.matching.verify.motions import CLOSE, MOTIONS, ROUGH, group_by_motion, match_weights
+from sceneparts.matching.verify.motions import (
+    CLOSE,
+    MOTIONS,
+    ROUGH,
+    Strictness,
+    group_by_motion,
+    match_weights,
+)
 from sceneparts.matching.verify.spread import SIDE
 from sceneparts.runtime.kernels import kernel
 
 FIXED = MOTIONS
 """In place of a motion, marks a match of something that stays with the camera."""
 
+_SHARE_MET = 1 / 4  # Of the blocks. Nearly all true matches lie in the nearest of them.
 _TELLING_REPEATS = 4
 _IDENTICAL_BITS, _ENOUGH_IDENTICAL = 5, 12
 _TOUCHING, _COVERED = 0.1, 0.5
@@ -56,10 +64,11 @@ class Correspondences(NamedTuple):
 class QueryCodes:
     """A query made ready to meet many photos. `sample` holds the rows that an index would store.
 
-    `cells` places each code in a grid over the `window` that is searched for.
+    `cells` places each code in a grid over the `window` that is searched for. One that is to meet
+    hundreds of photos is `hasty`: its sample too is only searched in part.
     """
 
-    def __init__(self, local: LocalCodes, spacing: float, window: np.ndarray) -> None:
+    def __init__(self, local: LocalCodes, spacing: float, window: np.ndarray, *, hasty: bool = False) -> None:
         centres = local.points()[:2].T / local.extent
         self.cells = grid_cells((centres - window[:2]) / (window[2:] - window[:2]), SIDE, SIDE)
         self.upper = int(np.quantile(self.cells, 1 / 3)) // SIDE + 1 if len(self.cells) else 0
@@ -70,11 +79,11 @@ class QueryCodes:
         self.variety = float((1 / self.repeats).sum()) / max(len(self.repeats), 1)
         self._telling = (self.repeats <= _TELLING_REPEATS)[self.in_sample]
         self._places = query_places(local, self._telling)
-        self._rough = code_blocks(local.codes, self.sample), ROUGH
+        self._rough = code_blocks(local.codes, self.sample, _SHARE_MET if hasty else 1), ROUGH
 
     @cached_property
-    def _close(self) -> tuple[CodeBlocks, tuple[float, float, float]]:
-        return code_blocks(self.local.codes, np.arange(len(self.local.codes))), CLOSE
+    def _close(self) -> tuple[CodeBlocks, Strictness]:
+        return code_blocks(self.local.codes, np.arange(len(self.local.codes)), _SHARE_MET), CLOSE
 
     def meet(self, stored: Sequence[LocalCodes], *, closely: bool) -> Correspondences:
         """Match the sample, or `closely` all the codes. One call for many photos lets other threads run."""
@@ -96,7 +105,7 @@ def _with_each(
     places: tuple[np.ndarray, np.ndarray, np.ndarray],
     telling: np.ndarray,
     blocks: CodeBlocks,
-    strictness: tuple[float, float, float],
+    strictness: Strictness,
 ) -> tuple[np.ndarray, ...]:
     codes, frames, aspects, starts = stored
     found = []
@@ -132,11 +141,11 @@ def _correspond(
     places: tuple[np.ndarray, np.ndarray, np.ndarray],
     telling: np.ndarray,
     blocks: CodeBlocks,
-    strictness: tuple[float, float, float],
+    strictness: Strictness,
 ) -> tuple[np.ndarray, ...]:
     """Match codes, weigh each match by its neighbours, and group those that are not fixed into motions."""
     (query_codes, query_frames, query_aspect), (codes, frames, aspect) = query, stored
-    ours, theirs, nearest = mutual_matches(blocks, codes)
+    ours, theirs = mutual_matches(blocks, codes)
     cells, still = np.empty_like(ours), np.full(len(codes), BITS)
     drift = np.zeros(3)  # Summed across and down, and the count.
     for n, j in enumerate(theirs):
@@ -154,7 +163,7 @@ def _correspond(
     source, target = frame_points(query_frames, query_aspect, ours), frame_points(frames, aspect, theirs)
     weights, mask = (
         match_weights(source, target, strictness),
-        fixed_mask(places, codes, frames, aspect, still, nearest, drift[:2] / max(drift[2], 1)),
+        fixed_mask(places, codes, frames, aspect, still, drift[:2] / max(drift[2], 1)),
     )
     moving, clear, fixed = weights.copy(), np.ones(len(ours), np.bool_), np.zeros(len(ours), np.bool_)
     # No revisit gives the very same pixels, so with those there, whatever else has not moved is suspect.
@@ -167,6 +176,6 @@ def _correspond(
             fixed[n] = still[j] < BITS and (pasted or share > _TOUCHING)
             clear[n] = share <= _TOUCHING and not fixed[n]
             moving[n] *= not fixed[n] and share <= _COVERED
-    motions = group_by_motion(source, target, moving)
+    motions = group_by_motion(source, target, moving, strictness[3])
     k = np.flatnonzero((motions < MOTIONS) | fixed)
     return ours[k], source[:, k], target[:, k], cells[k], weights[k], motions[k], clear[k]

@@ -17,7 +17,6 @@ _TABLE, _REACH = 128, 2
 _MARGIN = _REACH + STILL * _TABLE // 256 + 1
 _NOT_TELLING, _NO_CODE = 2 * BITS, 3 * BITS
 SAME_BITS, _DIFFERENT_BITS = 10, 25
-_MAY_BE_SAME_BITS = 14  # From the nearest of a sample, which may lie a few pixels off.
 _STILL_CAMERA_DIFFERENCE = 0.15
 _MASK = 64
 _CORE = 0.5  # Of a patch's side. Its edges count for little in its code.
@@ -50,14 +49,12 @@ def fixed_mask(
     frames: np.ndarray,
     aspect: float,
     still: np.ndarray,
-    nearest: np.ndarray,
     drift: np.ndarray,
 ) -> np.ndarray:
     """Where a photo is fixed against the query's `places`, as the running sums that `fixed_share` reads.
 
     `still` has each code's distance from a match that lies near its own place, or `BITS`. Those
     lie `drift` 256ths apart on average, so that a nudged camera or a light crop still counts as unmoved.
-    `nearest` has each code's least distance from any that was matched against, wherever that lies.
     """
     mask, compared, different = np.zeros((_MASK + 1, _MASK + 1), np.int32), 0, 0
     if not (still <= SAME_BITS).any():
@@ -65,8 +62,6 @@ def fixed_mask(
     table, query_codes, added = places
     across, down = round(drift[0] * _TABLE / 256), round(drift[1] * _TABLE / 256)
     for j, code in enumerate(codes):
-        if nearest[j] > _MAY_BE_SAME_BITS and different > _STILL_CAMERA_DIFFERENCE * len(codes):
-            continue
         (row, column), level, least = frame_cell(frames, j, _TABLE), frames[2, j] // 8, BITS
         top, left, marking = row + down + _MARGIN - _REACH, column + across + _MARGIN - _REACH, still[j]
         for y in range(2 * _REACH + 1 if level < len(table) else 0):

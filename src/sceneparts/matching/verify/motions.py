@@ -20,9 +20,11 @@ _NEIGHBOURHOOD = np.float32(0.15)
 _BANDS, _BAND = 64, _NEIGHBOURHOOD / 7.9
 _BANDS_IN_REACH, _OUTSIDE = 8, 1e4
 _SLACK_PER_DISTANCE = np.float32(0.22)
-ROUGH, CLOSE = (0.03, 0.0, 6.0), (0.0125, 1.0, 8.0)
-"""A neighbour's slack, the neighbours that chance gives, and the further ones that give a full weight.
-All of a query's codes place a match more exactly than a sample of them."""
+Strictness = tuple[float, float, float, float]
+"""A neighbour's slack, the neighbours that chance gives, the further ones that give a full weight, and the
+weight up to which a match may follow a motion but does not vote for one."""
+# All of a query's codes place a match more exactly than a sample, where most with one neighbour are chance.
+ROUGH, CLOSE = (0.03, 0.0, 6.0, 0.18), (0.0125, 1.0, 8.0, 0.0)
 _SAME_SIZE_OCTAVES, _ZOOMED_WEIGHT = 0.2, 0.8
 _SCALE_TOLERANCE_OCTAVES = np.float32(0.55)
 _SCALES_PER_OCTAVE = 4
@@ -32,14 +34,10 @@ _SHIFT_CELL = 0.04
 _CELLS = 64  # Shifts wrap round a table this wide, which is more than two photos across.
 _WRAP = _CELLS - 1
 _UNKNOWN = np.float32(1e9)
-# A match with one neighbour, as most chance ones have, follows a motion but does not vote.
-_LEAST_VOTE = 0.18
 
 
 @kernel
-def match_weights(
-    source: np.ndarray, target: np.ndarray, strictness: tuple[float, float, float]
-) -> np.ndarray:
+def match_weights(source: np.ndarray, target: np.ndarray, strictness: Strictness) -> np.ndarray:
     """(n,) float32 in 0..1: how well each match's neighbours keep their places around it.
 
     A match between patches of different sizes counts for less, so that of two views of one place
@@ -89,13 +87,13 @@ def match_weights(
 
 
 @kernel
-def group_by_motion(source: np.ndarray, target: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def group_by_motion(source: np.ndarray, target: np.ndarray, weights: np.ndarray, least: float) -> np.ndarray:
     """(n,): the motion that each match follows, strongest first from 0, or `MOTIONS` for none.
 
     Hough voting: for each scale and tilt, matches vote for the 2 × 2 cells around their shift. Taking
     a motion's matches out raises no peak, so most scales and tilts need not vote again.
     """
-    motions, rows = np.full(len(weights), MOTIONS), np.flatnonzero(weights > _LEAST_VOTE)
+    motions, rows = np.full(len(weights), MOTIONS), np.flatnonzero(weights > least)
     if not len(rows):
         return motions
     octaves, followers = target[2] - source[2], np.flatnonzero(weights > 0)
