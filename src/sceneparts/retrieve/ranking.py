@@ -14,7 +14,7 @@ from sceneparts.retrieve.describe import PlaceDescriber, PlaceDescription
 from sceneparts.retrieve.pools import Pool, narrowed_pool, whole_pool
 from sceneparts.retrieve.store.recent import RecentCodes
 from sceneparts.retrieve.store.sketches import Sketches
-from sceneparts.retrieve.store.summaries import Snapshot, Summaries
+from sceneparts.retrieve.store.summaries import Summaries
 from sceneparts.retrieve.store.writing import Store
 from sceneparts.runtime.execution import Run, serial_libraries
 
@@ -160,7 +160,7 @@ class EntryRanker:
                 expected = np.isin(ids[rest], focus.expected)
                 shortlist = np.append(shortlist, rest[expected])
                 order = np.append(shortlist, rest[~expected])
-            verified = self._verify(views, snapshot, view_of, shortlist, reference, run)
+            verified = self._verify(views, pool, view_of, shortlist, reference, run)
             slots = np.flatnonzero(np.isin(ids[shortlist], list(verified)))  # One without codes stays put.
             if len(rows := np.sort(shortlist[slots])):
                 # Adding to the shortlist's score keeps every candidate above the entries that missed it.
@@ -191,17 +191,19 @@ class EntryRanker:
     def _verify(
         self,
         views: Sequence[PlaceDescription],
-        snapshot: Snapshot,
+        pool: Pool,
         view_of: np.ndarray,
         shortlist: np.ndarray,
         reference: np.ndarray,
         run: Run,
     ) -> dict[int, Verification]:
         """For the id of each row in the `shortlist`, the verification of its view."""
-        rows, ids = np.union1d(shortlist, reference), snapshot.ids
+        rows, snapshot, ids = np.union1d(shortlist, reference), pool.snapshot, pool.snapshot.ids
+        # Where sketches narrow a search, queries seldom share candidates, and memory is short.
+        codes_of = self.store.codes if pool.others else self._codes.of
         verified: dict[int, Verification] = {}
         for number in np.unique(view_of[shortlist]):
-            stored = self._codes.of(ids[rows[view_of[rows] == number]].tolist())
+            stored = codes_of(ids[rows[view_of[rows] == number]].tolist())
             own = rows[np.isin(ids[rows], list(stored))]
             summaries, common = gathered(snapshot.blocks, own), np.isin(own, reference)
             alike = self.describer.ranker.alike(summaries, summaries[common])
