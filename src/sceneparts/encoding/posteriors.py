@@ -14,9 +14,8 @@ from llvmlite import ir
 from sceneparts.runtime.fixed_point import NORM, multiply_pairs, pair_rows, paired_columns
 from sceneparts.runtime.kernels import intrinsic, kernel
 from sceneparts.runtime.lanes import bits_at_least, largest, total
-from sceneparts.runtime.simd import LANES, ROWS, aligned, copy_rows, greater, load, padded_rows, store, zeros
+from sceneparts.runtime.simd import BATCH, LANES, aligned, copy_rows, greater, load, padded_rows, store, zeros
 
-_BATCH = 8 * ROWS
 _NEVER = np.float32(-1e30)
 
 
@@ -74,15 +73,15 @@ def _add_powers(
     masses: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    places, groups, most = 2 * exact.shape[2] // LANES, len(pairs), _BATCH * len(constants) + 1
-    powers, rough = aligned(_BATCH * places).reshape(_BATCH, -1), aligned(_BATCH * groups)
-    rounded, row_steps = np.zeros((_BATCH, exact.shape[2]), np.int32), np.empty(_BATCH, np.float32)
+    places, groups, most = 2 * exact.shape[2] // LANES, len(pairs), BATCH * len(constants) + 1
+    powers, rough = aligned(BATCH * places).reshape(BATCH, -1), aligned(BATCH * groups)
+    rounded, row_steps = np.zeros((BATCH, exact.shape[2]), np.int32), np.empty(BATCH, np.float32)
     rows, gaussians, flags = np.empty(most, np.uint32), np.empty(most, np.uint32), np.empty(most, np.uint32)
     posteriors = np.empty(most, np.float32)
     powers[:] = 0
     # Rounding moves each vector by at most half a step in each of its 2D values.
     error = np.float32(1.01 * NORM * np.sqrt(2 * pairs.shape[1]))
-    for start in range(0, len(descriptors), _BATCH):
+    for start in range(0, len(descriptors), BATCH):
         count = copy_rows(descriptors, start, powers)
         for i in range(count):
             for at in range(i * places, i * places + places // 2):

@@ -43,13 +43,10 @@ Numba takes much longer to accept a named tuple.
 def code_blocks(codes: np.ndarray, rows: np.ndarray, share: float) -> CodeBlocks:
     """Those of some `rows`. Another code is to meet the `share` of blocks whose means are nearest."""
     rows = rows[_like_together(codes[rows])]
-    tables = _distance_tables(codes[rows])
-    return (
-        rows,
-        _planes(codes[rows], PLANE_BITS),
-        tables,
-        min(max(round(share * len(tables)), _LEAST_MET), _MOST_MET, len(tables)),
-    )
+    ordered = codes[rows]
+    tables = _distance_tables(ordered)
+    probes = min(max(round(share * len(tables)), _LEAST_MET), _MOST_MET, len(tables))
+    return rows, _planes(ordered, PLANE_BITS), tables, probes
 
 
 @kernel

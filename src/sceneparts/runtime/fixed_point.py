@@ -4,12 +4,12 @@ That is twice the rate of float32. Two values share an int32, a `pair`. A vector
 length `NORM` and rounded keeps about four digits, and no product of two such vectors can overflow.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import models, register_model
 
 from sceneparts.runtime.kernels import FEATURES, intrinsic, kernel
@@ -27,7 +27,7 @@ from sceneparts.runtime.simd import (
     store,
     zeros,
 )
-from sceneparts.runtime.vectors import filled, integers, picked, repeated, vectors_in
+from sceneparts.runtime.vectors import by_registers, called, filled, integers, picked, repeated, vectors_in
 
 NORM = np.float32(32_000)
 Paired = tuple[np.ndarray, np.ndarray]
@@ -35,9 +35,9 @@ Paired = tuple[np.ndarray, np.ndarray]
 
 _INSTRUCTIONS = {
     "neon": ("", 0),
-    "avx512bw": ("llvm.x86.avx512.pmaddw.d.512", 16),
-    "avx2": ("llvm.x86.avx2.pmadd.wd", 8),
-    "ssse3": ("llvm.x86.sse2.pmadd.wd", 4),
+    "avx512bw": ("x86.avx512.pmaddw.d.512", 16),
+    "avx2": ("x86.avx2.pmadd.wd", 8),
+    "ssse3": ("x86.sse2.pmadd.wd", 4),
 }
 _INSTRUCTION, _PER_REGISTER = next((found for n, found in _INSTRUCTIONS.items() if n in FEATURES), ("", 0))
 _PAIRS, _FLOATS = integers(32, LANES), ir.VectorType(ir.FloatType(), LANES)
@@ -141,9 +141,8 @@ def _store_pairs(_: Any, array: Any, place: Any, firsts: Any, seconds: Any) -> A
     """`pair` for `LANES` values of each kind, put at a place in contiguous int32."""
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        kind = ir.FunctionType(_FLOATS, [_FLOATS])
-        rint = cgutils.get_or_insert_function(builder.module, kind, f"llvm.rint.v{LANES}f32")
-        low, high = (builder.fptosi(builder.call(rint, [values]), _PAIRS) for values in arguments[2:])
+        rounded = (called(builder, f"rint.v{LANES}f32", _FLOATS, [values]) for values in arguments[2:])
+        low, high = (builder.fptosi(values, _PAIRS) for values in rounded)
         pairs = builder.or_(builder.and_(low, filled(_PAIRS, 0xFFFF)), builder.shl(high, filled(_PAIRS, 16)))
         target = builder.gep(vectors_in(context, builder, array, arguments[0], _PAIRS), [arguments[1]])
         builder.store(pairs, target, align=4)
@@ -192,20 +191,18 @@ def _add_products(_: Any, sums: Any, factor: Any, array: Any, place: Any) -> Any
         source = builder.gep(vectors_in(context, builder, array, arguments[2], _PAIRS), [arguments[3]])
         pairs, sums = builder.load(source, align=4), arguments[0]
         if _INSTRUCTION:
-            return builder.add(sums, _by_instruction(builder, pairs, repeated(builder, arguments[1], LANES)))
+            both = pairs, repeated(builder, arguments[1], LANES)
+            return builder.add(
+                sums, by_registers(builder, partial(_by_instruction, builder), _PER_REGISTER, *both)
+            )
         return _by_halves(builder, sums, pairs, arguments[1])
 
     return sums(sums, types.int32, array, types.intp), emit
 
 
 def _by_instruction(builder: Any, *both: Any) -> Any:
-    if (count := both[0].type.count) > _PER_REGISTER:
-        halves = ([*range(start, start + count // 2)] for start in (0, count // 2))
-        found = [_by_instruction(builder, *(picked(builder, side, half) for side in both)) for half in halves]
-        return builder.shuffle_vector(*found, integers(32, count)([*range(count)]))
-    values = [builder.bitcast(side, integers(16, 2 * count)) for side in both]
-    kind = ir.FunctionType(both[0].type, [side.type for side in values])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, _INSTRUCTION), values)
+    values = [builder.bitcast(side, integers(16, 2 * _PER_REGISTER)) for side in both]
+    return called(builder, _INSTRUCTION, both[0].type, values)
 
 
 def _by_halves(builder: Any, sums: Any, pairs: Any, factor: Any) -> Any:

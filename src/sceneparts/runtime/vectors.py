@@ -1,5 +1,6 @@
 """Pieces of LLVM code from which kernels get operations on whole vectors, which Numba has no words for."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -57,18 +58,30 @@ def call(builder: Any, name: str, *vectors: Any) -> Any:
     """One of LLVM's own functions of vectors of integers, such as `umin` or `vector.reduce.add`."""
     kind = vectors[0].type
     result = kind.element if name.startswith("vector.reduce") else kind
-    return _called(builder, f"{name}.v{kind.count}i{kind.element.width}", result, vectors)
+    return called(builder, f"{name}.v{kind.count}i{kind.element.width}", result, vectors)
 
 
 def looked_up(builder: Any, table: Any, places: Any) -> Any:
     """table[places] for a vector of bytes, each below `TABLE`, that fills one register or several."""
-    if (count := places.type.count) > REGISTER:
-        halves = (picked(builder, places, [*range(start, start + count // 2)]) for start in (0, count // 2))
-        found = [looked_up(builder, table, half) for half in halves]
-        return builder.shuffle_vector(*found, ir.VectorType(_INDEX, count)([*range(count)]))
+    return by_registers(builder, lambda some: _looked_up_in_one(builder, table, some), REGISTER, places)
+
+
+def by_registers(builder: Any, operation: Callable[..., Any], width: int, *vectors: Any) -> Any:
+    """An operation that takes vectors of `width` values, on vectors of that many or a power of two more."""
+    if (count := vectors[0].type.count) <= width:
+        return operation(*vectors)
+    halves = ([*range(start, start + count // 2)] for start in (0, count // 2))
+    found = [
+        by_registers(builder, operation, width, *(picked(builder, v, half) for v in vectors))
+        for half in halves
+    ]
+    return builder.shuffle_vector(*found, ir.VectorType(_INDEX, count)([*range(count)]))
+
+
+def _looked_up_in_one(builder: Any, table: Any, places: Any) -> Any:
     if _LOOKUP:
         wide = picked(builder, table, [*range(TABLE)] * (REGISTER // TABLE))
-        return _called(builder, _LOOKUP, places.type, (wide, places))
+        return called(builder, _LOOKUP, places.type, (wide, places))
     result = places
     for lane in map(_INDEX, range(REGISTER)):
         value = builder.extract_element(table, builder.extract_element(places, lane))
@@ -86,9 +99,9 @@ def looked_up_by_halves(builder: Any, tables: Any, both: Any) -> Any:
 def prefetch(builder: Any, address: Any) -> None:
     """Start to fetch data for reading. Any address is safe."""
     address = builder.bitcast(address, ir.IntType(8).as_pointer())
-    _called(builder, "prefetch.p0", ir.VoidType(), (address, _INDEX(0), _INDEX(3), _INDEX(1)))
+    called(builder, "prefetch.p0", ir.VoidType(), (address, _INDEX(0), _INDEX(3), _INDEX(1)))
 
 
-def _called(builder: Any, name: str, result: Any, arguments: Any) -> Any:
+def called(builder: Any, name: str, result: Any, arguments: Any) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), arguments)

@@ -109,7 +109,7 @@ class Seeds:
         source, target = first.codes.points().take(ours, 1), second.codes.points().take(sample[theirs], 1)
         weights = match_weights(source, target, CLOSE)
         matches = replace(_paired(first.features, second.features, ours, sample[theirs]), scores=weights)
-        kept = (group_by_motion(source, target, weights, 0.0) < MOTIONS) & self._views[1].holds(
+        kept = (group_by_motion(source, target, weights, CLOSE[3]) < MOTIONS) & self._views[1].holds(
             matches.second
         )
         return coherent(matches[kept], _DENSE_SLACK * min(view.side for view in self._views), _AGREEING)

@@ -141,7 +141,7 @@ class Expectation:
         apart = abs(seen.slots[:, None] - seen.slots) > _NEAR
         agreeing = posterior.around(seen.slots) + apart @ (posterior.at(seen.slots) * supported)
         own = _probability(seen.odds)
-        return own + _from_log_odds(self.trust) * (supported * np.minimum(agreeing, 1) - own)
+        return own + _probability(np.exp(self.trust)) * (supported * np.minimum(agreeing, 1) - own)
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,7 +208,7 @@ class _Filter:
 
     def _motion(self) -> np.ndarray:
         steps = self._steps + _USUAL_SHARE * (self._usual - self._steps)
-        return steps * (1 - _JUMP) * _from_log_odds(self._trust)
+        return steps * (1 - _JUMP) * _probability(np.exp(self._trust))
 
     def _learn_steps(self, expected: Expectation, posterior: Masses) -> None:
         targets = self._masses.slots[:, None] + _STEPS
@@ -227,7 +227,3 @@ class _Filter:
 
 def _probability(odds: np.ndarray) -> np.ndarray:
     return odds / (1 + odds)
-
-
-def _from_log_odds(log_odds: float) -> float:
-    return (1 + np.tanh(log_odds / 2)) / 2
