@@ -48,6 +48,17 @@ def tiled_watermark(photo):
     return photo
 
 
+def slanted_watermark(photo):
+    """Tiled too, but each photo's tiles lie elsewhere."""
+    (photo, _, rng), layer = _begin(photo), Image.new("L", (1400, 1400))
+    for row, y in enumerate(range(rng.integers(110), 1400, 110)):
+        for x in range(row % 2 * 115, 1500, 230):
+            _write(ImageDraw.Draw(layer), (x, y), "Sample copy", 34, 160)
+    layer = layer.rotate(20, Image.Resampling.BICUBIC)
+    photo.paste("white", mask=layer.crop((220, 430, 220 + WIDTH, 430 + HEIGHT)))
+    return photo
+
+
 def ticker(photo):
     photo, pen, rng = _begin(photo)
     pen.rectangle((0, 440, WIDTH, HEIGHT), "darkred")
@@ -99,6 +110,7 @@ def wall(photo):
 
 OVERLAYS = {
     **{draw.__name__: draw for draw in (logo, watermark, tiled_watermark, ticker, mount, porthole, cockpit)},
+    "slanted_watermark": slanted_watermark,
     "moving_logo": lambda photo: logo(photo, moving=True),
     "moving_watermark": lambda photo: watermark(photo, moving=True),
 }

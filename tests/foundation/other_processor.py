@@ -19,13 +19,13 @@ def answers():
     rng = np.random.default_rng(0)
     codes = rng.integers(-(2**63), 2**63, 400)
     tables, block = (
-        rng.integers(128, size=(2, 9, 2, 16), dtype="u1"),
+        rng.integers(58, 72, size=(2, 9, 2, 16), dtype="u1"),
         rng.integers(256, size=(3, 9, 64), dtype="u1"),
     )
     ours, theirs = mutual_matches(code_blocks(codes, np.arange(200), 1), np.r_[codes[191:], ~codes[:2]])
     return {
         "matches": np.r_[ours[:9], theirs[:9]],  # Ties, which only the others have, follow rounding.
-        "blocks": nearest_blocks(rng.integers(16, size=(9, 16, 16), dtype="u1"), 3, codes),
+        "blocks": nearest_blocks(rng.integers(16, size=(9, 16, 16), dtype="u1"), 3, 2, codes),
         "sketches": sketch_scores(tables, block),
         "words": nearest_words(rng.random((50, 8), np.float32), rng.random((21, 8), np.float32), 2),
     }

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from drawn_places import HEIGHT, WIDTH, album, names, revisit, save, view
 from PIL import Image, ImageDraw, ImageFont
+from skimage import data
 
 from sceneparts import Position
 from sceneparts.errors import ScenepartsWarning
@@ -30,6 +31,16 @@ def with_sticker(pixels, shake=0):
     return pixels
 
 
+def with_tiles(pixels, shift=0):
+    """A see-through watermark all over."""
+    photo = Image.fromarray(pixels).convert("RGB").resize((640, 480))
+    pen, font = ImageDraw.Draw(photo, "RGBA"), ImageFont.load_default(36)
+    for row, y in enumerate(range(shift - 40, photo.height, 110)):
+        for x in range(shift - 200 + row % 2 * 100, photo.width, 200):
+            pen.text((x, y), "stockpix", (255, 255, 255, 140), font, stroke_width=1)
+    return np.asarray(photo)
+
+
 def page(seed):
     rng, sheet = np.random.default_rng(seed), Image.new("RGB", (600, 800), "white")
     for y in range(40, 760, 27):
@@ -51,6 +62,14 @@ def test_an_overlay_claims_no_stranger_and_hides_no_revisit(index, overlay, mark
     index.add([overlay(view(place)) if place < marked else view(place) for place in range(8)], keys=range(8))
     assert not any(index.search(overlay(view(place), 2), same_place=True) for place in range(100, 104))
     assert names(index.search(overlay(revisit(0), 2), same_place=True)) == ["0"]
+
+
+@pytest.mark.parametrize("shift", [0, 37])
+def test_a_tiled_watermark_is_no_evidence_and_hides_no_revisit(index, shift):
+    index.add([with_tiles(data.coffee()), with_tiles(data.grass()), *map(view, range(6))], keys=range(8))
+    for stranger in (data.chelsea(), data.astronaut()):
+        assert index.search(with_tiles(stranger, shift), 1)[0].confidence < 0.15
+    assert names(index.search(with_tiles(data.coffee()[30:, 50:], shift), same_place=True)) == ["0"]
 
 
 @pytest.mark.parametrize("draw", [page, wall])

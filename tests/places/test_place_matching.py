@@ -36,12 +36,14 @@ def test_signs_survive_packing(rng):
 
 
 def in_blocks(codes, probes=None):
-    rows, planes, tables, usual = code_blocks(codes, np.arange(len(codes)), 1 / 4)
-    return rows, planes, tables, min(probes or usual, len(tables))
+    rows, planes, tables, usual, hands = code_blocks(codes, np.arange(len(codes)), 1 / 4)
+    return rows, planes, tables, min(probes or usual, len(tables)), hands
 
 
-def chosen_blocks(tables, probes, codes):
-    return nearest_blocks(tables, probes, codes).swapaxes(1, 2).reshape(-1, probes)[: len(codes)]
+def chosen_blocks(tables, probes, hands, codes):
+    return (
+        nearest_blocks(tables, probes, hands, codes).swapaxes(1, 2).reshape(-1, probes * hands)[: len(codes)]
+    )
 
 
 def disturbed(rng, values, noise):
@@ -49,14 +51,16 @@ def disturbed(rng, values, noise):
 
 
 @pytest.mark.parametrize(
-    ("queries", "stored", "probes"), [(300, 101, 2), (300, 70, 9), (40, 200, 1), (1, 1, 4)]
+    ("queries", "stored", "probes"), [(300, 101, 2), (300, 70, 9), (6000, 90, 5), (40, 200, 1), (1, 1, 4)]
 )
 def test_mutual_matches_equal_their_naive_twin(rng, queries, stored, probes):
     a, b = random_codes(rng, queries), random_codes(rng, stored)
     a, b = np.r_[a, a[::7], b[:5]], np.r_[b, b[::3]]  # Ties.
-    rows, _, tables, probes = blocks = in_blocks(a, probes)
+    rows, _, tables, probes, hands = blocks = in_blocks(a, probes)
     # By lane and then by probe, which is the order in which ties are decided.
-    met = (chosen_blocks(tables, probes, b)[:, None] * BLOCK + np.arange(BLOCK)[:, None]).reshape(len(b), -1)
+    met = (chosen_blocks(tables, probes, hands, b)[:, None] * BLOCK + np.arange(BLOCK)[:, None]).reshape(
+        len(b), -1
+    )
     table, expected = np.full((len(b), len(a)), 99), {}
     for j, own in enumerate(met := [rows[places[places < len(a)]] for places in met]):
         table[j, own] = distances(a[own], b[j])
@@ -67,15 +71,17 @@ def test_mutual_matches_equal_their_naive_twin(rng, queries, stored, probes):
     assert list(zip(ours, theirs, strict=True)) == list(expected.items())
 
 
-@pytest.mark.parametrize(("blocks", "resolution"), [(7, 1), (600, 4)])
-def test_the_nearest_blocks_equal_their_naive_twin(rng, blocks, resolution):
+@pytest.mark.parametrize(("blocks", "resolution", "hands"), [(7, 1, 1), (23, 1, 3), (600, 4, 1)])
+def test_the_nearest_blocks_equal_their_naive_twin(rng, blocks, resolution, hands):
     tables, codes = rng.integers(16, size=(blocks, 16, 16), dtype=np.uint8), random_codes(rng, 70)
     far = tables[:, np.arange(16), (codes[:, None] >> 4 * np.arange(16)) & 15].sum(axis=2).T // resolution
-    np.testing.assert_array_equal(chosen_blocks(tables, 5, codes), np.argsort(far, kind="stable")[:, :5])
+    by_hand = [hand + hands * np.argsort(far[:, hand::hands], kind="stable")[:, :5] for hand in range(hands)]
+    np.testing.assert_array_equal(chosen_blocks(tables, 5, hands, codes), np.hstack(by_hand))
 
 
-def test_a_quarter_of_the_blocks_holds_nearly_every_true_match(rng):
-    values = disturbed(rng, rng.normal(size=(1500, 12)) @ rng.normal(size=(12, 64)), 1)
+@pytest.mark.parametrize("count", [1500, 6000])
+def test_a_quarter_of_the_blocks_holds_nearly_every_true_match(rng, count):
+    values = disturbed(rng, rng.normal(size=(count, 12)) @ rng.normal(size=(12, 64)), 1)
     ours, theirs = mutual_matches(in_blocks(sign_codes(values)), sign_codes(disturbed(rng, values, 1)))
     assert (ours == theirs).sum() > 0.85 * len(values)
 

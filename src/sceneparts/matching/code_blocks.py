@@ -28,13 +28,15 @@ PLANE_BITS = 8 if FEATURES & {"avx512bitalg", "neon"} or REGISTER == TABLE else 
 """Some processors count the bits of many bytes at once. The others look up half a byte at a time."""
 
 _LEAST_MET, _MOST_MET = 4, 255
+_PER_HAND = 10  # Keeping the nearest costs in proportion to their number. Like blocks go to different hands.
 _SAMPLE, _ROUNDS, _BINS = 64, 3, 256
 _SIGNS = code_signs(np.arange(256))[:, :8].copy()
 _LAST = 2**16 - 1
 
 
-CodeBlocks = tuple[np.ndarray, np.ndarray, np.ndarray, int]
-"""The row of each code, their planes, each block's tables of distances, and the blocks that a code meets.
+CodeBlocks = tuple[np.ndarray, np.ndarray, np.ndarray, int, int]
+"""The row of each code, their planes, each block's tables of distances, and the blocks that a code meets:
+so many from each of so many hands, into which the blocks are dealt.
 
 Numba takes much longer to accept a named tuple.
 """
@@ -46,30 +48,33 @@ def code_blocks(codes: np.ndarray, rows: np.ndarray, share: float) -> CodeBlocks
     ordered = codes[rows]
     tables = _distance_tables(ordered)
     probes = min(max(round(share * len(tables)), _LEAST_MET), _MOST_MET, len(tables))
-    return rows, _planes(ordered, PLANE_BITS), tables, probes
+    hands = max(probes // _PER_HAND, 1) if probes < len(tables) else 1
+    return rows, _planes(ordered, PLANE_BITS), tables, probes // hands, hands
 
 
 @kernel
-def nearest_blocks(tables: np.ndarray, probes: int, codes: np.ndarray) -> np.ndarray:
-    """(⌈codes / BLOCK⌉, probes, BLOCK) uint16: the blocks that each code is to meet, nearest first."""
+def nearest_blocks(tables: np.ndarray, probes: int, hands: int, codes: np.ndarray) -> np.ndarray:
+    """(⌈codes / BLOCK⌉, hands × probes, BLOCK) uint16: the blocks that each code is to meet, nearest first
+    in each hand."""
     planes, numbers = _planes(codes, 8), 255
-    nearest = np.full((len(planes), probes, BLOCK), _LAST, np.uint16)
+    nearest = np.full((len(planes), hands * probes, BLOCK), _LAST, np.uint16)
     while numbers < len(tables) - 1:
         numbers = 2 * numbers + 1
     for group in range(len(planes)):
-        _keep_nearest(tables, planes[group], nearest[group], numbers)
+        _keep_nearest(tables, planes[group], nearest[group], numbers, probes)
     return nearest & np.uint16(numbers)
 
 
 @intrinsic
-def _keep_nearest(_typing: Any, tables: Any, planes: Any, nearest: Any, numbers: Any) -> Any:
+def _keep_nearest(_typing: Any, tables: Any, planes: Any, nearest: Any, numbers: Any, probes: Any) -> Any:
     """Sort keys into the rows of `nearest`: a block's distance, with its number in the bits of `numbers`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         narrow, wide = integers(8, BLOCK), integers(16, BLOCK)
         arrays = list(zip(signature.args, arguments, (integers(8, TABLE), narrow, wide), strict=False))
         tables, planes, nearest = (vectors_in(context, builder, *array) for array in arrays)
-        blocks, _, probes = (length(context, builder, *array[:2]) for array in arrays)
+        blocks, _, rows = (length(context, builder, *array[:2]) for array in arrays)
+        probes, hand = arguments[4], cgutils.alloca_once_value(builder, rows.type(0))
         bytes_ = [builder.load(at(builder, planes, blocks.type(n)), align=1) for n in range(BITS // 8)]
         kept, key = repeated(builder, builder.not_(arguments[3]), BLOCK), cgutils.alloca_once(builder, wide)
         with cgutils.for_range(builder, blocks) as block:
@@ -80,13 +85,18 @@ def _keep_nearest(_typing: Any, tables: Any, planes: Any, nearest: Any, numbers:
             above = builder.and_(builder.shl(builder.zext(distances, wide), filled(wide, 8)), kept)
             number = repeated(builder, builder.trunc(block.index, wide.element), BLOCK)
             builder.store(builder.or_(above, number), key)
+            first = builder.load(hand)
+            following = builder.add(first, probes)
+            builder.store(
+                builder.select(builder.icmp_signed("<", following, rows), following, rows.type(0)), hand
+            )
             with cgutils.for_range(builder, probes) as probe:
-                place = at(builder, nearest, probe.index)
+                place = at(builder, nearest, builder.add(first, probe.index))
                 both = builder.load(place, align=2), builder.load(key)
                 builder.store(call(builder, "umin", *both), place, align=2)
                 builder.store(call(builder, "umax", *both), key)
 
-    return types.void(tables, planes, nearest, types.uint16), emit
+    return types.void(tables, planes, nearest, types.uint16, types.int64), emit
 
 
 @kernel

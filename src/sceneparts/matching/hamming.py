@@ -52,18 +52,34 @@ def word_similarities(regions: np.ndarray, photos: np.ndarray) -> np.ndarray:
     Σ max(1 − 2·distance / 64, 0)² over the words that both use, divided by the geometric mean of
     how many each uses. Squaring lets a few close words outweigh many that agree by chance.
     """
-    similarities = np.empty((len(regions), len(photos)), np.float32)
+    similarities, last = np.empty((len(regions), len(photos)), np.float32), len(photos) - 1
     regions_used = (regions != 0).sum(axis=1)
-    for n in range(len(photos)):
-        photo, used = photos[n], 0
-        for w in range(len(photo)):
-            used += photo[w] != 0
+    for n in range(0, len(photos), 4):  # Four photos share each reading of a region.
+        four = n, min(n + 1, last), min(n + 2, last), min(n + 3, last)
+        used = _used(photos, four[0]), _used(photos, four[1]), _used(photos, four[2]), _used(photos, four[3])
         for r in range(len(regions)):
-            region, total = regions[r], 0
-            for w in range(len(photo)):
-                agreement = max(BITS // 2 - _ones(region[w] ^ photo[w]), 0)
-                total += agreement * agreement if (photo[w] != 0) & (region[w] != 0) else 0
-            similarities[r, n] = total / ((BITS // 2) ** 2 * max(used * regions_used[r], 1) ** 0.5)
-            if used + regions_used[r] == 0:  # Blank photos are like each other.
-                similarities[r, n] = 1
+            a = b = c = d = 0
+            for w in range(photos.shape[1]):
+                a += _agreement(regions[r, w], photos[four[0], w])
+                b += _agreement(regions[r, w], photos[four[1], w])
+                c += _agreement(regions[r, w], photos[four[2], w])
+                d += _agreement(regions[r, w], photos[four[3], w])
+            for k, total in enumerate((a, b, c, d)):
+                scale = (BITS // 2) ** 2 * max(used[k] * regions_used[r], 1) ** 0.5
+                # Blank photos are like each other.
+                similarities[r, four[k]] = total / scale if used[k] + regions_used[r] else 1
     return similarities
+
+
+@kernel
+def _used(photos: np.ndarray, row: int) -> int:
+    count = 0
+    for w in range(photos.shape[1]):
+        count += photos[row, w] != 0
+    return count
+
+
+@kernel
+def _agreement(first: int, second: int) -> int:
+    agreement = max(BITS // 2 * (first != 0) - _ones(first ^ second), 0)
+    return agreement * agreement if second else 0

@@ -82,10 +82,10 @@ def mutual_matches(blocks: CodeBlocks, stored: np.ndarray) -> tuple[np.ndarray, 
 
     A code in `blocks` matches at most one: the first of its nearest that has chosen it.
     """
-    rows, planes, tables, probes = blocks
+    rows, planes, tables, probes, hands = blocks
     count, least = len(stored) if len(rows) else 0, aligned_bytes(len(planes) * BLOCK)
     chosen, found = (
-        nearest_blocks(tables, probes, stored),
+        nearest_blocks(tables, probes, hands, stored),
         aligned_bytes(2 * BLOCK**2).reshape(BLOCK, 2, BLOCK),
     )
     least[:] = _FAR
@@ -93,7 +93,7 @@ def mutual_matches(blocks: CodeBlocks, stored: np.ndarray) -> tuple[np.ndarray, 
     for start in range(0, count, BLOCK):
         some, own = stored[start : start + BLOCK], chosen[start // BLOCK]
         for n in range(len(some)):
-            _meet(planes, least, found[n], _HALF_DISTANCES, own[0, n:], probes, some[n])
+            _meet(planes, least, found[n], _HALF_DISTANCES, own[0, n:], probes * hands, some[n])
         for n in range(len(some)):  # In a loop of their own, these long chains of steps overlap.
             distances[start + n], lane = _lowest(found[n])
             nearest[start + n] = own[found[n, 1, lane], n] * np.uint64(BLOCK) + lane

@@ -64,9 +64,10 @@ def distinctiveness(descriptors: np.ndarray, axes: int) -> np.ndarray:
     """(n,): each descriptor's L1 norm along the principal axes of the photo's own descriptors."""
     if len(descriptors) == 0:
         return np.zeros(0, np.float32)
-    centred = descriptors - descriptors.mean(axis=0)
-    principal = np.linalg.eigh(centred.T @ centred)[1][:, -axes:]
-    return np.abs(centred @ principal).sum(axis=1)
+    count = len(descriptors)
+    mean = np.ones(count, descriptors.dtype) @ descriptors / count  # Products are quicker than centring.
+    principal = np.linalg.eigh(descriptors.T @ descriptors - count * np.outer(mean, mean))[1][:, -axes:].T
+    return np.abs(principal @ descriptors.T - (principal @ mean)[:, None]).sum(axis=0)
 
 
 def most_salient(

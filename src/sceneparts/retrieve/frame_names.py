@@ -21,7 +21,7 @@ def frame_name(name: str, time: float | None) -> str:
 
 
 def split_frame(text: str) -> tuple[str, float | None]:
-    match = _FRAME.fullmatch(text)
+    match = _FRAME.fullmatch(text) if "#t=" in text else None
     return (
         (match[1], float(match[2]))
         if match and Path(match[1]).suffix.lower() in VIDEO_SUFFIXES

@@ -24,7 +24,7 @@ from sceneparts.runtime.execution import Run
 Images = ImageLike | Iterable[ImageLike]
 Result = TypeVar("Result")
 
-_ROUND, _CLUSTER_ROUND = 16, 1024  # Queries for each core, and for one connection to a scheduler.
+_ROUND, _CLUSTER_ROUND = 48, 1024  # Queries for each core, and for one connection to a scheduler.
 
 
 @dataclass(frozen=True)

@@ -75,12 +75,13 @@ def _from_pairs(path: Path, queries: Sequence[Photo], entries: Sequence[Entry], 
         if (name in videos and time is None) or (found in videos and shown is None):
             raise table.fault(row, f"names a whole video; {_NAME_FRAMES}")
         if name is None:
-            if not existing_file(query, path):  # A real photo is just not among this run's queries.
-                unknown.append(query)
+            unknown.append(query)
         elif entry_id := found and ids.at(found, shown, rates.get(found)):
             correct.setdefault(name, time, []).append(entry_id)
         elif match:
             unindexed.append(frame_name(match, shown))
+    # A real photo is just not among this run's queries.
+    unknown = [query for query in dict.fromkeys(unknown) if not existing_file(query, path)]
     report_names(unknown, path, "match no query", run)
     report_names(unindexed, path, "match no indexed photo", run)
     if not correct.names:

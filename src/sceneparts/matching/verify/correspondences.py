@@ -21,6 +21,7 @@ from sceneparts.matching.verify.motions import (
     match_weights,
 )
 from sceneparts.matching.verify.spread import SIDE
+from sceneparts.matching.verify.tiling import tiled_codes
 from sceneparts.runtime.kernels import kernel
 
 FIXED = MOTIONS
@@ -29,6 +30,7 @@ FIXED = MOTIONS
 _SHARE_MET = 1 / 4  # Of the blocks. Nearly all true matches lie in the nearest of them.
 _TELLING_REPEATS = 4
 _IDENTICAL_BITS, _ENOUGH_IDENTICAL = 5, 12
+_LEAST_SAME = 2  # Matches that are the same and in place. One is chance.
 _TOUCHING, _COVERED = 0.1, 0.5
 
 
@@ -82,6 +84,11 @@ class QueryCodes:
         self._rough = code_blocks(local.codes, self.sample, _SHARE_MET if hasty else 1), ROUGH
 
     @cached_property
+    def tiled(self) -> np.ndarray:
+        """(n,) bool: the codes of a pattern that is tiled over the photo."""
+        return tiled_codes(self.local, self.sample)[self.in_sample]
+
+    @cached_property
     def _close(self) -> tuple[CodeBlocks, Strictness]:
         return code_blocks(self.local.codes, np.arange(len(self.local.codes)), _SHARE_MET), CLOSE
 
@@ -116,22 +123,20 @@ def _with_each(
     counts = np.array([len(own[0]) for own in found], np.int64)
     total, start = counts.sum(), 0
     rows, cells, motions = np.empty(total, np.int64), np.empty(total, np.int64), np.empty(total, np.int64)
-    source, target = np.empty((3, total), np.float32), np.empty((3, total), np.float32)
+    target = np.empty((3, total), np.float32)
     weights, clear = np.empty(total, np.float32), np.empty(total, np.bool_)
-    for own in found:
-        for n in range(len(own[0])):
-            k = start + n
-            rows[k], cells[k], weights[k], motions[k], clear[k] = (
-                own[0][n],
-                own[3][n],
-                own[4][n],
-                own[5][n],
-                own[6][n],
-            )
-            for axis in range(3):
-                source[axis, k], target[axis, k] = own[1][axis, n], own[2][axis, n]
-        start += len(own[0])
-    return rows, source, target, cells, weights, motions, clear, counts
+    for number, (ours, theirs, own_weights, own_motions, own_clear) in enumerate(found):
+        own_frames = frames[3 * starts[number] : 3 * starts[number + 1]].reshape(
+            3, starts[number + 1] - starts[number]
+        )
+        points = frame_points(own_frames, aspects[number], theirs)
+        for n, j in enumerate(theirs):
+            k, (row, column) = start + n, frame_cell(own_frames, j, SIDE)
+            rows[k], cells[k], weights[k] = ours[n], row * SIDE + column, own_weights[n]
+            motions[k], clear[k] = own_motions[n], own_clear[n]
+            target[0, k], target[1, k], target[2, k] = points[0, n], points[1, n], points[2, n]
+        start += len(ours)
+    return rows, frame_points(query[1], query[2], rows), target, cells, weights, motions, clear, counts
 
 
 @kernel
@@ -143,39 +148,40 @@ def _correspond(
     blocks: CodeBlocks,
     strictness: Strictness,
 ) -> tuple[np.ndarray, ...]:
-    """Match codes, weigh each match by its neighbours, and group those that are not fixed into motions."""
+    """Match codes, weigh each match by its neighbours, and group those that are not fixed into motions.
+
+    Returns the rows in each photo, the weights and motions, and which are clear.
+    """
     (query_codes, query_frames, query_aspect), (codes, frames, aspect) = query, stored
     ours, theirs = mutual_matches(blocks, codes)
-    cells, still = np.empty_like(ours), np.full(len(codes), BITS)
-    drift = np.zeros(3)  # Summed across and down, and the count.
+    source, target = frame_points(query_frames, query_aspect, ours), frame_points(frames, aspect, theirs)
+    weights = match_weights(source, target, strictness)
+    still, drift = np.full(len(codes), BITS, np.uint8), np.zeros(3)  # Summed across and down, and the count.
+    supported, count, identical = np.empty(len(ours) + 1, np.int64), 0, 0
     for n, j in enumerate(theirs):
-        i = ours[n]
-        row, column = frame_cell(frames, j, SIDE)
-        cells[n] = row * SIDE + column
-        across, down = (
-            np.int32(query_frames[0, i]) - frames[0, j],
-            np.int32(query_frames[1, i]) - frames[1, j],
-        )
+        i, supported[np.uint64(count)], count = ours[n], n, count + (weights[n] > 0)
+        across = np.int32(query_frames[0, np.uint64(i)]) - frames[0, np.uint64(j)]
+        down = np.int32(query_frames[1, np.uint64(i)]) - frames[1, np.uint64(j)]
         if across * across + down * down < STILL * STILL:
             still[j] = distance(query_codes[i], codes[j]) if telling[i] else BITS - 1
+            identical += still[j] <= _IDENTICAL_BITS
             if still[j] <= SAME_BITS:
                 drift[0], drift[1], drift[2] = drift[0] + across, drift[1] + down, drift[2] + 1
-    source, target = frame_points(query_frames, query_aspect, ours), frame_points(frames, aspect, theirs)
-    weights, mask = (
-        match_weights(source, target, strictness),
-        fixed_mask(places, codes, frames, aspect, still, drift[:2] / max(drift[2], 1)),
-    )
     moving, clear, fixed = weights.copy(), np.ones(len(ours), np.bool_), np.zeros(len(ours), np.bool_)
-    # No revisit gives the very same pixels, so with those there, whatever else has not moved is suspect.
-    pasted = mask[-1, -1] > 0 and (still <= _IDENTICAL_BITS).sum() >= _ENOUGH_IDENTICAL
-    for n, j in enumerate(theirs):
-        if weights[n] and mask[-1, -1]:
+    if drift[2] >= _LEAST_SAME:
+        mask = fixed_mask(places, codes, frames, aspect, still, drift[:2] / drift[2])
+        # No revisit gives the very same pixels, so with those there, whatever else has not moved is suspect.
+        pasted = identical >= _ENOUGH_IDENTICAL
+        for n in supported[: count if mask[-1, -1] else 0]:
+            i, j = ours[n], theirs[n]
             share = max(
-                fixed_share(mask, query_frames, query_aspect, ours[n]), fixed_share(mask, frames, aspect, j)
+                fixed_share(mask, query_frames, query_aspect, i), fixed_share(mask, frames, aspect, j)
             )
             fixed[n] = still[j] < BITS and (pasted or share > _TOUCHING)
             clear[n] = share <= _TOUCHING and not fixed[n]
             moving[n] *= not fixed[n] and share <= _COVERED
-    motions = group_by_motion(source, target, moving, strictness[3])
-    k = np.flatnonzero((motions < MOTIONS) | fixed)
-    return ours[k], source[:, k], target[:, k], cells[k], weights[k], motions[k], clear[k]
+    motions, kept = group_by_motion(source, target, moving, strictness[3]), 0
+    for n in supported[:count]:
+        supported[kept], kept = n, kept + ((motions[n] < MOTIONS) | fixed[n])
+    k = supported[:kept]
+    return ours[k], theirs[k], weights[k], motions[k], clear[k]

@@ -22,6 +22,7 @@ _USUAL_OCTAVE = -3.5
 _SCORE_RARITY = np.array([0.8, 0.8, 0.8, 1.2], np.float32)
 _STRENGTH_RARITY = 1.45
 _FIXED_ALLOWANCE = 4.0
+_NEGLIGIBLE = 1.5  # Less weight than this is not worth a search for tiles.
 _ZOOM_PENALTY, _PENALISED_OCTAVES, _MEASURABLE_SCORE = 200.0, 0.3, 9.0
 _ROUGH_SHARE, _ROUGH_WORTH, _FLOOR = 0.3, 1.6, 0.5
 _BESIDE_SHARE, _UPPER_SHARE, _MOST_OVER_BESIDE = 0.3, 0.2, 2.7
@@ -49,10 +50,11 @@ class Evidence:
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """(n,): what each match says for the place. Nothing fixed counts."""
+        """(n,): what each match says for the place. Nothing fixed or tiled counts."""
         found = self.found
         worth = _worth(found.query_points, found.motions)
-        return found.clear * np.sqrt(found.weights) * self.rarity**_STRENGTH_RARITY * worth
+        weights = found.clear * np.sqrt(found.weights) * self.rarity**_STRENGTH_RARITY * worth
+        return weights * ~self.query.tiled[found.rows] if weights.sum() > _NEGLIGIBLE else weights
 
     @cached_property
     def cells(self) -> np.ndarray:

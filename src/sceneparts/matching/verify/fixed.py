@@ -57,13 +57,11 @@ def fixed_mask(
     lie `drift` 256ths apart on average, so that a nudged camera or a light crop still counts as unmoved.
     """
     mask, compared, different = np.zeros((_MASK + 1, _MASK + 1), np.int32), 0, 0
-    if not (still <= SAME_BITS).any():
-        return mask
     table, query_codes, added = places
     across, down = round(drift[0] * _TABLE / 256), round(drift[1] * _TABLE / 256)
     for j, code in enumerate(codes):
         (row, column), level, least = frame_cell(frames, j, _TABLE), frames[2, j] // 8, BITS
-        top, left, marking = row + down + _MARGIN - _REACH, column + across + _MARGIN - _REACH, still[j]
+        top, left, marking = row + down + _MARGIN - _REACH, column + across + _MARGIN - _REACH, int(still[j])
         for y in range(2 * _REACH + 1 if level < len(table) else 0):
             for x in range(2 * _REACH + 1):
                 i = table[np.uint32(level), np.uint32(top + y), np.uint32(left + x)]
