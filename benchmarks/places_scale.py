@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -26,28 +27,41 @@ from sceneparts.retrieve.store.writing import Record
 from sceneparts.runtime.execution import Run, spans
 
 
-def million(bench: Bench, sizes=(1_000_000,), rows=("costs", "sketches", "exact")) -> dict:
-    """The streets and the campus among strangers, beside the streets alone. The index takes 15 GB."""
+def million(
+    bench: Bench, kinds=("copies", "blends"), rows=("costs", "sketches", "exact"), sizes=(1_000_000,)
+) -> dict:
+    """The streets and the campus among strangers, beside the streets alone. Each index takes 15 GB."""
     results = {}
-    with PlaceIndex(bench.work / "million.index") as index, bench.database("streets") as small:
-        index.sync([bench.folder(name) / "database" for name in ("streets", "night")])
-        for size in map(int, sizes):
-            _add_strangers(bench, index, size)
+    for kind, size in product(kinds, map(int, sizes)):
+        with PlaceIndex(bench.work / f"million-{kind}.index") as index, bench.database("streets") as small:
+            index.sync([bench.folder(name) / "database" for name in ("streets", "night")])
+            _add_strangers(bench, index, size, STRANGERS[kind])
             if "costs" in rows:
-                results[f"{size} costs"] = _costs(bench, {"small": small, "large": index})
+                results[f"{size} {kind} costs"] = _costs(bench, {"small": small, "large": index})
             for row in sorted({"sketches", "exact"} & set(rows), reverse=True):
                 index.tune({"shortlist.exact_up_to": size if row == "exact" else 0})
-                results[f"{size} {row}"] = {
+                results[f"{size} {kind} {row}"] = {
                     name: _recall(bench, name, index) for name in ("streets", "night")
                 }
     return results
 
 
-def _add_strangers(bench: Bench, index: PlaceIndex, size: int) -> None:
-    """Each takes every word of its summary from one of two real photos, and its codes from the first.
+def _copy(first: np.ndarray, _second: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """With an eighth of its bits flipped."""
+    flips = np.bitwise_and.reduce(np.frombuffer(rng.bytes(3 * first.nbytes), np.int64).reshape(3, -1))
+    return np.where(first == 0, 0, first ^ flips)
 
-    Copies with flipped bits would be less like any query than real photos are, and so too easy.
-    """
+
+def _blend(first: np.ndarray, second: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each word from one of two photos. Noise makes a copy less like any query; this does not."""
+    return np.where(rng.random(len(first)) < 0.5, first, second)
+
+
+STRANGERS = {"copies": _copy, "blends": _blend}
+
+
+def _add_strangers(bench: Bench, index: PlaceIndex, size: int, summary: Callable) -> None:
+    """Each has a `summary` made from two real photos', and the codes of the first."""
     if len(index) >= size:
         return
     with bench.index(_distractors(bench, 3000)) as others:
@@ -57,8 +71,7 @@ def _add_strangers(bench: Bench, index: PlaceIndex, size: int) -> None:
     def content(number: int) -> Content:
         rng = np.random.default_rng(number)
         first, second = rng.integers(len(parents), size=2)
-        mixed = np.where(rng.random(words.shape[1]) < 0.5, words[first], words[second])
-        return replace(parents[first], summary=mixed.tobytes())
+        return replace(parents[first], summary=summary(words[first], words[second], rng).tobytes())
 
     fill(index, size, content)
 

@@ -37,7 +37,8 @@ def test_sketch_scores_equal_their_naive_twin(sketched):
     summaries, sketcher, sketches, block = sketched
     tables, words = sketcher.tables(summaries[:3]), np.arange(20)
     sums = tables[:, words, 0, sketches % 16].astype(int) + tables[:, words, 1, sketches // 16]
-    expected = (np.maximum(sums - 108, 0) ** 2 // 32).sum(axis=2).max(axis=0)
+    squares = np.clip(sums - 124, 0, 15) ** 2 // 4
+    expected = np.add.reduceat(squares, [0, 8, 16], axis=2).clip(max=255).sum(axis=2).max(axis=0)
     np.testing.assert_array_equal(sketch_scores(tables, block)[:150], expected)
 
 

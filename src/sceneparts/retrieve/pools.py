@@ -9,7 +9,7 @@ from sceneparts.matching.shortlist.sketches import highest
 from sceneparts.retrieve.store.sketches import Sketched
 from sceneparts.retrieve.store.summaries import Snapshot, Summaries
 
-_PER_CANDIDATE, _LEAST = 20, 600
+_PER_CANDIDATE, _LEAST = 16, 600
 _UNVERIFIED = 4000
 
 
@@ -42,9 +42,9 @@ def narrowed_pool(
     size = max(_PER_CANDIDATE * candidates, _LEAST) if candidates else _UNVERIFIED
     ids, scores, allowed = sketched.ids, sketched.scores(queries), among(sketched.ids)
     best = highest(scores, size)
-    chosen = unfiltered = np.union1d(ids[best], np.array(needed, np.int64))
+    chosen = unfiltered = np.append(ids[best], np.array(needed, np.int64))
     if allowed[best].sum() < size // 2:
-        chosen = np.union1d(chosen, ids[allowed][highest(scores[allowed], size)])
+        chosen = np.append(chosen, ids[allowed][highest(scores[allowed], size)])
     snapshot = summaries.read(chosen[chosen <= ids[-1]])  # Another process may have just added a copy.
     rows = np.searchsorted(ids, snapshot.ids)
 

@@ -1,7 +1,7 @@
 """What the rankers share: their interface, and the fusion of ranks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -138,7 +138,9 @@ class SceneRanker(Ranker):
             return scene
         ranks = _own_ranks(scene) if allowed.all() else ranks_among(scene, scene[allowed])
         leading = np.flatnonzero(allowed & (ranks <= _RANKED_BY_PARTS))[:_RANKED_BY_PARTS]
-        some = (gathered(blocks, leading[span]) for span in spans(len(leading), _GATHERED_AT_ONCE))
+        some: Iterable[np.ndarray] = blocks
+        if len(leading) < len(scene):
+            some = (gathered(blocks, leading[span]) for span in spans(len(leading), _GATHERED_AT_ONCE))
         by_part = _own_ranks(np.hstack([self.similarities(query[1:], photos) for photos in some]))
         scores = self._scene_weight / ranks
         scores[leading] = fuse_ranks(np.vstack([ranks[leading], by_part]), self._scene_weight)

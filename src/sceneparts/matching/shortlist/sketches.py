@@ -22,6 +22,7 @@ from sceneparts.runtime.vectors import (
     filled,
     integers,
     length,
+    looked_up,
     looked_up_by_halves,
     prefetch,
     vectors_in,
@@ -33,9 +34,9 @@ GROUP = 64
 
 _WORDS, _AXES = 192, 8
 _UNUSED = 0xF0  # No other byte has these high bits, at the cost of one sign along the weakest axis.
-_SPREAD, _ZERO = 20, 64  # A table holds a sum of four values about this zero, at this spread for all eight.
-_FLOOR, _DROPPED_BITS = 2 * _ZERO - _SPREAD, 5
-_AHEAD = 64  # Words. Past a page of memory, the processor fetches nothing ahead by itself.
+_SPREAD, _ZERO = 4, 64  # A table holds a sum of four values about this zero, at this spread for all eight.
+_FLOOR = 2 * _ZERO - _SPREAD
+_SQUARES, _IN_A_BYTE = (np.arange(TABLE) ** 2 // 4).tolist(), 8  # So many words' squares seldom overflow one.
 _SIGNS = code_signs(np.arange(TABLE))[:, : _AXES // 2]
 
 
@@ -104,36 +105,50 @@ def in_block(block: np.ndarray) -> np.ndarray:
 
 
 @intrinsic
-def _raise_scores(_typing: Any, tables: Any, group: Any, scores: Any) -> Any:
-    """Raise one group's scores to those by one query's tables."""
+def _raise_scores(_typing: Any, tables: Any, group: Any, scores: Any, ahead: Any, stride: Any) -> Any:
+    """Raise one group's scores to those by one query's tables. Meanwhile fetch memory from so many bytes
+    `ahead`, at a `stride` for each word, which the processor does not do by itself past a page."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         narrow, wide = integers(8, GROUP), integers(16, GROUP)
         tables, group, scores = (
             vectors_in(context, builder, *array)
-            for array in zip(signature.args, arguments, (integers(8, TABLE), narrow, wide), strict=True)
+            for array in zip(signature.args, arguments, (integers(8, TABLE), narrow, wide), strict=False)
         )
-        total = cgutils.alloca_once_value(builder, filled(wide, 0))
-        with cgutils.for_range(builder, length(context, builder, signature.args[1], arguments[1])) as word:
-            both = builder.load(at(builder, group, word.index), align=1)
-            prefetch(builder, at(builder, group, word.index, 1, _AHEAD))
-            sums = looked_up_by_halves(builder, at(builder, tables, word.index, 2), both)
-            above = builder.zext(call(builder, "usub.sat", sums, filled(narrow, _FLOOR)), wide)
-            square = builder.lshr(builder.mul(above, above), filled(wide, _DROPPED_BITS))
-            builder.store(call(builder, "uadd.sat", builder.load(total), square), total)
+        words, total = length(context, builder, signature.args[1], arguments[1]), filled(wide, 0)
+        total, some = cgutils.alloca_once_value(builder, total), cgutils.alloca_once(builder, narrow)
+        fetched = builder.gep(builder.bitcast(group, narrow.element.as_pointer()), [arguments[3]])
+        squares, one, step = integers(8, TABLE)(_SQUARES), words.type(1), words.type(_IN_A_BYTE)
+        with cgutils.for_range_slice(builder, words.type(0), words, step) as (first, _):
+            stop = builder.add(first, step)
+            stop = builder.select(builder.icmp_signed("<", stop, words), stop, words)
+            builder.store(filled(narrow, 0), some)
+            with cgutils.for_range_slice(builder, first, stop, one) as (word, _):
+                both = builder.load(at(builder, group, word), align=1)
+                prefetch(builder, builder.gep(fetched, [builder.mul(word, arguments[4])]))
+                sums = looked_up_by_halves(builder, at(builder, tables, word, 2), both)
+                above = call(builder, "usub.sat", sums, filled(narrow, _FLOOR))
+                square = looked_up(builder, squares, call(builder, "umin", above, filled(narrow, TABLE - 1)))
+                builder.store(call(builder, "uadd.sat", builder.load(some), square), some)
+            builder.store(builder.add(builder.load(total), builder.zext(builder.load(some), wide)), total)
         best = call(builder, "umax", builder.load(scores, align=2), builder.load(total))
         builder.store(best, scores, align=2)
 
-    return types.void(tables, group, scores), emit
+    return types.void(tables, group, scores, types.int64, types.int64), emit
 
 
 @kernel
 def sketch_scores(tables: np.ndarray, block: np.ndarray) -> np.ndarray:
     """(groups × GROUP,) uint16: each photo's best score by any of the queries."""
     scores = np.zeros((len(block), GROUP), np.uint16)
+    size, share = (
+        block.shape[1] * GROUP,
+        -(-GROUP // len(tables)),
+    )  # Each query fetches part of the next group.
     for group in range(len(block)):
         for query in range(len(tables)):
-            _raise_scores(tables[query], block[group], scores[group])
+            ahead = size + size * query // len(tables)
+            _raise_scores(tables[query], block[group], scores[group], ahead, share)
     return scores.reshape(-1)
 
 

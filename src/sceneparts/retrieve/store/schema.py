@@ -113,6 +113,11 @@ def intact(table: str, row: str = "") -> str:
     return f"intact({_qualified(row or table, f'checksum, {_CHECKED[table]}')})"
 
 
+def summary_checksum(entry_id: int, kind: bytes, data: bytes) -> int:
+    """What `intact` expects of a summary, for one who reads thousands and cannot wait for SQLite to ask."""
+    return zlib.crc32(data, zlib.crc32(b"%d,'%b'," % (entry_id, kind)))
+
+
 def add_functions(sql: sqlite3.Connection) -> None:
     sql.create_function("seal", -1, _seal, deterministic=True)
     sql.create_function("intact", -1, _intact)

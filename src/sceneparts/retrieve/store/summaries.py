@@ -2,20 +2,20 @@
 
 import json
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from sqlite3 import Cursor
+from itertools import islice
 
 import numpy as np
 
 from sceneparts.matching.shortlist.ranker import Ranker, gathered
 from sceneparts.retrieve.store.rows import PLACE, Rows
-from sceneparts.retrieve.store.schema import intact
+from sceneparts.retrieve.store.schema import summary_checksum
 
-_ROWS = (
-    f"SELECT id, data FROM summaries WHERE kind = '{PLACE}' AND {{}} AND {intact('summaries')} ORDER BY id"
-)
+_ROWS = f"SELECT id, checksum, data FROM summaries WHERE kind = '{PLACE}' AND {{}} ORDER BY id"
 _BETWEEN, _NO_END = "id >= ? AND id < ?", 2**63 - 1
 _BLOCK_BYTES = 2**22
+_Row = tuple[int, int | None, bytes]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,18 +75,25 @@ class Summaries:
             raise self._database.damaged("its photos and their summaries differ in number")
         return found
 
-    def _extended(self, snapshot: Snapshot, cursor: Cursor, block_bytes: int = _BLOCK_BYTES) -> Snapshot:
+    def _extended(
+        self, snapshot: Snapshot, rows: Iterator[_Row], block_bytes: int = _BLOCK_BYTES
+    ) -> Snapshot:
         ids, blocks = [snapshot.ids], list(snapshot.blocks)
         full = max(block_bytes // self._row_bytes, 1)
-        while rows := cursor.fetchmany(full - (len(blocks[-1]) % full if blocks else 0)):
-            ids.append(np.array([row[0] for row in rows], np.int64))
-            block = self._block([row[1] for row in rows])
-            if blocks and len(blocks[-1]) < full:
-                block = np.concatenate([blocks.pop(), block])
-            blocks.append(block)
+        while len((more := self._block(islice(rows, full - (len(blocks[-1]) % full if blocks else 0))))[0]):
+            ids.append(more[0])
+            joins = blocks and len(blocks[-1]) < full
+            blocks.append(np.concatenate([blocks.pop(), more[1]]) if joins else more[1])
         return Snapshot(np.concatenate(ids), tuple(blocks))
 
-    def _block(self, rows: list[bytes]) -> np.ndarray:
-        if not all(isinstance(row, bytes) and len(row) == self._row_bytes for row in rows):
-            raise self._database.damaged("a photo's summary has the wrong length")
-        return self._ranker.from_bytes(bytearray().join(rows))
+    def _block(self, rows: Iterable[_Row]) -> tuple[np.ndarray, np.ndarray]:
+        """Ids and summaries. Each row is used while it is still in the processor's cache."""
+        ids, joined, kind, size = [], bytearray(), PLACE.encode(), self._row_bytes
+        for entry_id, checksum, data in rows:
+            if not isinstance(data, bytes) or len(data) != size:
+                raise self._database.damaged("a photo's summary has the wrong length")
+            if checksum != summary_checksum(entry_id, kind, data) and checksum is not None:
+                raise self._database.damaged("a row does not match its checksum")
+            ids.append(entry_id)
+            joined += data
+        return np.array(ids, np.int64), self._ranker.from_bytes(joined)
