@@ -174,3 +174,13 @@ def test_damaged_sketches_are_reported(path, damage):
 def test_a_small_index_has_none(town):
     assert not spans(town)
     assert town.store.meta("sketcher") is None
+
+
+@pytest.mark.parametrize("renumbering", ["", "UPDATE summaries SET rowid = 10000 - rowid"])
+def test_summaries_are_read_by_id_however_their_rows_are_numbered(path, renumbering):
+    change(path, renumbering)
+    with PlaceIndex(path) as index:
+        ids, summaries = np.array([9, 2, 300, 2]), index.searcher.summaries
+        found = summaries.read(ids)
+        assert found.ids.tolist() == [2, 9, 300]
+        assert [row.tobytes() for row in found.of(ids)] == [index.store.content(int(i)).summary for i in ids]

@@ -2,6 +2,8 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -25,11 +27,19 @@ class Projection:
         self, descriptors: np.ndarray, *, unit_length: bool = False, appended: np.ndarray | None = None
     ) -> np.ndarray:
         """(n, dimensions) float32, followed by any `appended` columns."""
-        rows, shift = rows_of(descriptors, len(self.mean)), padded_rows(self.mean @ self.axes, LANES)
+        rows = rows_of(descriptors, len(self.mean))
         appended = np.ascontiguousarray(rows[:, :0] if appended is None else appended, np.float32)
         points = np.empty((len(rows), self.axes.shape[1] + appended.shape[1]), np.float32)
-        _project(rows, paired_matrix(self.axes), shift, unit_length, appended, points)
+        _project(rows, *self._packed, unit_length, appended, points)
         return points
+
+    @cached_property
+    def _packed(self) -> tuple[Paired, np.ndarray]:
+        return paired_matrix(self.axes), padded_rows(self.mean @ self.axes, LANES)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The packing is for this processor."""
+        return Projection, (self.mean, self.axes)
 
 
 def learn_projection(sample: np.ndarray, dimensions: int, whitening: float = 0.0) -> Projection:

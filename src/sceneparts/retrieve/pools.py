@@ -9,7 +9,7 @@ from sceneparts.matching.shortlist.sketches import highest
 from sceneparts.retrieve.store.sketches import Sketched
 from sceneparts.retrieve.store.summaries import Snapshot, Summaries
 
-_PER_CANDIDATE, _LEAST = 16, 600
+_PER_CANDIDATE, _LEAST = 16, 400
 _UNVERIFIED = 4000
 
 
@@ -42,11 +42,15 @@ def narrowed_pool(
     size = max(_PER_CANDIDATE * candidates, _LEAST) if candidates else _UNVERIFIED
     ids, scores, allowed = sketched.ids, sketched.scores(queries), among(sketched.ids)
     best = highest(scores, size)
-    chosen = unfiltered = np.append(ids[best], np.array(needed, np.int64))
+    # Another process may have just added a copy, which has no sketch yet.
+    chosen = unfiltered = np.append(
+        best, np.searchsorted(ids, np.array([i for i in needed if i <= ids[-1]], np.int64))
+    )
     if allowed[best].sum() < size // 2:
-        chosen = np.append(chosen, ids[allowed][highest(scores[allowed], size)])
-    snapshot = summaries.read(chosen[chosen <= ids[-1]])  # Another process may have just added a copy.
-    rows = np.searchsorted(ids, snapshot.ids)
+        chosen = np.append(chosen, np.flatnonzero(allowed)[highest(scores[allowed], size)])
+    chosen = np.sort(chosen)
+    snapshot = summaries.read(chosen_ids := ids[chosen])
+    rows = chosen[np.searchsorted(chosen_ids, snapshot.ids)]
 
     def others() -> np.ndarray:
         """Scanning again is rarely needed, and spares each ranking megabytes."""
@@ -54,4 +58,4 @@ def narrowed_pool(
         left[rows] = False
         return ids[order[left[order]]]
 
-    return Pool(snapshot, allowed[rows], np.isin(snapshot.ids, unfiltered), others)
+    return Pool(snapshot, allowed[rows], np.isin(rows, unfiltered, kind="table"), others)

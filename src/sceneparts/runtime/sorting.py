@@ -10,9 +10,11 @@ def counting_order(keys: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray
     """The stable order of keys below `count`, and (count + 1,) places at which each key starts in it."""
     order, starts = np.empty(len(keys), np.int64), np.zeros(count + 2, np.int64)
     for key in keys:
-        starts[key + 2] += 1
-    starts = np.cumsum(starts)
+        starts[np.uint64(key + 2)] += 1
+    for key in range(count + 1):
+        starts[key + 1] += starts[key]
     for i, key in enumerate(keys):
-        order[starts[key + 1]] = i
-        starts[key + 1] += 1
+        place = np.uint64(key + 1)
+        order[np.uint64(starts[place])] = i
+        starts[place] += 1
     return order, starts[:-1]

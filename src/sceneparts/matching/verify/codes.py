@@ -109,10 +109,11 @@ def frame_points(frames: np.ndarray, aspect: float, rows: np.ndarray) -> np.ndar
     """`LocalCodes.points` for some of the codes."""
     across, down = np.float32(aspect**0.5) / np.float32(_STEPS), np.float32(aspect**-0.5) / np.float32(_STEPS)
     points = np.empty((3, len(rows)), np.float32)
-    for n, row in enumerate(rows):
+    for n in range(len(rows)):
+        row = np.uint64(rows[n])
         points[0, n] = (np.float32(frames[0, row]) + np.float32(0.5)) * across
         points[1, n] = (np.float32(frames[1, row]) + np.float32(0.5)) * down
-        points[2, n] = frames[2, row] / -_STEPS_PER_OCTAVE
+        points[2, n] = np.float32(frames[2, row]) * np.float32(-1 / _STEPS_PER_OCTAVE)
     return points
 
 

@@ -44,7 +44,9 @@ def match_weights(source: np.ndarray, target: np.ndarray, strictness: Strictness
     the one from the nearer viewpoint wins.
     """
     count, least_slack = source.shape[1], np.float32(strictness[0]) ** 2
-    bands = np.clip((target[1] * (1 / _BAND)).astype(np.int64), 0, _BANDS - 1)
+    bands = np.empty(count, np.int64)
+    for n in range(count):
+        bands[n] = min(max(int(target[1, n] * (1 / _BAND)), 0), _BANDS - 1)
     order, starts = counting_order(bands, _BANDS)
     places = -(-count // LANES)
     table = aligned(7 * places).reshape(7, places * LANES)
@@ -58,7 +60,8 @@ def match_weights(source: np.ndarray, target: np.ndarray, strictness: Strictness
         table[5],
         table[6],
     )
-    for n, i in enumerate(order):
+    for n in range(count):
+        i = np.uint64(order[n])
         x[n], y[n], u[n], v[n] = source[0, i], source[1, i], target[0, i], target[1, i]
         octaves[n] = target[2, i] - source[2, i]
         halves[n] = np.float32(0.5) * np.exp2(octaves[n])
@@ -79,10 +82,12 @@ def match_weights(source: np.ndarray, target: np.ndarray, strictness: Strictness
             neighbours[j] += np.float32(LANES - distance(bits_at_least(excess, 0), 0))
         store(neighbours, place, total)
     weights = np.empty(count, np.float32)
-    for n, i in enumerate(order):
+    for n in range(count):
         # The match itself always agrees.
         weight = min(max(float(neighbours[n]) - 1 - strictness[1], 0.0) / strictness[2], 1.0)
-        weights[i] = weight if abs(octaves[n]) < _SAME_SIZE_OCTAVES else _ZOOMED_WEIGHT * weight
+        neighbours[n] = weight if abs(octaves[n]) < _SAME_SIZE_OCTAVES else _ZOOMED_WEIGHT * weight
+    for n in range(count):  # Apart, so that the loop above is vectorised.
+        weights[np.uint64(order[n])] = neighbours[n]
     return weights
 
 
@@ -93,12 +98,15 @@ def group_by_motion(source: np.ndarray, target: np.ndarray, weights: np.ndarray,
     Hough voting: for each scale and tilt, matches vote for the 2 × 2 cells around their shift. Taking
     a motion's matches out raises no peak, so most scales and tilts need not vote again.
     """
-    motions, rows = np.full(len(weights), MOTIONS), np.flatnonzero(weights > least)
+    motions, followers = np.full(len(weights), MOTIONS), _above(weights, 0.0)
+    rows = _above(weights, least)
     if not len(rows):
         return motions
-    octaves, followers = target[2] - source[2], np.flatnonzero(weights > 0)
-    lowest = round(octaves[rows].min() * _SCALES_PER_OCTAVE) - 1
-    peaks = np.full((round(octaves[rows].max() * _SCALES_PER_OCTAVE) + 2 - lowest, len(_TURNS)), _UNKNOWN)
+    low, high = _UNKNOWN, -_UNKNOWN
+    for i in rows:
+        low, high = min(low, target[2, i] - source[2, i]), max(high, target[2, i] - source[2, i])
+    lowest = round(low * _SCALES_PER_OCTAVE) - 1
+    peaks = np.full((round(high * _SCALES_PER_OCTAVE) + 2 - lowest, len(_TURNS)), _UNKNOWN)
     votes, cells = np.zeros(_CELLS * _CELLS, np.float32), np.empty((4, len(followers)), np.uint32)
     near, table = np.empty_like(followers), np.empty((5, len(followers)), np.float32)
     for motion in range(MOTIONS):
@@ -125,8 +133,27 @@ def group_by_motion(source: np.ndarray, target: np.ndarray, weights: np.ndarray,
         for n in range(count):
             if cell in (cells[0, n], cells[1, n], cells[2, n], cells[3, n]):
                 motions[near[n]] = motion
-        rows, followers = rows[motions[rows] == MOTIONS], followers[motions[followers] == MOTIONS]
+        rows = _without_motion(rows, motions)
+        followers = _without_motion(followers, motions)
     return motions
+
+
+@kernel
+def _above(values: np.ndarray, least: float) -> np.ndarray:
+    """Their rows. Which they are cannot be foreseen, so this has no branch."""
+    rows, count = np.empty(len(values), np.int64), 0
+    for row in range(len(values)):
+        rows[np.uint64(count)], count = row, count + (values[row] > least)
+    return rows[:count]
+
+
+@kernel
+def _without_motion(rows: np.ndarray, motions: np.ndarray) -> np.ndarray:
+    """Likewise, overwriting `rows`."""
+    count = 0
+    for row in rows:
+        rows[np.uint64(count)], count = row, count + (motions[np.uint64(row)] == MOTIONS)
+    return rows[:count]
 
 
 @kernel

@@ -12,8 +12,9 @@ from sceneparts.matching.shortlist.ranker import Ranker, gathered
 from sceneparts.retrieve.store.rows import PLACE, Rows
 from sceneparts.retrieve.store.schema import summary_checksum
 
-_ROWS = f"SELECT id, checksum, data FROM summaries WHERE kind = '{PLACE}' AND {{}} ORDER BY id"
+_ROWS = f"SELECT id, checksum, data FROM summaries WHERE kind = '{PLACE}' AND {{}}"
 _BETWEEN, _NO_END = "id >= ? AND id < ?", 2**63 - 1
+_LISTED = "{0} IN (SELECT value FROM json_each(?)) AND id = +{0} ORDER BY {0}"
 _BLOCK_BYTES = 2**22
 _Row = tuple[int, int | None, bytes]
 
@@ -41,6 +42,7 @@ class Summaries:
 
     def __init__(self, database: Rows, ranker: Ranker) -> None:
         self._database, self._ranker, self._snapshot, self._removals = database, ranker, _EMPTY, -1
+        self._numbered_by_id = database.format > 1  # Format 1 is read through a view, which numbers nothing.
         self._row_bytes = math.prod(ranker.shape) * np.dtype(ranker.dtype).itemsize
 
     def current(self) -> Snapshot:
@@ -62,14 +64,23 @@ class Summaries:
 
     def read(self, ids: np.ndarray) -> Snapshot:
         """These entries, from the file, without any that has been removed."""
+        wanted = set(ids.tolist())
         with self._database.reading() as sql:
-            query = _ROWS.format("id IN (SELECT value FROM json_each(?))")
-            return self._extended(_EMPTY, sql.execute(query, (json.dumps(ids.tolist()),)), _BLOCK_BYTES // 4)
+
+            def by(key: str) -> Snapshot:
+                rows = sql.execute(_ROWS.format(_LISTED.format(key)), (json.dumps(list(wanted)),))
+                return self._extended(_EMPTY, rows, _BLOCK_BYTES // 4)
+
+            # In most files a row's number is its entry's id, which spares a quarter of the time.
+            if self._numbered_by_id and len((found := by("rowid")).ids) == len(wanted):
+                return found
+            self._numbered_by_id = False
+            return by("id")
 
     def between(self, start: int, stop: int, after: Snapshot = _EMPTY) -> Snapshot:
         """The entries whose ids are in a range, from the file."""
         with self._database.reading() as sql:
-            found = self._extended(after, sql.execute(_ROWS.format(_BETWEEN), (start, stop)))
+            found = self._extended(after, sql.execute(_ROWS.format(f"{_BETWEEN} ORDER BY id"), (start, stop)))
             (added,) = sql.execute(f"SELECT count(*) FROM entries WHERE {_BETWEEN}", (start, stop)).fetchone()
         if len(after.ids) + added != len(found.ids):
             raise self._database.damaged("its photos and their summaries differ in number")
