@@ -20,7 +20,7 @@ def answers():
     codes = rng.integers(-(2**63), 2**63, 400)
     tables, block = (
         rng.integers(58, 72, size=(2, 9, 2, 16), dtype="u1"),
-        rng.integers(256, size=(3, 9, 64), dtype="u1"),
+        rng.integers(256, size=(3, 10, 64), dtype="u1"),
     )
     ours, theirs = mutual_matches(code_blocks(codes, np.arange(200), 1), np.r_[codes[191:], ~codes[:2]])
     return {

@@ -30,23 +30,39 @@ def sketched():
     summaries = sign_codes(values) * (rng.random((150, 20)) < 0.9)
     sketcher = Sketcher.learn(summaries)
     sketches = sketcher.sketches(summaries)
-    return summaries, sketcher, sketches, np.frombuffer(as_block(sketches), np.uint8).reshape(-1, 20, GROUP)
+    return summaries, sketcher, sketches, np.frombuffer(as_block(sketches), np.uint8).reshape(-1, 21, GROUP)
 
 
 def test_sketch_scores_equal_their_naive_twin(sketched):
     summaries, sketcher, sketches, block = sketched
     tables, words = sketcher.tables(summaries[:3]), np.arange(20)
-    sums = tables[:, words, 0, sketches % 16].astype(int) + tables[:, words, 1, sketches // 16]
+    sums = (
+        tables[:, words, 0, sketches[:, :20] % 16].astype(int) + tables[:, words, 1, sketches[:, :20] // 16]
+    )
     squares = np.clip(sums - 124, 0, 15) ** 2 // 4
     expected = np.add.reduceat(squares, [0, 8, 16], axis=2).clip(max=255).sum(axis=2).max(axis=0)
-    np.testing.assert_array_equal(sketch_scores(tables, block)[:150], expected)
+    np.testing.assert_array_equal(
+        sketch_scores(tables, block)[:150], expected + 8 * sketches[:, 20].astype(int)
+    )
 
 
-def test_a_summary_finds_its_own_sketch_and_a_blank_one_finds_none(sketched):
-    summaries, sketcher, _, block = sketched
+def test_a_summary_finds_its_own_sketch_and_a_blank_one_adds_nothing(sketched):
+    summaries, sketcher, sketches, block = sketched
     for row in range(0, 150, 7):
         assert sketch_scores(sketcher.tables(summaries[[row]]), block)[:150].argmax() == row
-    assert not sketch_scores(sketcher.tables(0 * summaries[:1]), block).any()
+    blank = sketch_scores(sketcher.tables(0 * summaries[:1]), block)
+    np.testing.assert_array_equal(blank[:150] // 8, sketches[:, 20])
+
+
+def test_noisy_photos_score_lower_as_their_summaries_do():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(400, 60, 64)) * np.geomspace(1, 0.02, 64) @ rng.normal(size=(64, 64))
+    summaries = sign_codes(values)
+    summaries[200:] ^= sign_codes(rng.random((200, 60, 64)) - 7 / 8)
+    sketcher = Sketcher.learn(summaries)
+    block = np.frombuffer(as_block(sketcher.sketches(summaries)), np.uint8).reshape(-1, 61, GROUP)
+    best = [highest(sketch_scores(sketcher.tables(summaries[[row]]), block)[:400], 20) for row in range(30)]
+    assert np.mean(np.array(best) >= 200) < 0.15
 
 
 @pytest.mark.parametrize("count", [1, 7, 40, 99])

@@ -3,16 +3,20 @@
 The byte holds the signs along the word's 8 principal axes. A query keeps its values along them, and
 scores a photo by Σ max(values · signs + their usual spread, 0)² over the words, so that a few close
 words outweigh many that agree by chance, as with whole summaries.
+
+Signs along a few axes hide how like other photos a whole summary is in general, which noise and blur
+lower. One more byte puts that right, so that such photos do not crowd out the true ones.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numba import types
 from numba.core import cgutils
 
-from sceneparts.matching.hamming import code_signs
+from sceneparts.matching.hamming import code_signs, word_similarities
 from sceneparts.runtime.execution import serial_libraries, spans
 from sceneparts.runtime.kernels import intrinsic, kernel
 from sceneparts.runtime.vectors import (
@@ -37,17 +41,27 @@ _UNUSED = 0xF0  # No other byte has these high bits, at the cost of one sign alo
 _SPREAD, _ZERO = 4, 64  # A table holds a sum of four values about this zero, at this spread for all eight.
 _FLOOR = 2 * _ZERO - _SPREAD
 _SQUARES, _IN_A_BYTE = (np.arange(TABLE) ** 2 // 4).tolist(), 8  # So many words' squares seldom overflow one.
+_PROBES, _NO_OFFSET, _OFFSET_STEP = 64, 128, 8
 _SIGNS = code_signs(np.arange(TABLE))[:, : _AXES // 2]
 
 
 @dataclass(frozen=True, eq=False)
 class Sketcher:
     """The numbers of the `words` that are kept, and their signs' `means` (words, 64) and `axes`
-    (words, 64, 8). A block of sketches is (groups, words, GROUP) uint8, filled up with zeros."""
+    (words, 64, 8). `probes` are some usual summaries, and `scale` turns a similarity into a score.
+
+    A block of sketches is (groups, width, GROUP) uint8, filled up with zeros.
+    """
 
     words: np.ndarray
     means: np.ndarray
     axes: np.ndarray
+    probes: np.ndarray
+    scale: np.ndarray
+
+    @property
+    def width(self) -> int:
+        return len(self.words) + 1
 
     @staticmethod
     def learn(sample: np.ndarray) -> "Sketcher":
@@ -59,7 +73,12 @@ class Sketcher:
                 signs = code_signs(codes[codes != 0])
                 means.append(mean := signs.sum(axis=0) / max(len(signs), 1))
                 axes.append(np.linalg.eigh((signs - mean).T @ (signs - mean))[1][:, : -_AXES - 1 : -1])
-        return Sketcher(words, np.array(means, np.float32), np.array(axes, np.float32))
+        probes = sample[:: -(-len(sample) // _PROBES)].copy()
+        unscaled = Sketcher(
+            words, np.array(means, np.float32), np.array(axes, np.float32), probes, np.ones(1)
+        )
+        scores, similarities = unscaled._probed(unscaled._without_offsets(sample), sample)
+        return replace(unscaled, scale=np.array([_variation(scores) / max(_variation(similarities), 1e-6)]))
 
     def to_bytes(self) -> bytes:
         return pack({}, asdict(self))
@@ -70,13 +89,11 @@ class Sketcher:
         return Sketcher(**unpack(data)[1])
 
     def sketches(self, summaries: np.ndarray) -> np.ndarray:
-        """(photos, words) uint8."""
-        found = np.empty((len(summaries), len(self.words)), np.uint8)
-        for span in spans(len(summaries), GROUP):
-            positive = self._values(summaries[span]) > 0
-            found[span] = np.packbits(positive, bitorder="little").reshape(len(self.words), -1).T
-        found[found >= _UNUSED] -= 0x80
-        return np.where(summaries[:, self.words] == 0, np.uint8(_UNUSED), found)
+        """(photos, width) uint8. The last byte moves a photo's usual score to that of its whole summary."""
+        found = self._without_offsets(summaries)
+        score, similarity = (np.median(values, axis=0) for values in self._probed(found, summaries))
+        found[:, -1] = np.rint(_NO_OFFSET + (self.scale * similarity - score) / _OFFSET_STEP).clip(0, 255)
+        return found
 
     def tables(self, queries: np.ndarray) -> np.ndarray:
         """(queries, words, 2, TABLE) uint8: what the low and the high half of a photo's byte add."""
@@ -88,10 +105,34 @@ class Sketcher:
         sums[~used] = sums[:, :, 1, _UNUSED // TABLE] = 0
         return sums.clip(0, 2 * _ZERO - 1).astype(np.uint8, order="C")
 
+    def _without_offsets(self, summaries: np.ndarray) -> np.ndarray:
+        found = np.empty((len(summaries), len(self.words)), np.uint8)
+        for span in spans(len(summaries), GROUP):
+            positive = self._values(summaries[span]) > 0
+            found[span] = np.packbits(positive, bitorder="little").reshape(len(self.words), -1).T
+        found[found >= _UNUSED] -= 0x80
+        return np.pad(np.where(summaries[:, self.words] == 0, np.uint8(_UNUSED), found), ((0, 0), (0, 1)))
+
+    def _probed(self, sketches: np.ndarray, summaries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(probes, photos) twice: the sketches' scores, and the summaries' similarities."""
+        block = np.frombuffer(as_block(sketches), np.uint8).reshape(-1, self.width, GROUP)
+        scores = [sketch_scores(tables[None], block)[: len(sketches)] for tables in self._probes_tables]
+        return np.array(scores, np.float32), word_similarities(self.probes, summaries)
+
+    @cached_property
+    def _probes_tables(self) -> np.ndarray:
+        return self.tables(self.probes)
+
     def _values(self, summaries: np.ndarray) -> np.ndarray:
         """(words, photos, 8)."""
         with serial_libraries:
             return (code_signs(summaries.T[self.words]) - self.means[:, None]) @ self.axes
+
+
+def _variation(values: np.ndarray) -> float:
+    """Of (probes, photos) values, apart from what each probe and each photo usually gets."""
+    values = values - np.median(values, axis=0)
+    return float(np.median(np.abs(values - np.median(values, axis=1, keepdims=True))))
 
 
 def as_block(sketches: np.ndarray) -> bytes:
@@ -115,7 +156,9 @@ def _raise_scores(_typing: Any, tables: Any, group: Any, scores: Any, ahead: Any
             vectors_in(context, builder, *array)
             for array in zip(signature.args, arguments, (integers(8, TABLE), narrow, wide), strict=False)
         )
-        words, total = length(context, builder, signature.args[1], arguments[1]), filled(wide, 0)
+        words = length(context, builder, signature.args[0], arguments[0])
+        total = builder.zext(builder.load(at(builder, group, words), align=1), wide)
+        total = builder.mul(total, filled(wide, _OFFSET_STEP))
         total, some = cgutils.alloca_once_value(builder, total), cgutils.alloca_once(builder, narrow)
         fetched = builder.gep(builder.bitcast(group, narrow.element.as_pointer()), [arguments[3]])
         squares, one, step = integers(8, TABLE)(_SQUARES), words.type(1), words.type(_IN_A_BYTE)

@@ -122,7 +122,7 @@ class Sketches:
 
     def _derived(self, sketcher: Sketcher, start: int, stop: int) -> _Block:
         found = self._summaries.between(start, stop)
-        sketches = [np.zeros((0, len(sketcher.words)), np.uint8), *map(sketcher.sketches, found.blocks)]
+        sketches = [np.zeros((0, sketcher.width), np.uint8), *map(sketcher.sketches, found.blocks)]
         return _Block(found.ids, _as_array(sketcher, as_block(np.concatenate(sketches))))
 
     def _block(self, sketcher: Sketcher, ids: bytes, data: bytes) -> _Block:
@@ -136,4 +136,4 @@ class Sketches:
 
 
 def _as_array(sketcher: Sketcher, block: bytes) -> np.ndarray:
-    return np.frombuffer(block, np.uint8).reshape(-1, len(sketcher.words), GROUP)
+    return np.frombuffer(block, np.uint8).reshape(-1, sketcher.width, GROUP)
