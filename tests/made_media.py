@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 import tifffile
+from PIL import Image
 
 
 def save_dng(rgb, path, orientation=1):
@@ -54,3 +55,10 @@ def save_clip(path, numbers, codec="libx264", start=0, tags=(), prepare=lambda s
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def save_scenes(scenes, folder):
+    """Write one subfolder of JPEG files for each class."""
+    for number, scene in enumerate(scenes):
+        (folder / scene.label).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(scene.image).save(folder / scene.label / f"{number:03}.jpg", quality=92)

@@ -13,12 +13,13 @@ from types import SimpleNamespace
 
 import pytest
 from distributed import Client
+from made_media import save_scenes
 from places.drawn_places import save, view
 from quick import TINY, as_options
 
 from sceneparts import SceneClassifier
 from sceneparts.cli.app import app
-from sceneparts.demo.scenes import draw_scenes, save_scenes
+from sceneparts.demo.scenes import draw_scenes
 from sceneparts.errors import ClusterError
 from sceneparts.images import as_photo
 from sceneparts.images.labelled import labelled_photos

@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from made_media import save_scenes
 from quick import TINY
 
 from sceneparts import PlaceIndex, SceneClassifier
-from sceneparts.demo.scenes import draw_scenes, save_scenes
+from sceneparts.demo.scenes import draw_scenes
 
 
 def both_jobs(folder, jobs):

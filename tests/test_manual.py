@@ -9,13 +9,14 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
+from made_media import save_scenes
 from PIL import Image
 from quick import TINY
 
 from sceneparts import PlaceIndex, SceneClassifier
 from sceneparts.classify.settings import PRESETS
 from sceneparts.cli.app import app
-from sceneparts.demo.scenes import draw_scenes, save_scenes
+from sceneparts.demo.scenes import draw_scenes
 from sceneparts.retrieve.evaluation import evaluate
 from sceneparts.settings import override
 

@@ -15,7 +15,8 @@ from pathlib import Path
 import numpy as np
 from sceneparts.cli import app, main
 from sceneparts.runtime import spool
-from sceneparts.storage import replacing, temporary_folder
+from sceneparts.storage.writing import replacing
+from sceneparts.storage.temporary import temporary_folder
 
 def wait():
     with spool.spooling():

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from sceneparts.errors import InputError
-from sceneparts.storage import read_text
+from sceneparts.storage.reading import read_text
 
 Headers = Mapping[str, tuple[str, ...]]
 """Each wanted column, with the headers that it may go by: lower case, letters and digits only."""

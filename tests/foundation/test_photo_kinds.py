@@ -19,7 +19,7 @@ from sceneparts.images.capture import read_capture
 from sceneparts.images.decode import count_pixels
 from sceneparts.images.labelled import labelled_photos
 from sceneparts.images.video import frames
-from sceneparts.storage import pack
+from sceneparts.storage.packing import pack
 
 RGB = draw_scenes(1, 0)[0].image.copy()
 RGB[:16, :32] = np.repeat([1, 255], 16)[:, None]  # So that its range is full.

@@ -16,7 +16,8 @@ from sceneparts.runtime import spool
 from sceneparts.runtime.cache import Cache
 from sceneparts.runtime.execution import Run
 from sceneparts.settings import flatten, override
-from sceneparts.storage import pack, replacing, unpack
+from sceneparts.storage.packing import pack, unpack
+from sceneparts.storage.writing import replacing
 
 quick = settings(deadline=None, derandomize=True, max_examples=60)
 

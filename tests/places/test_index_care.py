@@ -4,10 +4,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from made_media import save_scenes
 from PIL import Image
 
 from sceneparts import PlaceIndex, Position, ScenepartsError
-from sceneparts.demo.scenes import draw_scenes, save_scenes
+from sceneparts.demo.scenes import draw_scenes
 from sceneparts.retrieve.pairs import write_pairs
 
 

@@ -19,7 +19,7 @@ from sceneparts.classify.model_file import check_model_destination, load_model
 from sceneparts.errors import ScenepartsError, StorageError
 from sceneparts.images.positions import read_positions
 from sceneparts.retrieve.pairs import write_pairs
-from sceneparts.storage import is_index, sqlite_uri
+from sceneparts.storage.kinds import is_index, sqlite_uri
 
 COUNT = 60
 # A commit for every photo, so that a kill often lands inside one.

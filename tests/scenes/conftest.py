@@ -1,8 +1,9 @@
 import pytest
+from made_media import save_scenes
 from quick import QUICK
 
 from sceneparts import SceneClassifier
-from sceneparts.demo.scenes import draw_scenes, save_scenes
+from sceneparts.demo.scenes import draw_scenes
 
 
 @pytest.fixture(scope="package")

@@ -14,7 +14,7 @@ from sceneparts.classify.labels import number_labels
 from sceneparts.classify.model_file import describe_model, load_model, save_model
 from sceneparts.images import as_photo
 from sceneparts.runtime.execution import Run
-from sceneparts.storage import pack, unpack
+from sceneparts.storage.packing import pack, unpack
 
 FIXTURE = Path(__file__).parent / "fixtures" / "format-1-default.model"
 DATA = FIXTURE.read_bytes()

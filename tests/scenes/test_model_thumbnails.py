@@ -13,7 +13,7 @@ from sceneparts import SceneClassifier
 from sceneparts.classify import model_file
 from sceneparts.classify.model_file import describe_model, load_model, save_model
 from sceneparts.errors import ScenepartsWarning, StorageError
-from sceneparts.storage import unpack
+from sceneparts.storage.packing import unpack
 
 FIXTURES = Path(__file__).parent / "fixtures"
 FIRST, SECOND = (load_model(FIXTURES / f"format-1-{name}.model") for name in ("default", "paper"))

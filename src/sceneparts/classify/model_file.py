@@ -29,16 +29,9 @@ from sceneparts.parts.bank import PartBank
 from sceneparts.runtime.cache import Arrays
 from sceneparts.runtime.execution import Run
 from sceneparts.settings import flatten, override
-from sceneparts.storage import (
-    MODEL,
-    check_format,
-    check_kind,
-    check_replaceable,
-    kind_of,
-    pack,
-    read_packed,
-    replacing,
-)
+from sceneparts.storage.kinds import MODEL, check_format, check_kind, kind_of
+from sceneparts.storage.packing import pack, read_packed
+from sceneparts.storage.writing import check_replaceable, replacing
 
 FORMAT = 3
 _BANK_ARRAYS = ("filters", "biases", "rounds", "curves")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sceneparts.classify.model import Explanation
-from sceneparts.storage import check_writable, copy_into
+from sceneparts.storage.writing import check_writable, copy_into
 
 UNSURE, UNKNOWN = "_unsure", "_none_of_these"
 

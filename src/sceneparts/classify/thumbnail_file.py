@@ -10,7 +10,9 @@ from pathlib import Path
 from sceneparts.errors import ScenepartsWarning, StorageError
 from sceneparts.parts.gallery import Gallery
 from sceneparts.runtime.cache import Arrays
-from sceneparts.storage import THUMBNAILS, check_replaceable, kind_of, pack, read_packed, replacing
+from sceneparts.storage.kinds import THUMBNAILS, kind_of
+from sceneparts.storage.packing import pack, read_packed
+from sceneparts.storage.writing import check_replaceable, replacing
 
 _PREFIX = "thumbnails."
 

@@ -8,7 +8,7 @@ import sys
 import warnings
 
 from sceneparts.errors import ScenepartsError, ScenepartsWarning
-from sceneparts.storage import remove_temporary
+from sceneparts.storage.temporary import remove_temporary
 
 
 def main() -> None:

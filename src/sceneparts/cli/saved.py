@@ -21,7 +21,7 @@ from sceneparts.cli.options import (
 from sceneparts.cli.output import emit, say
 from sceneparts.cli.progress import reporting, write_report
 from sceneparts.errors import InputError
-from sceneparts.storage import INDEX, MODEL, check_kind
+from sceneparts.storage.kinds import INDEX, MODEL, check_kind
 
 Saved = Annotated[Path, typer.Argument(metavar="MODEL_OR_INDEX", help="A file made by train or index.")]
 

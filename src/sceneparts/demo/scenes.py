@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -87,10 +86,3 @@ def draw_scene(label: str, rng: np.random.Generator) -> Scene:
 def draw_scenes(per_class: int, seed: int) -> list[Scene]:
     rng = np.random.default_rng(seed)
     return [draw_scene(label, rng) for label in OBJECTS for _ in range(per_class)]
-
-
-def save_scenes(scenes: list[Scene], folder: Path) -> None:
-    """Write one subfolder of JPEG files for each class."""
-    for number, scene in enumerate(scenes):
-        (folder / scene.label).mkdir(parents=True, exist_ok=True)
-        Image.fromarray(scene.image).save(folder / scene.label / f"{number:03}.jpg", quality=92)

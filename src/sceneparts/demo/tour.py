@@ -22,7 +22,7 @@ from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.results import SearchResult
 from sceneparts.retrieve.routes.loops import Loop, find_loops
 from sceneparts.runtime.execution import Run
-from sceneparts.storage import check_writable
+from sceneparts.storage.writing import check_writable
 
 MODEL, INDEX, REPORT = "scenes.model", "places.index", "report.html"
 

@@ -16,7 +16,7 @@ from sceneparts.retrieve.evaluation import evaluate
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.runtime.cache import Arrays
 from sceneparts.runtime.execution import Run
-from sceneparts.storage import temporary_folder
+from sceneparts.storage.temporary import temporary_folder
 
 METHODS: dict[str, dict[str, Any]] = {
     "BoW": {"shortlist.method": "bow"},

@@ -61,8 +61,10 @@ def pyramids_and_mirrors(
 
 def _levels(picture: Picture, grid: GridSettings) -> list[tuple[np.ndarray, np.ndarray]]:
     """Each level's grey image, and its cells' weighted colours if they are wanted."""
-    greys, kept = [resize(picture.grey, factor) for factor in grid.factors], 3 if grid.colour else 0
-    return [(grey, grid.colour * cell_colours(picture.rgb, *cell_counts(grey))[..., :kept]) for grey in greys]
+    greys = [resize(picture.grey, factor) for factor in grid.factors]
+    if not grid.colour:
+        return [(grey, np.empty((*cell_counts(grey), 0), np.float32)) for grey in greys]
+    return [(grey, grid.colour * cell_colours(picture.rgb, *cell_counts(grey))) for grey in greys]
 
 
 def _hog_pyramid(levels: Sequence[tuple[np.ndarray, np.ndarray]]) -> Pyramid:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image
 
-from sceneparts.storage import open_file
+from sceneparts.storage.reading import open_file
 
 _TOP = 2**16 - 1
 _SAMPLED_PIXELS = 2**20

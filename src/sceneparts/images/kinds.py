@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from sceneparts.storage import open_file
+from sceneparts.storage.reading import open_file
 
 
 def _suffixes(names: str) -> frozenset[str]:

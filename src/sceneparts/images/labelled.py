@@ -13,7 +13,7 @@ from sceneparts.images.kinds import PHOTO_SUFFIXES
 from sceneparts.images.photo import Photo, as_photo
 from sceneparts.images.spelling import FILE_HEADERS, Names, absolute, existing_file, report_names
 from sceneparts.runtime.execution import Run
-from sceneparts.storage import read_text
+from sceneparts.storage.reading import read_text
 from sceneparts.tables import check_encoding, read_table
 from sceneparts.text import folded, label_key, name_some
 

@@ -10,7 +10,7 @@ from PIL import Image, PngImagePlugin
 
 from sceneparts.images.pixels import DECODER_FAILURES
 from sceneparts.runtime.execution import ProcessWide
-from sceneparts.storage import open_file
+from sceneparts.storage.reading import open_file
 
 MAX_PIXELS = 250_000_000
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")

@@ -14,7 +14,7 @@ from PIL import Image
 from sceneparts.errors import ClusterError, InputError, UnreadablePhotoError
 from sceneparts.images.kinds import why_unopened
 from sceneparts.images.pixels import DECODER_FAILURES, upright_rgb
-from sceneparts.storage import open_file
+from sceneparts.storage.reading import open_file
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from sceneparts.images.kinds import RAW_SUFFIXES
 from sceneparts.images.mp4_boxes import boxes, movie_boxes
 from sceneparts.images.opening import MAX_PIXELS, configured_pillow
 from sceneparts.images.pixels import DECODER_FAILURES
-from sceneparts.storage import open_file
+from sceneparts.storage.reading import open_file
 
 Tags = Mapping[int, Any]
 

@@ -13,7 +13,7 @@ from sceneparts.images.finding import find_twins
 from sceneparts.images.kinds import CAMERA_SUFFIXES, MEDIA_SUFFIXES, RAW_SUFFIXES, is_media
 from sceneparts.images.positions import Position
 from sceneparts.images.xmp import Xmp
-from sceneparts.storage import open_file
+from sceneparts.storage.reading import open_file
 from sceneparts.text import folded
 
 _FAILURES = (OSError, ValueError, LookupError, TypeError, ArithmeticError, RecursionError)

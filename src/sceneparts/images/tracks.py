@@ -13,7 +13,7 @@ import numpy as np
 from sceneparts.errors import InputError
 from sceneparts.images.positions import Position, only_estimates, placed_rows, position_table
 from sceneparts.images.spelling import FILE_HEADERS
-from sceneparts.storage import read_text
+from sceneparts.storage.reading import read_text
 from sceneparts.tables import Table
 
 CREATOR = "sceneparts locate"

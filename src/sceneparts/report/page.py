@@ -13,7 +13,8 @@ from sceneparts.errors import InputError
 from sceneparts.report import wording
 from sceneparts.report.canvas import COLOURS, Canvas, numbered
 from sceneparts.report.page_images import PageImage
-from sceneparts.storage import check_replaceable, read_head, replacing
+from sceneparts.storage.reading import read_head
+from sceneparts.storage.writing import check_replaceable, replacing
 from sceneparts.text import printable
 
 

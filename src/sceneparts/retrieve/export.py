@@ -15,7 +15,8 @@ from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.retrieve.names import names_from_root
 from sceneparts.retrieve.store.sources import Entry
 from sceneparts.runtime.execution import Run
-from sceneparts.storage import check_replaceable, open_file, replacing
+from sceneparts.storage.reading import open_file
+from sceneparts.storage.writing import check_replaceable, replacing
 from sceneparts.text import name_some
 
 _KIND = "an earlier export with nothing else in it"

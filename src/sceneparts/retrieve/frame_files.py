@@ -9,7 +9,7 @@ from PIL import Image
 from sceneparts.images import Photo, as_photo
 from sceneparts.images.spelling import absolute
 from sceneparts.images.video import DEFAULT_FPS, frames
-from sceneparts.storage import replacing
+from sceneparts.storage.writing import replacing
 
 _QUALITY = 95
 

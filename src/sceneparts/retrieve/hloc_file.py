@@ -11,7 +11,7 @@ from sceneparts.images.opening import open_image
 from sceneparts.images.pixels import DECODER_FAILURES
 from sceneparts.retrieve.names import check_utf8
 from sceneparts.retrieve.store.sources import Entry
-from sceneparts.storage import open_file
+from sceneparts.storage.reading import open_file
 
 Size = tuple[int, int]
 

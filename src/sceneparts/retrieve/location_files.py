@@ -12,7 +12,8 @@ from sceneparts.images.tracks import CREATOR
 from sceneparts.images.xmp import estimate_packet
 from sceneparts.retrieve.frame_names import frame_name
 from sceneparts.retrieve.locating import Location
-from sceneparts.storage import check_replaceable, read_head, replacing
+from sceneparts.storage.reading import read_head
+from sceneparts.storage.writing import check_replaceable, replacing
 from sceneparts.text import as_json, name_some, printable
 
 _MARK_BYTES = 1024

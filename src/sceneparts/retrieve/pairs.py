@@ -23,7 +23,8 @@ from sceneparts.retrieve.ranking import Allowed
 from sceneparts.retrieve.search import check_count
 from sceneparts.retrieve.store.sources import Entry
 from sceneparts.runtime.execution import Run
-from sceneparts.storage import check_replaceable, open_file, replacing
+from sceneparts.storage.reading import open_file
+from sceneparts.storage.writing import check_replaceable, replacing
 from sceneparts.text import name_some
 
 _LONGEST_LINE = 2**14

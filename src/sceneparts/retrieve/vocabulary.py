@@ -15,7 +15,7 @@ from sceneparts.images import Photo, try_photo
 from sceneparts.matching.hamming import BITS
 from sceneparts.runtime.execution import Run, serial_libraries
 from sceneparts.settings import setting
-from sceneparts.storage import pack, unpack
+from sceneparts.storage.packing import pack, unpack
 
 
 @dataclass(frozen=True)

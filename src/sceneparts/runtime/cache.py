@@ -13,7 +13,8 @@ import numpy as np
 import platformdirs
 
 from sceneparts.errors import StorageError
-from sceneparts.storage import pack, replacing, unpack
+from sceneparts.storage.packing import pack, unpack
+from sceneparts.storage.writing import replacing
 
 Arrays = dict[str, np.ndarray]
 

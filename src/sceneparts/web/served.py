@@ -16,7 +16,7 @@ from sceneparts.classify.model_file import describe_model, load_model
 from sceneparts.images.spelling import absolute
 from sceneparts.retrieve.index import PlaceIndex
 from sceneparts.runtime.execution import Run
-from sceneparts.storage import INDEX, MODEL, check_kind
+from sceneparts.storage.kinds import INDEX, MODEL, check_kind
 from sceneparts.text import printable
 from sceneparts.web.catalogue import Catalogue
 from sceneparts.web.tasks import Tasks

@@ -17,7 +17,7 @@ from sceneparts.images.kinds import VIDEO_SUFFIXES
 from sceneparts.images.video import is_video
 from sceneparts.images.video.container import opened
 from sceneparts.runtime.execution import Run
-from sceneparts.storage import temporary_folder
+from sceneparts.storage.temporary import temporary_folder
 from sceneparts.web.choosing import Served
 
 Result = TypeVar("Result")

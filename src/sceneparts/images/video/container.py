@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 from sceneparts.errors import UnreadablePhotoError
 from sceneparts.images.kinds import MOVIE_MARK, VIDEO, what_else, why_unopened
 from sceneparts.images.photo import as_photo
-from sceneparts.storage import open_file
+from sceneparts.storage.reading import open_file
 
 # Plain containers only: a playlist under a video's name could make FFmpeg open other files and addresses.
 _OPTIONS = {"format_whitelist": "mov,matroska,avi,mpegts,mpeg,asf"}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from sceneparts.images.mp4_boxes import boxes, movie_boxes
-from sceneparts.storage import open_file
+from sceneparts.storage.reading import open_file
 
 _LONGEST_LIVE_CLIP = 5.0
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"

@@ -31,7 +31,7 @@ from sceneparts.runtime.vectors import (
     prefetch,
     vectors_in,
 )
-from sceneparts.storage import pack, unpack
+from sceneparts.storage.packing import pack, unpack
 
 GROUP = 64
 """Photos whose bytes for one word lie together, so that the processor looks them up at once."""

@@ -13,7 +13,7 @@ from sceneparts.retrieve.frame_files import frame_file, write_frames
 from sceneparts.retrieve.groups.grouping import Group
 from sceneparts.retrieve.store.sources import Entry
 from sceneparts.runtime.execution import Run
-from sceneparts.storage import check_writable, copy_into
+from sceneparts.storage.writing import check_writable, copy_into
 from sceneparts.text import name_some
 
 

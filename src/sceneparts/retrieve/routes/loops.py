@@ -25,7 +25,7 @@ from sceneparts.retrieve.settings import place_settings
 from sceneparts.retrieve.store.connection import is_vacant
 from sceneparts.retrieve.update.sync import SyncOptions
 from sceneparts.runtime.execution import Run
-from sceneparts.storage import temporary_folder
+from sceneparts.storage.temporary import temporary_folder
 
 if TYPE_CHECKING:
     from sceneparts.retrieve.two_views import Geometry

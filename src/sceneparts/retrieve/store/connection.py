@@ -10,15 +10,9 @@ from typing import Any
 
 from sceneparts.errors import StorageError
 from sceneparts.retrieve.store.schema import FIRST_FORMAT, FORMAT, add_functions, present_newest
-from sceneparts.storage import (
-    INDEX,
-    check_format,
-    is_index,
-    open_indexes,
-    scratch_beside,
-    sqlite_uri,
-    wrong_kind,
-)
+from sceneparts.storage.kinds import INDEX, check_format, is_index, sqlite_uri, wrong_kind
+from sceneparts.storage.reading import open_indexes
+from sceneparts.storage.writing import scratch_beside
 
 _PATIENCE_SECONDS = 120
 

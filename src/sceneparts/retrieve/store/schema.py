@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sceneparts.storage import INDEX_ID
+from sceneparts.storage.kinds import INDEX_ID
 
 FIRST_FORMAT = f"""
 PRAGMA page_size = 4096;
