@@ -86,7 +86,7 @@ def quarter(image: Image.Image, rng: np.random.Generator) -> Image.Image | None:
     """A textured crop of a quarter of the area, if a few tries find one."""
     width, height = image.width // 2, image.height // 2
     for _ in range(5):
-        x, y = rng.integers(width + 1), rng.integers(height + 1)
+        x, y = int(rng.integers(width + 1)), int(rng.integers(height + 1))
         crop = image.crop((x, y, x + width, y + height))
         if np.abs(np.diff(np.asarray(crop.convert("L").resize((200, 150)), float))).mean() >= TEXTURED:
             return crop

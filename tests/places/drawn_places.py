@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageDraw, ImageFont
 
 WIDTH, HEIGHT = 320, 240
 QUICK_PAPER = {"regions.superpixels": 60, "regions.pixels": 5000, "vocabulary.bow_words": 128}
@@ -83,3 +83,13 @@ def film(path, shots, codec="mpeg4", rotation=0):
 def names(items):
     """The file names or keys of matches or entries."""
     return [Path(item.image).name for item in items]
+
+
+def with_tiles(pixels, shift=0):
+    """A see-through watermark all over."""
+    photo = Image.fromarray(pixels).convert("RGB").resize((640, 480))
+    pen, font = ImageDraw.Draw(photo, "RGBA"), ImageFont.load_default(36)
+    for row, y in enumerate(range(shift - 40, photo.height, 110)):
+        for x in range(shift - 200 + row % 2 * 100, photo.width, 200):
+            pen.text((x, y), "stockpix", (255, 255, 255, 140), font, stroke_width=1)
+    return np.asarray(photo)

@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 import pytest
-from drawn_places import HEIGHT, WIDTH, film, save, view, wall
+from drawn_places import HEIGHT, WIDTH, film, save, view, wall, with_tiles
 from PIL import Image
+from skimage import data
 
 from sceneparts import match
 from sceneparts.errors import InputError, UnreadablePhotoError
@@ -99,6 +100,11 @@ def with_bonnet(pixels, shake):
 )
 def test_an_overlay_gives_strangers_no_points(first, second):
     assert_nothing(match(first, second))
+
+
+def test_a_tiled_watermark_gives_strangers_no_points_wherever_its_tiles_lie():
+    assert_nothing(match(with_tiles(data.chelsea()), with_tiles(data.astronaut(), 37)))
+    assert match(with_tiles(data.coffee()), with_tiles(data.coffee()[30:, 50:], 37)).same_place
 
 
 @pytest.mark.parametrize("step", [3, 24])

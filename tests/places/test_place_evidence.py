@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from drawn_places import HEIGHT, WIDTH, album, names, revisit, save, view
+from drawn_places import HEIGHT, WIDTH, album, names, revisit, save, view, with_tiles
 from PIL import Image, ImageDraw, ImageFont
 from skimage import data
 
@@ -29,16 +29,6 @@ def with_sticker(pixels, shake=0):
     pixels, (x, y) = pixels.copy(), np.random.default_rng(int(pixels.sum())).integers(150, size=2)
     pixels[y : y + 70, x : x + 110] = view(502)[:70, :110]
     return pixels
-
-
-def with_tiles(pixels, shift=0):
-    """A see-through watermark all over."""
-    photo = Image.fromarray(pixels).convert("RGB").resize((640, 480))
-    pen, font = ImageDraw.Draw(photo, "RGBA"), ImageFont.load_default(36)
-    for row, y in enumerate(range(shift - 40, photo.height, 110)):
-        for x in range(shift - 200 + row % 2 * 100, photo.width, 200):
-            pen.text((x, y), "stockpix", (255, 255, 255, 140), font, stroke_width=1)
-    return np.asarray(photo)
 
 
 def page(seed):

@@ -11,7 +11,7 @@ from sceneparts.runtime.execution import Run
 _LEAST_SIDE, _MOST_ASPECT = 16, 30
 _PLENTY = 30.0  # Of support.
 _FEW = 80  # Matches.
-_MOST_PASTED = 4
+_MOST_PASTED = 10
 _VARIETY_POWER = 2.5
 _CHANCE_SEEDS, _MOST_BY_SEEDS, _RICH_VARIETY = 12.0, 4.0, 0.5
 _EVEN_STRENGTH, _SLOPE = 0.7, 3.0
@@ -21,7 +21,8 @@ def estimate(first: View, second: View, describe: DescribeDensely, run: Run) -> 
     """The models, and the probability that the views show one place. Without a claim there are no models."""
     if any(view.size.min() < max(_LEAST_SIDE, view.size.max() / _MOST_ASPECT) for view in (first, second)):
         return Models(), 0.0
-    seeds, attempts = Seeds(first, second, describe, run), _Attempts(first, second)
+    seeds = Seeds(first, second, describe, run)
+    attempts = _Attempts(first, second, OverlayFinder(first, second, lambda: seeds.both_tiled))
     by_keypoints = attempts.grow(seeds.from_keypoints)
     if by_keypoints.support >= _PLENTY:
         return by_keypoints, _probability(by_keypoints.support)
@@ -47,8 +48,8 @@ def estimate(first: View, second: View, describe: DescribeDensely, run: Run) -> 
 class _Attempts:
     """The models that each set of seeds has led to, away from any overlay."""
 
-    def __init__(self, first: View, second: View) -> None:
-        self._views, self._finder = (first, second), OverlayFinder(first, second)
+    def __init__(self, first: View, second: View, finder: OverlayFinder) -> None:
+        self._views, self._finder = (first, second), finder
         self._overlays = self._finder.fixed()
         self.fitted: list[Models] = []
 

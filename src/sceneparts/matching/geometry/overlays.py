@@ -4,6 +4,7 @@ It looks the same in two photos that differ elsewhere. If they agree elsewhere t
 are copies or come from a camera that stood still, and nothing is set apart.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ _NOISE, _TEXTURED = 0.03, 0.1
 _SAME_COSINE, _SCENE_COSINE, _BETTER = 0.8, 0.13, 0.2
 _LEAST_AREA = 0.002
 _LEAST_PASTED, _BESIDE = 6, 0.15  # Matches, and the share of them that may lie elsewhere.
-_PASTED_SHARE = 0.3
+_PASTED_SHARE, _TILE_SHARE = 0.3, 0.1  # Of the matches. Tiles meet at many shifts, so each has fewer.
 _EXACT, _UPRIGHT = 1.5, 0.01  # In pixels of the first view, and radians.
 _MOST, _MUCH, _MOST_IN_MIDDLE, _WATERMARKED = 0.6, 0.4, 0.1, 0.03  # Shares of what has texture.
 
@@ -56,9 +57,9 @@ class Overlay:
 
 
 class OverlayFinder:
-    def __init__(self, first: View, second: View) -> None:
+    def __init__(self, first: View, second: View, both_tiled: Callable[[], bool]) -> None:
         grey, to_first = first.resized(min(_PIXELS, first.grey.size))
-        self._first, self._second = first, second
+        self._first, self._second, self._both_tiled = first, second, both_tiled
         self._to_grid, self._size = np.linalg.inv(to_first), grey.shape[::-1]
         self._ours, self._middle = _directions(grey), np.zeros(grey.shape, bool)
         self._middle[tuple(slice(side // 5, side - side // 5) for side in grey.shape)] = True
@@ -94,23 +95,21 @@ class OverlayFinder:
         to_first, on_it = cv2.estimateAffinePartial2D(
             matches.second, matches.first, ransacReprojThreshold=_EXACT
         )
-        if (
-            to_first is None
-            or on_it.mean() < _PASTED_SHARE
-            or abs(to_first[1, 0]) > _UPRIGHT * to_first[0, 0]
-        ):
+        if to_first is None or on_it.mean() < _TILE_SHARE or abs(to_first[1, 0]) > _UPRIGHT * to_first[0, 0]:
             return []
         compact = (
             beside_one_thing(self._first, self._second, matches[on_it[:, 0] > 0]) <= _BESIDE * on_it.sum()
         )
-        if not (compact or self._watermarked):
+        much = on_it.mean() >= _PASTED_SHARE
+        tiled = not (much and compact) and self._both_tiled()
+        if not (tiled or (much and (compact or self._watermarked))):
             return []
         to_grid = self._to_grid @ np.vstack([to_first, [0, 0, 1]])
         grey, to_second = self._second.resized(min(abs(np.linalg.det(to_grid)), 1) * self._second.grey.size)
         matrix = (to_grid @ to_second)[:2]
         laid = _directions(cv2.warpAffine(grey, matrix, self._size, borderMode=cv2.BORDER_REPLICATE))
         agreement = self._agreement(laid, cv2.warpAffine(np.ones_like(grey), matrix, self._size) > 0.99)
-        scene = agreement.mostly if compact else agreement.is_scene
+        scene = agreement.mostly if compact or tiled else agreement.is_scene
         return [] if scene else self._overlays(agreement.same, to_grid)
 
     def _agreement(self, theirs: np.ndarray, within: np.ndarray | bool = True) -> _Agreement:

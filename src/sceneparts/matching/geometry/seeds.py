@@ -20,6 +20,7 @@ from sceneparts.matching.verify.codes import CodeSettings, LocalCodes
 from sceneparts.matching.verify.correspondences import QueryCodes
 from sceneparts.matching.verify.evidence import Evidence
 from sceneparts.matching.verify.motions import CLOSE, MOTIONS, group_by_motion, match_weights
+from sceneparts.matching.verify.tiling import tiled_codes
 from sceneparts.matching.verify.verification import compare
 from sceneparts.runtime.execution import Run
 
@@ -91,6 +92,11 @@ class Seeds:
         """What a search would make of the two views."""
         ours, theirs = (dense.codes for dense in self._dense)
         return compare(QueryCodes(ours, _SPACING, np.array([0, 0, 1, 1])), theirs.thinned(_SPACING))
+
+    @cached_property
+    def both_tiled(self) -> bool:
+        """Whether each view has a pattern tiled over it, as under one agency's watermark."""
+        return all(tiled_codes(codes, codes.thinning(_SPACING)[0]).any() for _, codes in self._dense)
 
     @cached_property
     def _dense(self) -> list[_Dense]:
