@@ -6,6 +6,7 @@ import secrets
 import signal
 import subprocess
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -26,8 +27,7 @@ def interfaces(bench, presets=("default", "deep")) -> dict:
     results = {"--help": median(command, "--help")}
     results["Pillow only decodes it"] = {name: median(decode_whole, path) for name, path in photos.items()}
     for preset in presets:
-        if not (model := bench.work / f"sun8-{preset}.model").exists():
-            command("train", bench.data / "sun8" / "train", "-o", model, "--preset", preset)
+        model = trained(bench, preset)
         with bench.database("streets", preset) as index, serving(model, index.path) as address:
             ways = {
                 "classify, command": partial(command, "classify", model),
@@ -40,6 +40,30 @@ def interfaces(bench, presets=("default", "deep")) -> dict:
             for way, function in ways.items():
                 results[f"{preset}: {way}"] = {name: median(function, path) for name, path in photos.items()}
     return results
+
+
+def web_memory(bench) -> dict:
+    """The server's peak megabytes so far, after each load in turn. Only Linux tells."""
+    import psutil
+
+    streets, results = list(bench.correct("streets"))[:24], {}
+    Image.open(streets[0]).convert("RGBA").resize((8000, 8000)).save(large := bench.work / "large.png")
+    loads = {"one client": (1, streets), "eight clients": (8, streets), "eight with 64 MP": (8, [large] * 8)}
+    with bench.database("streets") as index, serving(trained(bench, "default"), index.path) as address:
+        [server] = [child for child in psutil.Process().children() if "serve" in child.cmdline()]
+        for name, (clients, photos) in loads.items():
+            with ThreadPoolExecutor(clients) as pool:
+                for job in ("classify", "search"):
+                    list(pool.map(partial(post, f"{address}/api/{job}"), photos))
+            status = Path(f"/proc/{server.pid}/status").read_text()
+            results[name] = int(re.search(r"VmHWM:\s+(\d+)", status)[1]) // 1024
+    return results
+
+
+def trained(bench, preset: str) -> Path:
+    if not (model := bench.work / f"sun8-{preset}.model").exists():
+        command("train", bench.data / "sun8" / "train", "-o", model, "--preset", preset)
+    return model
 
 
 def sample_photos(bench) -> dict[str, Path]:

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from geometry import known_warps, night_points, night_warps, overlay_points, planes, poses, strangers
-from interfaces import interfaces
+from interfaces import interfaces, web_memory
 from kernel_speed import kernels
 from large_photos import large_photos
 from places_accuracy import ablation, accuracy, paper, same_kind, same_place
@@ -34,6 +34,7 @@ MEASUREMENTS = {
         kernels,
         interfaces,
         web_collection,
+        web_memory,
         classifier,
         without_bfloat16,
         none_of_these,
