@@ -7,6 +7,10 @@ import pytest
 
 from sceneparts.cli.app import app
 
+# Mirrors of the Hub ask for a timeout of years, but its client cannot wait over 24 days for a connection.
+if int(os.environ.get("HF_HUB_ETAG_TIMEOUT", 0)) > (DAY := 86_400):
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = str(DAY)
+
 
 @pytest.fixture(scope="session")
 def data():
