@@ -12,7 +12,7 @@ from drawn_places import names, revisit, save, view
 from sceneparts import PlaceIndex
 from sceneparts.errors import StorageError
 from sceneparts.matching.hamming import sign_codes
-from sceneparts.matching.shortlist.sketches import GROUP, Sketcher, as_block, highest, sketch_scores
+from sceneparts.matching.shortlist.sketches import Sketcher, as_block, highest, sketch_scores
 from sceneparts.retrieve.evaluation import evaluate
 from sceneparts.retrieve.store import schema
 from sceneparts.retrieve.store.rows import Content
@@ -30,7 +30,7 @@ def sketched():
     summaries = sign_codes(values) * (rng.random((150, 20)) < 0.9)
     sketcher = Sketcher.learn(summaries)
     sketches = sketcher.sketches(summaries)
-    return summaries, sketcher, sketches, np.frombuffer(as_block(sketches), np.uint8).reshape(-1, 21, GROUP)
+    return summaries, sketcher, sketches, as_block(sketches)
 
 
 def test_sketch_scores_equal_their_naive_twin(sketched):
@@ -51,7 +51,8 @@ def test_a_summary_finds_its_own_sketch_and_a_blank_one_adds_nothing(sketched):
     for row in range(0, 150, 7):
         assert sketch_scores(sketcher.tables(summaries[[row]]), block)[:150].argmax() == row
     blank = sketch_scores(sketcher.tables(0 * summaries[:1]), block)
-    np.testing.assert_array_equal(blank[:150] // 8, sketches[:, 20])
+    np.testing.assert_array_equal(blank[:150], 8 * sketches[:, 20].astype(int))
+    assert not blank[150:].any()
 
 
 def test_noisy_photos_score_lower_as_their_summaries_do():
@@ -60,7 +61,7 @@ def test_noisy_photos_score_lower_as_their_summaries_do():
     summaries = sign_codes(values)
     summaries[200:] ^= sign_codes(rng.random((200, 60, 64)) - 7 / 8)
     sketcher = Sketcher.learn(summaries)
-    block = np.frombuffer(as_block(sketcher.sketches(summaries)), np.uint8).reshape(-1, 61, GROUP)
+    block = as_block(sketcher.sketches(summaries))
     best = [highest(sketch_scores(sketcher.tables(summaries[[row]]), block)[:400], 20) for row in range(30)]
     assert np.mean(np.array(best) >= 200) < 0.15
 

@@ -44,7 +44,6 @@ def read_packed(path: Path) -> tuple[Any, dict[str, np.ndarray]]:
 
 
 def _checksum(tensors: Mapping[str, np.ndarray]) -> np.ndarray:
-
     digest = hashlib.sha256()
     for name, array in sorted(tensors.items()):
         digest.update(f"{name} {array.dtype.str} {array.shape}".encode())

@@ -115,7 +115,7 @@ class Sketcher:
 
     def _probed(self, sketches: np.ndarray, summaries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(probes, photos) twice: the sketches' scores, and the summaries' similarities."""
-        block = np.frombuffer(as_block(sketches), np.uint8).reshape(-1, self.width, GROUP)
+        block = as_block(sketches)
         scores = [sketch_scores(tables[None], block)[: len(sketches)] for tables in self._probes_tables]
         return np.array(scores, np.float32), word_similarities(self.probes, summaries)
 
@@ -135,9 +135,14 @@ def _variation(values: np.ndarray) -> float:
     return float(np.median(np.abs(values - np.median(values, axis=1, keepdims=True))))
 
 
-def as_block(sketches: np.ndarray) -> bytes:
-    filled = np.pad(sketches, ((0, -len(sketches) % GROUP), (0, 0)))
-    return filled.reshape(-1, GROUP, sketches.shape[1]).swapaxes(1, 2).tobytes()
+def as_block(sketches: np.ndarray) -> np.ndarray:
+    width, filled = sketches.shape[1], np.pad(sketches, ((0, -len(sketches) % GROUP), (0, 0)))
+    return block_from_bytes(filled.reshape(-1, GROUP, width).swapaxes(1, 2).tobytes(), width)
+
+
+def block_from_bytes(data: bytes, width: int) -> np.ndarray:
+    """Every block comes from here and is read-only, so the scan is compiled once."""
+    return np.frombuffer(data, np.uint8).reshape(-1, width, GROUP)
 
 
 def in_block(block: np.ndarray) -> np.ndarray:

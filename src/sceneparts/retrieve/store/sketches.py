@@ -11,7 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sceneparts.errors import StorageError
-from sceneparts.matching.shortlist.sketches import GROUP, Sketcher, as_block, in_block, sketch_scores
+from sceneparts.matching.shortlist.sketches import (
+    GROUP,
+    Sketcher,
+    as_block,
+    block_from_bytes,
+    in_block,
+    sketch_scores,
+)
 from sceneparts.retrieve.store.schema import SKETCHED_SPAN, intact
 from sceneparts.retrieve.store.summaries import Summaries
 from sceneparts.retrieve.store.writing import Store
@@ -115,7 +122,7 @@ class Sketches:
             count = len(added)
             if counts[-1] + count <= SKETCHED_SPAN:  # A camera adds one entry at a time.
                 joined = np.vstack([in_block(blocks.pop())[: counts[-1]], in_block(data)[:count]])
-                data, count = _as_array(held.sketcher, as_block(joined)), counts.pop() + count
+                data, count = as_block(joined), counts.pop() + count
             blocks.append(data)
             counts.append(count)
         return Sketched(held.sketcher, np.concatenate(ids), tuple(blocks), tuple(counts), held.removals)
@@ -123,17 +130,13 @@ class Sketches:
     def _derived(self, sketcher: Sketcher, start: int, stop: int) -> _Block:
         found = self._summaries.between(start, stop)
         sketches = [np.zeros((0, sketcher.width), np.uint8), *map(sketcher.sketches, found.blocks)]
-        return _Block(found.ids, _as_array(sketcher, as_block(np.concatenate(sketches))))
+        return _Block(found.ids, as_block(np.concatenate(sketches)))
 
     def _block(self, sketcher: Sketcher, ids: bytes, data: bytes) -> _Block:
         try:
-            block = _Block(np.frombuffer(ids, "<i8"), _as_array(sketcher, data))
+            block = _Block(np.frombuffer(ids, "<i8"), block_from_bytes(data, sketcher.width))
         except (ValueError, TypeError) as error:
             raise self._store.damaged("its sketches are unreadable") from error
         if len(block.data) != -(-len(block.ids) // GROUP):
             raise self._store.damaged("its photos and their sketches differ in number")
         return block
-
-
-def _as_array(sketcher: Sketcher, block: bytes) -> np.ndarray:
-    return np.frombuffer(block, np.uint8).reshape(-1, sketcher.width, GROUP)
